@@ -1,0 +1,1 @@
+"""Lasting memory for AI assistants: a knowledge graph served over MCP."""

@@ -1,0 +1,1 @@
+"""Who may call over HTTP: a fixed bearer token, or OAuth 2.1."""

@@ -1,0 +1,1 @@
+"""SQLite: connection settings and the schema."""

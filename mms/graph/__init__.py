@@ -1,0 +1,1 @@
+"""The knowledge graph and its history, as plain functions of a connection."""

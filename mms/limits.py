@@ -1,0 +1,9 @@
+"""The sizes past which a request is refused. docs/reference.md lists them for users."""
+
+MESSAGE_BYTES = 8 * 1024 * 1024
+JSON_DEPTH = 100
+NAME_CHARACTERS = 1_024
+OBSERVATION_CHARACTERS = 32_768
+ITEMS_PER_CALL = 50_000
+QUERY_CHARACTERS = 2_000
+SESSIONS = 10_000

@@ -1,0 +1,1 @@
+"""JSON-RPC and the five MCP revisions. Knows nothing of memory."""

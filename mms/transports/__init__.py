@@ -1,0 +1,1 @@
+"""Moving messages: stdio, Streamable HTTP and HTTP+SSE."""
