@@ -1,0 +1,121 @@
+"""Which file holds a memory, and why; and making files that only their owner can read."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from mms.errors import UsageError
+
+DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+
+
+class MemoryOptions(NamedTuple):
+    """The flags that choose a memory, as the user typed them."""
+
+    memory: str | None = None
+    space: str | None = None
+    storage: Literal["sqlite", "jsonl"] | None = None
+    auto_migrate: bool = True
+    read_only: bool = False
+
+
+class Location(NamedTuple):
+    path: Path  # the file that holds the memory, which may not exist yet
+    why: str
+    is_live_jsonl: bool = False
+    source: Path | None = None  # an older server's file, from which a missing `path` is made
+
+    def holds_memory(self) -> bool:
+        return os.path.exists(self.path) or self.source is not None
+
+
+def locate(options: MemoryOptions) -> Location:
+    """Apply the path rules. This looks at the disk and changes nothing."""
+    if options.memory and options.space is not None:
+        raise UsageError("--memory and --space each choose a memory: give only one of them")
+    if options.memory:
+        return _locate_named(expand_path(options.memory), options)
+
+    is_jsonl = options.storage == "jsonl"
+    suffix = ".jsonl" if is_jsonl else ".db"
+    if options.space is not None:
+        if not re.fullmatch(r"\w[\w.-]{0,99}", options.space):
+            raise UsageError(
+                f"--space {options.space!r} is not a plain name: use letters, digits, - and _"
+            )
+        path = data_folder() / (options.space + suffix)
+        return Location(path, f"the space {options.space}", is_jsonl)
+
+    source = _go_default_file() if options.auto_migrate and not is_jsonl else None
+    return Location(data_folder() / f"memory{suffix}", "the default", is_jsonl, source)
+
+
+def _locate_named(named: Path, options: MemoryOptions) -> Location:
+    if os.path.isdir(named):
+        raise UsageError(f"{named} is a folder: name a file, such as {named / 'memory.db'}")
+    if names_database(named):
+        if options.storage == "jsonl":
+            raise UsageError(f"--storage jsonl needs a JSONL file, but {named} names a database")
+        return Location(named, "named by --memory or MEMORY_FILE_PATH")
+    if options.storage == "jsonl":
+        return Location(named, "--storage jsonl", is_live_jsonl=True)
+
+    database = named.with_suffix(".db")
+    if not options.auto_migrate and options.storage is None and not os.path.exists(database):
+        return Location(named, f"migration is off, and there is no {database.name}", True)
+    source = named if options.auto_migrate and os.path.exists(named) else None
+    return Location(database, f"the database beside {named.name}", source=source)
+
+
+def _go_default_file() -> Path | None:
+    """The Go server keeps its memory beside its command, where mms may now be installed."""
+    folder = Path(sys.argv[0]).absolute().parent
+    candidates = (folder / "memory.db", folder / "memory.json")
+    return next((path for path in candidates if os.path.isfile(path)), None)
+
+
+def names_database(path: Path) -> bool:
+    return path.suffix.lower() in DATABASE_SUFFIXES
+
+
+def data_folder() -> Path:
+    variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME"
+    base = os.environ.get(variable, "")
+    # The XDG specification has a relative path ignored.
+    return Path(base, "mms") if os.path.isabs(base) else expand_path("~/.local/share/mms")
+
+
+def expand_path(typed: str) -> Path:
+    """Expand ~ and ${VAR}, which no shell does for a path in a client's configuration."""
+
+    def value(match: re.Match[str]) -> str:
+        if found := os.environ.get(match[1]):
+            return found
+        raise UsageError(f"the path {typed} uses {match[0]}, which is not set")
+
+    try:
+        return Path(re.sub(r"\$\{([^}]*)\}", value, typed)).expanduser().absolute()
+    except RuntimeError:
+        raise UsageError(f"the path {typed} starts in a home folder that is not known") from None
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make the folder and those missing above it, 0700. Existing ones keep their mode."""
+    if folder.is_dir():
+        return
+    make_private_folder(folder.parent)
+    folder.mkdir(0o700, exist_ok=True)
+    folder.chmod(0o700)
+
+
+def make_private_file(path: Path) -> bool:
+    """Make an empty file, 0600, and its folders. Returns False if it was there already."""
+    make_private_folder(path.parent)
+    try:
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        return False
+    path.chmod(0o600)
+    return True
