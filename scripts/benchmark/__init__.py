@@ -1,0 +1,1 @@
+"""Measures memory servers side by side. docs/performance.md gives the method."""
