@@ -1,0 +1,74 @@
+"""The entry point: read the command line, run one command, and turn failures into one line."""
+
+import gc
+import importlib
+import io
+import logging
+import os
+import sys
+
+from mms.cli.parsing import Invocation, parse
+from mms.errors import MmsError, UsageError
+from mms.version import VERSION
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main() -> int:
+    # Memories are in any script, whatever the locale or code page says of a pipe.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        status = _run(parse(sys.argv[1:], os.environ))
+        sys.stdout.flush()
+    except* BrokenPipeError:
+        # Python flushes once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _PIPE_CLOSED
+    except* KeyboardInterrupt:
+        status = _INTERRUPTED
+    except* (MmsError, OSError) as failures:
+        status = _report(failures)
+    # Everything is closed by now, so the collection at exit would only make the caller wait.
+    gc.freeze()
+    return status
+
+
+def _run(invocation: Invocation) -> int:
+    command, settings, operands = invocation
+    if settings.version:
+        print(f"mms {VERSION}")
+        return 0
+    if settings.help:
+        from mms.cli.help import describe
+
+        print(describe(command))
+        return 0
+    _start_logging(settings.log_level)
+    module, _, name = command.function.partition(":")
+    # Importing makes many objects and no garbage, so collecting meanwhile is time lost.
+    gc.disable()
+    function = getattr(importlib.import_module(f"mms.cli.{module}"), name)
+    gc.freeze()
+    gc.enable()
+    return function(settings, *operands) or 0
+
+
+def _start_logging(level: str) -> None:
+    logging.basicConfig(format="mms: %(message)s")
+    # Libraries stay at warnings: their debugging lines can hold requests and tokens.
+    logging.getLogger("mms").setLevel(level.upper())
+
+
+def _report(failure: BaseException) -> int:
+    from mms.cli.terminal import printable
+
+    while isinstance(failure, BaseExceptionGroup):
+        failure = failure.exceptions[0]
+    message = str(failure)
+    if isinstance(failure, OSError) and failure.strerror:
+        message = ": ".join(str(part) for part in (failure.filename, failure.strerror) if part)
+    print(f"mms: {printable(message)}", file=sys.stderr)
+    return 2 if isinstance(failure, UsageError) else 1
