@@ -1,0 +1,217 @@
+"""Keeping the index in step with the graph. Everything here runs in the caller's transaction."""
+
+import json
+from collections.abc import Iterator, Sequence
+from sqlite3 import Connection
+from typing import Any
+
+from mms.search.english import stem
+from mms.search.rows import NAME_ROWS, TYPE_ROWS
+from mms.search.synonyms import rekey_synonyms, seed_synonyms
+from mms.search.words import (
+    ANALYSER_VERSION,
+    LONGEST_WORD,
+    index_words,
+    is_gram,
+    name_key,
+    plain_word,
+    tag_word,
+)
+
+_BATCH = 5_000
+_REMEMBERED_CHUNKS = 100_000
+
+
+class _Analyser(dict[str, str]):
+    """Maps each stretch of text between spaces to its words, working out each one only once."""
+
+    def __init__(self) -> None:
+        self.witnesses: dict[str, int] = {}  # words met since the last flush, and where first
+        self._row = 0
+
+    def words(self, row: int, text: str, tags: Sequence[str] = ()) -> str:
+        self._row = row
+        chunks = " ".join([text, *tags]).split() if tags else text.split()
+        words = " ".join(map(self.__getitem__, chunks))
+        return " ".join([words, *map(tag_word, tags)]) if tags else words
+
+    def __missing__(self, chunk: str) -> str:
+        if words := plain_word(chunk):
+            self.witnesses.setdefault(words, self._row)
+        else:
+            found = index_words(chunk)
+            for word in found:
+                self.witnesses.setdefault(word, self._row)
+            words = " ".join(found)
+        if len(chunk) < LONGEST_WORD:
+            self[chunk] = words
+        return words
+
+
+class IndexWriter:
+    """Gathers the index work of one change. Searches see none of it until `flush`."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+        self._analyser = _Analyser()
+        self._added: dict[int, str] = {}
+        self._removed: dict[int, str] = {}
+        self._withdrawn: list[tuple[int, str]] = []  # added and removed between two flushes
+        self._entities: set[int] = set()
+
+    def add_observation(self, id: int, content: str, tags: Sequence[str]) -> str:
+        """Returns the words, which the caller stores and hands back to remove the row."""
+        words = self._added[id] = self._analyser.words(id, content, tags)
+        return words
+
+    def remove_observation(self, id: int, words: str) -> None:
+        if self._added.pop(id, None) is None:
+            self._removed[id] = words
+        else:
+            self._withdrawn.append((id, words))
+
+    def refresh_entity(self, entity_id: int) -> None:
+        """Note that the entity came or went, or that its name, aliases or type changed."""
+        self._entities.add(entity_id)
+
+    def flush(self) -> None:
+        if self._entities:
+            self._analyse_entities()
+        # FTS5 starts a new segment whenever the row id goes down, hence the sorting.
+        if self._removed:
+            self._db.executemany(
+                "INSERT INTO posting (posting, rowid, words) VALUES ('delete', ?, ?)",
+                sorted(self._removed.items()),
+            )
+        if self._added:
+            self._db.executemany(
+                "INSERT INTO posting (rowid, words) VALUES (?, ?)", sorted(self._added.items())
+            )
+        if self._analyser.witnesses:
+            self._learn_words()
+        gone = [*self._removed.items(), *self._withdrawn]
+        if gone:
+            self._forget_words(gone)
+        if gone or len(self._analyser) > _REMEMBERED_CHUNKS:
+            self._analyser.clear()
+        self._added.clear()
+        self._removed.clear()
+        self._withdrawn.clear()
+
+    def _analyse_entities(self) -> None:
+        rows = self._db.execute(
+            """SELECT value, name, entity.type, name_words, type_words,
+                      (SELECT group_concat(name, ' ')
+                       FROM (SELECT name FROM alias WHERE entity_id = value ORDER BY name))
+               FROM json_each(?) LEFT JOIN entity ON entity.id = value
+                                 LEFT JOIN entity_words ON entity_words.entity_id = value""",
+            (str(sorted(self._entities)),),
+        ).fetchall()
+        self._entities.clear()
+        present, absent = [], []
+        for id, name, entity_type, old_name_words, old_type_words, aliases in rows:
+            name_row, type_row = NAME_ROWS + id, TYPE_ROWS + id
+            if old_name_words is not None:
+                self._removed[name_row], self._removed[type_row] = old_name_words, old_type_words
+            if name is None:
+                absent.append((id,))
+                continue
+            names = f"{name} {aliases}" if aliases else name
+            name_words = self._added[name_row] = self._analyser.words(name_row, names)
+            type_words = self._added[type_row] = self._analyser.words(type_row, entity_type)
+            present.append((id, name_words, type_words))
+        if present:
+            self._db.executemany("INSERT OR REPLACE INTO entity_words VALUES (?, ?, ?)", present)
+        if absent:
+            self._db.executemany("DELETE FROM entity_words WHERE entity_id = ?", absent)
+
+    def _learn_words(self) -> None:
+        witnesses = self._analyser.witnesses
+        met = sorted(word for word in witnesses if not is_gram(word))
+        new = self._db.execute(
+            "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT word FROM word)",
+            (json.dumps(met),),
+        ).fetchall()
+        if new:
+            self._db.executemany(
+                "INSERT INTO word VALUES (?1, nullif(?2, ?1), ?3)",
+                [(word, stem(word), witnesses[word]) for (word,) in new],
+            )
+        witnesses.clear()
+
+    def _forget_words(self, gone: list[tuple[int, str]]) -> None:
+        rows = {row for row, _ in gone}
+        words = {word for _, words in gone for word in words.split()}
+        listed = self._db.execute(
+            "SELECT word, witness FROM json_each(?) CROSS JOIN word ON word = value",
+            (json.dumps(sorted(words)),),
+        ).fetchall()
+        for word, witness in listed:
+            if witness not in rows:
+                continue
+            other = self._db.execute(
+                "SELECT rowid FROM posting(?) LIMIT 1", (f'"{word}"',)
+            ).fetchone()
+            if other:
+                self._db.execute("UPDATE word SET witness = ? WHERE word = ?", (other[0], word))
+            else:
+                self._db.execute("DELETE FROM word WHERE word = ?", (word,))
+
+
+def is_current(db: Connection) -> bool:
+    return db.execute("SELECT version FROM analyser").fetchall() == [(ANALYSER_VERSION,)]
+
+
+def ensure_current(db: Connection) -> None:
+    """Seed a new store, or reindex one whose text was analysed by other rules."""
+    if is_current(db):
+        return
+    is_new = db.execute("SELECT 1 FROM analyser").fetchone() is None
+    rebuild(db)
+    if is_new:
+        seed_synonyms(db)
+
+
+def rebuild(db: Connection) -> None:
+    """Make the index afresh from the graph."""
+    db.execute("INSERT INTO posting (posting) VALUES ('delete-all')")
+    for table in ("word", "entity_words", "analyser"):
+        db.execute(f"DELETE FROM {table}")
+    db.execute("INSERT INTO analyser VALUES (?)", (ANALYSER_VERSION,))
+    rekey_synonyms(db)
+    writer = IndexWriter(db)
+    for observations in _batches(db, "observation", "content, tags, words"):
+        changed = []
+        for id, content, tags, old_words in observations:
+            words = writer.add_observation(id, content, json.loads(tags) if tags else ())
+            if words != old_words:
+                changed.append((words, id))
+        db.executemany("UPDATE observation SET words = ? WHERE id = ?", changed)
+        writer.flush()
+    for entities in _batches(db, "entity", "name"):
+        for id, _ in entities:
+            writer.refresh_entity(id)
+        _rekey(db, "entity", [name for _, name in entities])
+        writer.flush()
+    _rekey(db, "alias", [name for (name,) in db.execute("SELECT name FROM alias")])
+    compact(db)
+
+
+def compact(db: Connection) -> None:
+    """Merge the index into one piece, which drops all trace of deleted rows from it."""
+    db.execute("INSERT INTO posting (posting) VALUES ('optimize')")
+
+
+def _rekey(db: Connection, table: str, names: list[str]) -> None:
+    db.executemany(
+        f"UPDATE {table} SET name_key = ?1 WHERE name = ?2 AND name_key != ?1",
+        [(name_key(name), name) for name in names],
+    )
+
+
+def _batches(db: Connection, table: str, columns: str) -> Iterator[list[Any]]:
+    statement = f"SELECT id, {columns} FROM {table} WHERE id > ? ORDER BY id LIMIT {_BATCH}"
+    last = -1
+    while rows := db.execute(statement, (last,)).fetchall():
+        yield rows
+        last = rows[-1][0]

@@ -1,0 +1,63 @@
+"""Pairs of words or phrases that find each other."""
+
+from sqlite3 import Connection
+
+from mms import limits
+from mms.errors import Mistake
+from mms.search.english import stem
+from mms.search.words import fold, tokens
+
+_FIRST_PAIRS = """
+    js=javascript, ts=typescript, py=python, rb=ruby, rs=rust, kt=kotlin, react=reactjs,
+    vue=vuejs, ng=angular, k8s=kubernetes, tf=terraform, gh=github, db=database,
+    ml=machine learning, ai=artificial intelligence
+"""
+
+
+def list_synonyms(db: Connection) -> list[tuple[str, str]]:
+    """Each pair once, in alphabetical order."""
+    return db.execute("SELECT term, other FROM synonym WHERE term < other ORDER BY 1, 2").fetchall()
+
+
+def add_synonym(db: Connection, first: str, second: str) -> bool:
+    """Make each term find the other. Returns whether the pair is new."""
+    for term in (first, second):
+        if len(term) > limits.NAME_CHARACTERS:
+            raise Mistake(f"A synonym may have at most {limits.NAME_CHARACTERS:,} characters.")
+        if not tokens(term):
+            raise Mistake(f'"{term}" holds no word to search for.')
+    if _tidy(first) == _tidy(second):
+        raise Mistake(f'"{first}" and "{second}" are the same term.')
+    rows = _both_ways(first, second)
+    return db.executemany("INSERT OR IGNORE INTO synonym VALUES (?, ?, ?)", rows).rowcount > 0
+
+
+def remove_synonym(db: Connection, first: str, second: str) -> bool:
+    """Returns whether there was such a pair."""
+    statement = "DELETE FROM synonym WHERE key = ? AND term = ? AND other = ?"
+    return db.executemany(statement, _both_ways(first, second)).rowcount > 0
+
+
+def seed_synonyms(db: Connection) -> None:
+    for pair in _FIRST_PAIRS.split(","):
+        add_synonym(db, *pair.split("="))
+
+
+def rekey_synonyms(db: Connection) -> None:
+    pairs = list_synonyms(db)
+    db.execute("DELETE FROM synonym")
+    for pair in pairs:
+        db.executemany("INSERT OR IGNORE INTO synonym VALUES (?, ?, ?)", _both_ways(*pair))
+
+
+def _tidy(term: str) -> str:
+    return " ".join(term.lower().split())
+
+
+def _both_ways(first: str, second: str) -> list[tuple[str, str, str]]:
+    first, second = _tidy(first), _tidy(second)
+    return [(_key(first), first, second), (_key(second), second, first)]
+
+
+def _key(term: str) -> str:
+    return " ".join(stem(fold(token.word)) for token in tokens(term))
