@@ -1,0 +1,302 @@
+"""Reads memory files in every form that people have: JSONL, one document, or an array.
+
+The form is told from the content. Nothing is dropped silently: each repair, unreadable record and
+unused key goes into the report.
+"""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+from mms import times
+from mms.errors import StorageError
+from mms.formats.exports import as_json
+from mms.formats.records import (
+    Details,
+    EntityRecord,
+    OtherRecord,
+    Place,
+    Record,
+    RelationRecord,
+    SynonymRecord,
+)
+from mms.formats.report import Report
+from mms.formats.scanning import Piece, is_unicode, scan
+
+T = TypeVar("T")
+Fields = dict[str, Any]
+
+_ENTITY_TYPE = ("entityType", "entity_type")
+_RELATION_TYPE = ("relationType", "relation_type")
+_CONTENT = ("content", "text")
+_CREATED = ("createdAt", "created_at", "timestamp")
+_UPDATED = ("updatedAt", "updated_at", "lastModified")
+_LISTS = {"entities": "entity", "relations": "relation"}
+_YEAR_10000 = 253_402_300_800_000
+
+
+class _Unreadable(Exception):
+    pass
+
+
+def open_text(path: Path) -> TextIO:
+    # Escaped, the bytes of a bad line cost that line alone, and can be written back.
+    return path.open(encoding="utf-8-sig", errors="surrogateescape")
+
+
+def read_records(lines: Iterable[str], path: Path, report: Report) -> Iterator[Record]:
+    """Yield the file's records. Raises StorageError at the end if it was not a memory file."""
+    reader = _Reader(report)
+    for piece in scan(lines):
+        yield from reader.read(piece)
+    if not reader.found_memory and (report.unreadable.count or report.unused_records):
+        cause = "it holds no entity or relation"
+        if report.unreadable.kept:
+            place, fault = report.unreadable.kept[0]
+            cause += f" ({place}: {fault})"
+        raise StorageError(f"{path} is not a memory file: {cause}")
+
+
+class _Reader:
+    def __init__(self, report: Report) -> None:
+        self.found_memory = False
+        self._report = report
+        self._place = Place()
+        self._is_verbatim = True  # whether the older servers would read this record as we do
+
+    def read(self, piece: Piece) -> Iterator[Record]:
+        self._place = Place(piece.line)
+        if piece.fault:
+            self._report.unreadable.add(self._place, piece.fault)
+            yield OtherRecord(piece.text)
+            return
+        value = piece.value
+        if isinstance(value, list):
+            yield from self._read_items((item, None) for item in value)
+        elif _is_document(value):
+            lists = [(value.pop(key, None) or [], kind) for key, kind in _LISTS.items()]
+            self.found_memory |= not any(items for items, _ in lists)
+            if value:
+                self._report.unused_keys.update(value)
+                yield OtherRecord(as_json(value))
+            yield from self._read_items((item, kind) for items, kind in lists for item in items)
+        elif value:
+            yield from self._read_one(value, None, None if "\n" in piece.text else piece.text)
+
+    def _read_items(self, items: Iterable[tuple[Any, str | None]]) -> Iterator[Record]:
+        for number, (item, kind) in enumerate(items, start=1):
+            self._place = Place(self._place.line, number)
+            yield from self._read_one(item, kind, None)
+
+    def _read_one(self, value: Any, kind: str | None, text: str | None) -> list[Record]:
+        try:
+            if not isinstance(value, dict):
+                raise _Unreadable("not a JSON object")
+            if records := self._classify(dict(value), kind, text):
+                self.found_memory = True
+                return records
+            self._report.unused_records.add(str(value.get("type", value.get("_type", "untyped"))))
+        except _Unreadable as error:
+            self._report.unreadable.add(self._place, str(error))
+        return [OtherRecord(text or as_json(value))]
+
+    def _classify(self, fields: Fields, kind: str | None, text: str | None) -> list[Record]:
+        """Build the records by taking keys out of `fields`; what remains is unused."""
+        self._is_verbatim = fields.get("type") in ("entity", "relation")
+        for key in "type", "_type":
+            if (stated := str(fields.get(key)).lower()) in ("entity", "relation", "synonym"):
+                kind = stated
+                del fields[key]
+                break
+        kind = kind or _guess_kind(fields)
+        if kind == "entity":
+            return self._entity(fields, text)
+        if kind == "relation":
+            return [self._relation(fields, text)]
+        return [self._synonym(fields)] if kind == "synonym" else []
+
+    def _entity(self, fields: Fields, text: str | None) -> list[Record]:
+        name = self._take_name(fields, "name")
+        if name is None:
+            raise _Unreadable("an entity without a name")
+        entity_type = self._take_name(fields, *_ENTITY_TYPE, "type")
+        if entity_type is None:
+            self._repair("an entity without a type")
+        observations, details = self._observations(fields)
+        aliases: list[str] = []
+        created_at = updated_at = None
+        relations = []
+        if fields:
+            aliases = [_tidy(alias) for alias in _take(fields, _texts, "aliases") or ()]
+            created_at = _take(fields, moment, *_CREATED)
+            updated_at = _take(fields, moment, *_UPDATED)
+            relations = self._nested_relations(name, fields)
+            self._report.unused_keys.update(fields)
+        entity = EntityRecord(
+            name,
+            entity_type,
+            observations,
+            details,
+            aliases,
+            created_at,
+            updated_at,
+            place=self._place,
+            unused=fields,
+            text=text if self._is_verbatim else None,
+        )
+        return [entity, *relations]
+
+    def _observations(self, fields: Fields) -> tuple[list[str], dict[str, Details]]:
+        items = fields.pop("observations", None)
+        if not isinstance(items, list):
+            self._repair("no list of observations")
+            items = [] if items is None else [items]
+        contents = []
+        details = {}
+        for item in items:
+            if isinstance(item, dict) and (content := _take(item, _string, *_CONTENT)) is not None:
+                self._is_verbatim = False
+                details[self._mend(content)] = self._details(item)
+                item = content
+            if not isinstance(item, str) and item is not None:
+                self._repair("an observation that was not text is now its JSON")
+                item = as_json(item)
+            if not item or item.isspace():
+                self._repair("an empty observation was left out")
+            else:
+                contents.append(item if item.isascii() else self._mend(item))
+        for item in _take(fields, _objects, "observationDetails") or ():
+            if (content := _take(item, _string, "content")) is not None:
+                details[content] = self._details(item)
+        return contents, details
+
+    def _details(self, fields: Fields) -> Details:
+        details = Details(
+            _take(fields, moment, *_CREATED),
+            _take(fields, moment, *_UPDATED),
+            _take(fields, lambda value: _string(value) and self._mend(value), "source"),
+            _take(fields, confidence, "confidence"),
+            tuple(_take(fields, _texts, "tags") or ()),
+            fields,
+        )
+        self._report.unused_keys.update(fields)
+        return details
+
+    def _nested_relations(self, name: str, fields: Fields) -> list[Record]:
+        relations: list[Record] = []
+        unread = []
+        for item in _take(fields, _objects, "relations") or ():
+            ends = {} if "source" in item else {"from": name}
+            try:
+                relations.append(self._relation(ends | item, None))
+                self._is_verbatim = False
+            except _Unreadable as error:
+                self._report.unreadable.add(self._place, str(error))
+                unread.append(item)
+        if unread:
+            fields["relations"] = unread
+        return relations
+
+    def _relation(self, fields: Fields, text: str | None) -> RelationRecord:
+        from_name = self._take_name(fields, "from", "source")
+        to_name = self._take_name(fields, "to", "target")
+        if from_name is None or to_name is None:
+            raise _Unreadable(f'a relation without "{"to" if from_name else "from"}"')
+        relation_type = self._take_name(fields, *_RELATION_TYPE, "type")
+        if relation_type is None:
+            self._repair("a relation without a type is now of type unknown")
+        created_at = _take(fields, moment, *_CREATED)
+        self._report.unused_keys.update(fields)
+        text = text if self._is_verbatim else None
+        return RelationRecord(
+            from_name, to_name, relation_type or "unknown", created_at, self._place, fields, text
+        )
+
+    def _synonym(self, fields: Fields) -> SynonymRecord:
+        words = _texts(fields.get("words"))
+        if words is None or len(words) != 2:
+            raise _Unreadable("a synonym without two words")
+        return SynonymRecord(words[0], words[1], fields.get("removed") is True)
+
+    def _take_name(self, fields: Fields, *keys: str) -> str | None:
+        for key in keys:
+            value = fields.get(key)
+            if type(value) in (str, int, float) and (name := _tidy(self._mend(str(value)))):
+                del fields[key]
+                self._is_verbatim &= key == keys[0] and name == value
+                return name
+        fields.pop(keys[0], None)
+        return None
+
+    def _mend(self, text: str) -> str:
+        if is_unicode(text):
+            return text
+        self._repair("half a character is now U+FFFD")
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def _repair(self, remark: str) -> None:
+        self._is_verbatim = False
+        if (self._place, remark) not in self._report.repaired.kept[-5:]:
+            self._report.repaired.add(self._place, remark)
+
+
+def _is_document(fields: Fields) -> bool:
+    lists = [fields[key] for key in _LISTS if fields.get(key) is not None]
+    is_record = any(key in fields for key in ("type", "_type", *_ENTITY_TYPE, "observations"))
+    return bool(lists) and all(isinstance(items, list) for items in lists) and not is_record
+
+
+def _guess_kind(fields: Fields) -> str | None:
+    """Both a name and a mark of a memory are needed, since much other JSON has names."""
+    if "name" in fields and any(key in fields for key in (*_ENTITY_TYPE, "observations")):
+        return "entity"
+    return "relation" if any(key in fields for key in _RELATION_TYPE) else None
+
+
+def _take(fields: Fields, convert: Callable[[Any], T | None], *keys: str) -> T | None:
+    """Remove and convert the first of these keys that has a usable value."""
+    for key in keys:
+        if key in fields and (value := convert(fields[key])) is not None:
+            del fields[key]
+            return value
+    return None
+
+
+def moment(value: object) -> int | None:
+    """Read ISO 8601, or a count of seconds or milliseconds since 1970."""
+    if isinstance(value, str):
+        try:
+            return times.from_iso(value)
+        except ValueError:
+            return None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    # As seconds, a larger count would lie past the year 5000.
+    milliseconds = value * 1000 if value < 10**11 else value
+    return int(milliseconds) if 0 <= milliseconds < _YEAR_10000 else None
+
+
+def confidence(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
+
+
+def _string(value: object) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def _texts(value: object) -> list[str] | None:
+    if isinstance(value, list) and all(
+        isinstance(item, str) and item.strip() and is_unicode(item) for item in value
+    ):
+        return value
+    return None
+
+
+def _objects(value: object) -> list[Fields] | None:
+    is_objects = isinstance(value, list) and all(isinstance(item, dict) for item in value)
+    return value if isinstance(value, list) and is_objects else None
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())

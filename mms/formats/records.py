@@ -1,0 +1,68 @@
+"""What every source of memories is read into, and every export is written from."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+NOTHING: Mapping[str, Any] = MappingProxyType({})
+
+
+class Place(NamedTuple):
+    """Where a record was found. `item` counts within a JSON document, which may be one line."""
+
+    line: int = 0
+    item: int = 0
+
+    def __str__(self) -> str:
+        return f"line {self.line}, record {self.item}" if self.item else f"line {self.line}"
+
+
+class Details(NamedTuple):
+    """What is known about an observation besides its text."""
+
+    created_at: int | None = None
+    updated_at: int | None = None
+    source: str | None = None
+    confidence: float | None = None
+    tags: tuple[str, ...] = ()
+    unused: Mapping[str, Any] = NOTHING
+
+
+class EntityRecord(NamedTuple):
+    name: str
+    type: str | None
+    observations: Sequence[str] = ()
+    details: Mapping[str, Details] = NOTHING  # by text; one left out is as old as its entity
+    aliases: Sequence[str] = ()
+    created_at: int | None = None
+    updated_at: int | None = None
+    used_at: int | None = None
+    use_count: int = 0
+    place: Place = Place()
+    unused: Mapping[str, Any] = NOTHING  # keys that mean nothing to mms
+    text: str | None = None  # the record as written, if that was a sound line of JSONL
+
+
+class RelationRecord(NamedTuple):
+    from_name: str
+    to_name: str
+    type: str
+    created_at: int | None = None
+    place: Place = Place()
+    unused: Mapping[str, Any] = NOTHING
+    text: str | None = None
+
+
+class SynonymRecord(NamedTuple):
+    first: str
+    second: str
+    is_removed: bool = False  # a built-in pair that the user took out
+
+
+class OtherRecord(NamedTuple):
+    """Text that is unreadable or another program's. Only a live file has a use for it."""
+
+    text: str
+
+
+Record = EntityRecord | RelationRecord | SynonymRecord | OtherRecord

@@ -1,0 +1,57 @@
+"""The account of reading a file: what arrived, what was mended, and what was left behind."""
+
+from mms.formats.records import Place
+
+_MOST_KEPT = 10_000
+_MOST_NAMES = 20
+
+
+class Notes:
+    """Remarks by line. They never quote the file, so they are fit for a log."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.kept: list[tuple[Place, str]] = []
+
+    def add(self, place: Place, remark: str) -> None:
+        self.count += 1
+        if self.count <= _MOST_KEPT:
+            self.kept.append((place, remark))
+
+    def describe(self, heading: str, most: int) -> list[str]:
+        lines = [
+            f"{heading}, {place}: {remark}" if place.line else f"{heading}: {remark}"
+            for place, remark in sorted(self.kept)[:most]
+        ]
+        if self.count > len(lines):
+            lines.append(f"{heading}: {self.count - len(lines):,} more")
+        return lines
+
+
+class Report:
+    def __init__(self) -> None:
+        self.entities = self.observations = self.relations = 0
+        self.repaired = Notes()
+        self.unreadable = Notes()
+        self.unused_keys: set[str] = set()
+        self.unused_records: set[str] = set()
+
+    def counts(self) -> str:
+        return (
+            f"{plural(self.entities, 'entity', 'entities')}, "
+            f"{plural(self.observations, 'observation')} and {plural(self.relations, 'relation')}"
+        )
+
+    def remarks(self, most: int = _MOST_KEPT) -> list[str]:
+        lines = self.unreadable.describe("unreadable", most)
+        lines += self.repaired.describe("repaired", most)
+        for what, names in ("keys", self.unused_keys), ("records", self.unused_records):
+            if names:
+                shown = ", ".join(repr(name[:40]) for name in sorted(names)[:_MOST_NAMES])
+                more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+                lines.append(f"{what} that mms does not use: {shown}{more}")
+        return lines
+
+
+def plural(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

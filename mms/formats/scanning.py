@@ -1,0 +1,112 @@
+"""Cuts a text into JSON values, wherever its lines break, and keeps going past damage."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+# A byte order mark can sit mid-file where files were joined.
+_GAP = re.compile(r"[\s,\ufeff]*")
+# Quotes inside a JSON string are escaped, so this cannot match within one.
+_RECORD_START = re.compile(r'\{\s*"(?:_?type|name|from)"\s*:')
+_MOST_FAULTS_A_LINE = 4
+
+_decode = json.JSONDecoder().raw_decode
+_decode_with_tabs = json.JSONDecoder(strict=False).raw_decode
+
+
+class Piece(NamedTuple):
+    line: int
+    text: str
+    value: Any = None
+    fault: str = ""  # why the text has no value
+
+
+class _Lines:
+    """Numbered lines, which can be put back."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._unread = enumerate(lines, start=1)
+        self._returned: deque[tuple[int, str]] = deque()
+
+    def take(self) -> tuple[int, str] | None:
+        return self._returned.popleft() if self._returned else next(self._unread, None)
+
+    def put_back(self, lines: list[tuple[int, str]]) -> None:
+        self._returned.extendleft(reversed(lines))
+
+
+def scan(source: Iterable[str]) -> Iterator[Piece]:
+    """Yield each value and each unreadable stretch. Bytes that were not UTF-8 are surrogates."""
+    lines = _Lines(source)
+    while numbered := lines.take():
+        number, line = numbered
+        if not is_unicode(line):
+            yield Piece(number, line.rstrip("\n"), fault="not UTF-8 text")
+            continue
+        start = _skip_gap(line, 0)
+        faults = 0
+        while start < len(line):
+            fault = "not JSON"
+            try:
+                if line[start] in "{[":
+                    value, end = _decode_with_tabs(line, start)
+                    yield Piece(number, line[start:end], value)
+                    start = _skip_gap(line, end)
+                    continue
+            except json.JSONDecodeError as error:
+                fault = "broken or cut JSON"
+                if error.pos == len(line) and (whole := _read_on(number, line[start:], lines)):
+                    yield whole
+                    break
+            except (ValueError, RecursionError):
+                fault, faults = "JSON that is too deep or too long", _MOST_FAULTS_A_LINE
+            # A program that was killed mid-line leaves the next record on the same line.
+            faults += 1
+            following = faults < _MOST_FAULTS_A_LINE and _RECORD_START.search(line, start + 1)
+            end = following.start() if following else len(line)
+            yield Piece(number, line[start:end].rstrip("\n"), fault=fault)
+            start = end
+
+
+def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
+    """Finish a value that goes on past its first line, or leave the lines as they were."""
+    ahead: list[tuple[int, str]] = []
+    while True:
+        had = len(ahead)
+        while len(ahead) < 4 * had + 4 and (numbered := lines.take()):
+            ahead.append(numbered)
+        text = head + "".join(line for _, line in ahead)
+        try:
+            value, end = _decode(text)
+        except (ValueError, RecursionError) as error:
+            ran_out = isinstance(error, json.JSONDecodeError) and error.pos == len(text)
+            if ran_out and len(ahead) > had:
+                continue
+            break
+        if not is_unicode(text[:end]):
+            break
+        used = text.count("\n", 0, end)
+        rest_of_line = text[end:].partition("\n")[0] + "\n"
+        lines.put_back([(number + used, rest_of_line), *ahead[used:]])
+        return Piece(number, text[:end], value)
+    lines.put_back(ahead)
+    return None
+
+
+def _skip_gap(line: str, start: int) -> int:
+    gap = _GAP.match(line, start)
+    assert gap is not None
+    return gap.end()
+
+
+def is_unicode(text: str) -> bool:
+    """False if the text holds a surrogate, which no encoding can store."""
+    if text.isascii():
+        return True
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
