@@ -6,9 +6,11 @@ CREATE TABLE state (
     last_change_id INTEGER NOT NULL,
     last_entity_id INTEGER NOT NULL,
     last_relation_id INTEGER NOT NULL,
-    observation_count INTEGER NOT NULL
+    entity_count INTEGER NOT NULL,
+    observation_count INTEGER NOT NULL,
+    relation_count INTEGER NOT NULL
 );
-INSERT INTO state VALUES (0, 0, 0, 0);
+INSERT INTO state VALUES (0, 0, 0, 0, 0, 0);
 
 CREATE TABLE entity (
     id INTEGER PRIMARY KEY,
@@ -29,9 +31,10 @@ CREATE INDEX entity_by_use ON entity (used_at);
 CREATE TABLE alias (
     name TEXT PRIMARY KEY,
     entity_id INTEGER NOT NULL,
+    position INTEGER NOT NULL,
     name_key TEXT NOT NULL
 ) WITHOUT ROWID;
-CREATE INDEX alias_by_entity ON alias (entity_id);
+CREATE INDEX alias_by_entity ON alias (entity_id, position);
 CREATE INDEX alias_by_key ON alias (name_key);
 
 CREATE TABLE observation (
@@ -59,8 +62,9 @@ CREATE INDEX relation_by_from ON relation (from_id);
 CREATE INDEX relation_by_to ON relation (to_id);
 
 CREATE TABLE type_count (
+    id INTEGER PRIMARY KEY,
     kind TEXT NOT NULL,  -- 'entity' or 'relation'
     type TEXT NOT NULL,
     count INTEGER NOT NULL,
-    PRIMARY KEY (kind, type)
-) WITHOUT ROWID;
+    UNIQUE (kind, type)
+);

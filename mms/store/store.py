@@ -1,0 +1,155 @@
+"""One writer thread fed by a channel, a few reader threads, and the order of each client's calls."""
+
+import sqlite3
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+import trio
+
+from mms.errors import StorageError
+from mms.store.backing import Backing
+from mms.store.workers import Job, run_read, run_writes
+
+T = TypeVar("T")
+
+_READERS = 4
+_WAITING_WRITES = 4096
+_WRITES_PER_COMMIT = 64
+_READS_PER_LINE = _READERS - 1  # so that one client cannot hold every reader
+
+
+@asynccontextmanager
+async def open_store(backing: Backing) -> AsyncIterator["Store"]:
+    """Yields at once; jobs wait until the backing is prepared. Leaving waits for running jobs."""
+    store = Store(backing)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(store._run)
+        try:
+            yield store
+        finally:
+            store._close()
+
+
+class Store:
+    """Runs functions of a connection, each in a transaction, off trio's thread.
+
+    A write may be run again if one that shared its commit fails, so it must have no effects
+    outside the database.
+    """
+
+    def __init__(self, backing: Backing) -> None:
+        self.backing = backing
+        self._send_write, self._receive_write = trio.open_memory_channel[Job[Any]](_WAITING_WRITES)
+        self._reads: SimpleQueue[Job[Any] | None] = SimpleQueue()
+        self._closed = False
+        self._token = trio.lowlevel.current_trio_token()
+
+    def line(self) -> "Line":
+        return Line(self._start)
+
+    def read(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
+        return self.line().read(work)
+
+    def write(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
+        return self.line().write(work)
+
+    def _start(self, job: Job[Any]) -> None:
+        if self._closed:
+            self._refuse(job, "The memory is closed.")
+        elif not job.writes:
+            self._reads.put(job)
+        elif self.backing.read_only:
+            self._refuse(job, "This memory is open with --read-only, so it cannot be changed.")
+        else:
+            try:
+                self._send_write.send_nowait(job)
+            except trio.WouldBlock:
+                self._refuse(job, "Too many writes are waiting. Nothing was written; try again.")
+
+    def _refuse(self, job: Job[Any], reason: str) -> None:
+        job.error = StorageError(reason)
+        self._token.run_sync_soon(job.finish)
+
+    async def _run(self) -> None:
+        # Shielded, because the threads must outlive every job that they have been given.
+        with trio.CancelScope(shield=True):
+            await trio.to_thread.run_sync(self.backing.prepare, thread_name="mms writer")
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(_in_thread, self._write_until_closed, "mms writer")
+                for _ in range(_READERS):
+                    nursery.start_soon(_in_thread, self._read_until_closed, "mms reader")
+
+    def _close(self) -> None:
+        self._closed = True
+        self._send_write.close()
+        for _ in range(_READERS):
+            self._reads.put(None)
+
+    def _read_until_closed(self) -> None:
+        while job := self._reads.get():
+            run_read(self.backing, job)
+            self._token.run_sync_soon(job.finish)
+
+    def _write_until_closed(self) -> None:
+        jobs: list[Job[Any]] = []
+        while jobs := trio.from_thread.run(self._exchange_writes, jobs):
+            run_writes(self.backing, jobs)
+
+    async def _exchange_writes(self, finished: list[Job[Any]]) -> list[Job[Any]]:
+        """Answer the last batch and wait for the next, which is empty once the store is closed."""
+        for job in finished:
+            job.finish()
+        jobs = []
+        try:
+            jobs.append(await self._receive_write.receive())
+            while len(jobs) < _WRITES_PER_COMMIT:
+                jobs.append(self._receive_write.receive_nowait())
+        except (trio.WouldBlock, trio.EndOfChannel):
+            pass
+        return jobs
+
+
+async def _in_thread(loop: Callable[[], None], name: str) -> None:
+    await trio.to_thread.run_sync(loop, thread_name=name)
+
+
+class Line:
+    """One client's jobs, which take effect in the order given.
+
+    Neighbouring reads run side by side and neighbouring writes may share a commit, but neither
+    kind overtakes the other.
+    """
+
+    def __init__(self, start: Callable[[Job[Any]], None]) -> None:
+        self._start = start
+        self._waiting: deque[Job[Any]] = deque()
+        self._running = 0
+        self._writing = False
+
+    def read(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
+        return self._join(Job(work, False, self._on_done))
+
+    def write(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
+        return self._join(Job(work, True, self._on_done))
+
+    def _join(self, job: Job[T]) -> Job[T]:
+        self._waiting.append(job)
+        self._advance()
+        return job
+
+    def _on_done(self) -> None:
+        self._running -= 1
+        self._advance()
+
+    def _advance(self) -> None:
+        while self._waiting:
+            writes = self._waiting[0].writes
+            room = _WRITES_PER_COMMIT if writes else _READS_PER_LINE
+            if self._running and (writes != self._writing or self._running >= room):
+                return
+            self._writing = writes
+            self._running += 1
+            self._start(self._waiting.popleft())

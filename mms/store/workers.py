@@ -1,0 +1,110 @@
+"""Jobs, and what the writer and reader threads do with them."""
+
+import sqlite3
+from collections.abc import Callable, Generator
+from typing import Any, Generic, TypeVar
+
+import trio
+
+from mms.errors import Mistake
+from mms.store.backing import Backing
+
+T = TypeVar("T")
+
+# SQLite asks whether a read is still wanted after this many steps: about once a millisecond.
+_STEPS_PER_CHECK = 50_000
+
+
+class Job(Generic[T]):
+    """A function of a connection, on its way to a thread. Await it for the result.
+
+    If that wait is cancelled, a job that has not begun is dropped and a read is interrupted. A
+    write that has begun commits or rolls back whole, though nobody hears which.
+    """
+
+    __slots__ = ("_abandoned", "_done", "_on_done", "error", "result", "work", "writes")
+    result: T
+
+    def __init__(
+        self, work: Callable[[sqlite3.Connection], T], writes: bool, on_done: Callable[[], None]
+    ) -> None:
+        self.work = work
+        self.writes = writes
+        self.error: Exception | None = None
+        self._abandoned = False
+        self._done = trio.Event()
+        self._on_done = on_done
+
+    def is_abandoned(self) -> bool:
+        return self._abandoned
+
+    def finish(self) -> None:
+        """Hand over the result or the error. Call this in trio's thread."""
+        self._done.set()
+        self._on_done()
+
+    def __await__(self) -> Generator[Any, None, T]:
+        try:
+            yield from self._done.wait().__await__()
+        except trio.Cancelled:
+            self._abandoned = True
+            raise
+        if self.error:
+            raise self.error
+        return self.result
+
+
+def run_read(backing: Backing, job: Job[Any]) -> None:
+    if job.is_abandoned():
+        return
+    try:
+        with backing.reading() as db:
+            db.set_progress_handler(job.is_abandoned, _STEPS_PER_CHECK)
+            try:
+                job.result = job.work(db)
+            finally:
+                db.set_progress_handler(None, 0)
+    except Exception as error:
+        job.error = error
+
+
+def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:
+    """Run jobs in order under one commit, or as few as their failures allow.
+
+    A savepoint for each would triple the cost of the index. Instead, when a job fails halfway,
+    the transaction is rolled back and the jobs before it are run again.
+    """
+    began = False
+    failed_at: int | None = None
+    try:
+        with backing.writing() as db:
+            began = True
+            for position, job in enumerate(jobs):
+                failed_at = position
+                _run_write(db, job)
+            failed_at = None
+    except Exception as error:
+        if not began or len(jobs) == 1:
+            for job in jobs:
+                job.error = error
+        elif failed_at is None:
+            # The commit failed, perhaps for the size of one job, so each gets its own chance.
+            for job in jobs:
+                run_writes(backing, [job])
+        else:
+            jobs[failed_at].error = error
+            for others in filter(None, (jobs[:failed_at], jobs[failed_at + 1 :])):
+                run_writes(backing, others)
+
+
+def _run_write(db: sqlite3.Connection, job: Job[Any]) -> None:
+    if job.is_abandoned():
+        return
+    job.error = None
+    changes = db.total_changes
+    try:
+        job.result = job.work(db)
+    except Mistake as mistake:
+        if db.total_changes != changes:
+            raise
+        job.error = mistake
