@@ -33,3 +33,4 @@ CREATE TABLE synonym (
     other TEXT NOT NULL,
     PRIMARY KEY (key, term, other)
 ) WITHOUT ROWID;
+CREATE INDEX synonym_by_term ON synonym (term);

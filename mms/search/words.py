@@ -13,10 +13,10 @@ ANALYSER_VERSION = f"1, Unicode {unicodedata.unidata_version}"
 LONGEST_WORD = 64
 
 _KANA = "\u3041-\u3096\u309d\u309e\u30a1-\u30fa\u30fc-\u30fe"
-_HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _HANGUL = "\uac00-\ud7a3"
 _SOUTHEAST_ASIAN = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"
-_INDIC = "\u0900-\u0963\u0966-\u0dff\u0f71-\u0fbc"  # \w leaves out their vowel signs
+INDIC = "\u0900-\u0963\u0966-\u0dff\u0f71-\u0fbc"  # \w leaves out their vowel signs
 _PICTURES = "\u2600-\u27bf\u2b50\U0001f300-\U0001f3fa\U0001f400-\U0001faff"
 # Accents, Hebrew and Arabic vowel points, and invisible characters. Japanese voicing marks and
 # Indic vowel signs are not here, since they make a different word.
@@ -54,7 +54,7 @@ def tokens(text: str) -> list[Token]:
         elif chunk.isascii():
             found += map(_compound, _ascii_compounds().findall(chunk))
         else:
-            for position, piece in enumerate(_unspaced_runs().split(_simplify(chunk))):
+            for position, piece in enumerate(_unspaced_runs().split(simplify(chunk))):
                 if position % 2:
                     found.append(Token(piece, unspaced=True))
                 elif piece:
@@ -95,7 +95,7 @@ def to_hiragana(text: str) -> str:
 
 def fold(text: str) -> str:
     """The text without differences of case, accents, width or kana."""
-    return text.lower() if text.isascii() else to_hiragana(_simplify(text).casefold())
+    return text.lower() if text.isascii() else to_hiragana(simplify(text).casefold())
 
 
 def tag_word(tag: str) -> str:
@@ -168,7 +168,7 @@ def _humps(piece: str) -> list[str]:
     return [part for part in parts if len(part) > 1 or (part.isdigit() and len(parts) == 2)]
 
 
-def _simplify(text: str) -> str:
+def simplify(text: str) -> str:
     # NFKC would glue the letters of these signs onto the word before them.
     text = text.replace("™", " ").replace("℠", " ")
     decomposed = unicodedata.normalize("NFKD", text)
@@ -181,7 +181,12 @@ def _plain_variant(match: re.Match[str]) -> str:
 
 _PLAIN_LETTERS = {
     **dict(zip("øØłŁđĐðÐħı’ʼ‐ىة", "oOlLdDdDhi''-يه", strict=True)),
-    **{"æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "þ": "th", "Þ": "Th"},
+    "æ": "ae",
+    "Æ": "Ae",
+    "œ": "oe",
+    "Œ": "Oe",
+    "þ": "th",
+    "Þ": "Th",
 }
 
 # Compiling these takes milliseconds, which a start that meets only plain text should not pay.
@@ -199,7 +204,7 @@ def _hiragana() -> dict[int, int]:
 
 @cache
 def _unspaced_runs() -> re.Pattern[str]:
-    return re.compile(f"([{_KANA}{_HAN}{_HANGUL}{_SOUTHEAST_ASIAN}]+)")
+    return re.compile(f"([{_KANA}{HAN}{_HANGUL}{_SOUTHEAST_ASIAN}]+)")
 
 
 def _compounds(letter: str) -> str:
@@ -214,7 +219,7 @@ def _ascii_compounds() -> re.Pattern[str]:
 
 @cache
 def _any_compounds() -> re.Pattern[str]:
-    return re.compile(_compounds(rf"(?:[^\W_]|[{_INDIC}])") + f"|[{_PICTURES}]")
+    return re.compile(_compounds(rf"(?:[^\W_]|[{INDIC}])") + f"|[{_PICTURES}]")
 
 
 @cache

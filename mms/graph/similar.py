@@ -1,0 +1,131 @@
+"""Finding the names that someone may have meant."""
+
+import json
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from mms.search.rows import NAME_ROWS
+from mms.search.spelling import edits_between, slips
+from mms.search.words import fold, name_key, tokens
+
+_HINTS = 3
+_NEIGHBOURS = 20
+# In a bulk load, the names after these are compared by their keys alone.
+_COMPARED_CLOSELY = 100
+_LAST_CHARACTER = "\U0010ffff"
+
+_KEYS = """(SELECT name_key, id FROM entity UNION ALL SELECT name_key, entity_id FROM alias)"""
+
+
+def near_names(db: Connection, name: str) -> list[str]:
+    """The few entities that a name which was not found comes closest to, best first."""
+    key = name_key(name)
+    letters = "abcdefghijklmnopqrstuvwxyz0123456789" if key.isascii() and len(key) <= 24 else ""
+    spellings = {key, *slips(key, range(min(len(key), 64) + 1), letters)}
+    candidates = db.execute(
+        f"""SELECT * FROM {_KEYS} WHERE name_key IN (SELECT value FROM json_each(?2))
+            UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key > ?1 ORDER BY 1 LIMIT ?3)
+            UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key < ?1 ORDER BY 1 DESC LIMIT ?3)
+        """,
+        (key, json.dumps(list(spellings)), _NEIGHBOURS),
+    )
+    most = 0 if len(key) < 2 else 1 if len(key) < 7 else 2
+    typed = fold(key)
+    ranked = []
+    for other, id in candidates:
+        edits = edits_between(typed, fold(other), most)
+        if edits <= most:
+            ranked.append((edits, sorted(other) != sorted(key), id))
+        elif min(len(key), len(other)) >= 3 and (other.startswith(key) or key.startswith(other)):
+            ranked.append((most + 1, abs(len(other) - len(key)) > 4, id))
+    ids = [id for _, _, id in sorted(ranked)] + _named_with(db, name, _HINTS)
+    return _names(db, ids, _HINTS)
+
+
+def similar_names(db: Connection, created: Sequence[tuple[int, str]]) -> dict[str, list[str]]:
+    """For each new entity, given by id and name, the older ones that may be the same thing."""
+    older: dict[int, list[int]] = {}
+    for id, same_key in db.execute(
+        f"""SELECT new.id,
+                   (SELECT json_group_array(id) FROM (
+                        SELECT id FROM {_KEYS} WHERE name_key = new.name_key AND id < new.id
+                        LIMIT {_HINTS})) AS same_key
+            FROM json_each(?) CROSS JOIN entity AS new ON new.id = value WHERE same_key != '[]'""",
+        (str([id for id, _ in created]),),
+    ):
+        older[id] = json.loads(same_key)
+    for id, name in created[:_COMPARED_CLOSELY]:
+        if variants := _older_variants(db, id, name):
+            older.setdefault(id, []).extend(variants)
+    return {name: _names(db, older[id], _HINTS) for id, name in created if id in older}
+
+
+def complete_names(db: Connection, typed: str, limit: int) -> list[str]:
+    """Names that start with the text, then names with a word that does."""
+    if not typed.strip():
+        recent = db.execute("SELECT name FROM entity ORDER BY used_at DESC LIMIT ?", (limit,))
+        return [name for (name,) in recent]
+    key = name_key(typed)
+    starting = db.execute(
+        f"SELECT name_key, id FROM {_KEYS} WHERE name_key BETWEEN ? AND ? ORDER BY 1 LIMIT ?",
+        (key, key + _LAST_CHARACTER, limit),
+    )
+    ids = [id for _, id in starting]
+    if len(ids) < limit:
+        ids += _named_with(db, typed, limit, unfinished=True)
+    return _names(db, ids, limit)
+
+
+def _older_variants(db: Connection, id: int, name: str) -> list[int]:
+    """Older entities under a plural, a synonym, a swapped order, or a first name alone."""
+    key, words = name_key(name), name.split()
+    keys = {key.removeprefix("the"), "the" + key} if words[:1] == ["The"] else {"the" + key}
+    if len(key) >= 3 and key[-1].isalpha():
+        keys |= {key + "s", key.removesuffix("s"), key + "js", key.removesuffix("js")}
+    if len(words) == 2:
+        keys.add(name_key(words[1] + words[0]))
+    synonyms = db.execute("SELECT other FROM synonym WHERE term = ?", (" ".join(words).lower(),))
+    keys.update(name_key(other) for (other,) in synonyms)
+    keys.discard(key)
+    found = db.execute(
+        f"""SELECT id FROM {_KEYS}
+            WHERE name_key IN (SELECT value FROM json_each(?)) AND id < ? LIMIT {_HINTS}""",
+        (json.dumps(sorted(keys)), id),
+    ).fetchall()
+    if 0 < len(words) <= 2 and all(map(str.isalpha, words)):
+        bounds = (words[0], words[0]) if len(words) == 2 else (name + " ", name + "!")
+        namesakes = db.execute(
+            f"""SELECT id, name FROM (
+                    SELECT id, name, type FROM entity WHERE name BETWEEN ?1 AND ?2
+                    LIMIT {_NEIGHBOURS})
+                WHERE id < ?3 AND type = (SELECT type FROM entity WHERE id = ?3)""",
+            (*bounds, id),
+        )
+        found += [row for row in namesakes if row[1].replace(" ", "", 1).isalpha()]
+    return [row[0] for row in found]
+
+
+def _named_with(db: Connection, text: str, limit: int, *, unfinished: bool = False) -> list[int]:
+    """The newest entities whose names hold all the words of the text."""
+    words: list[str] = []
+    for token in tokens(text)[:8]:
+        word = fold(token.word)
+        words += [word[i : i + 2] for i in range(len(word) - 1 or 1)] if token.unspaced else [word]
+    if not words:
+        return []
+    match = " ".join(f'"{word}"' for word in words)
+    if unfinished and len(words[-1]) > 1:
+        match += "*"
+    rows = db.execute(
+        "SELECT rowid - ?2 FROM posting(?1) WHERE rowid >= ?2 ORDER BY rowid DESC LIMIT ?3",
+        (match, NAME_ROWS, limit),
+    )
+    return [id for (id,) in rows]
+
+
+def _names(db: Connection, ids: list[int], limit: int) -> list[str]:
+    wanted = list(dict.fromkeys(ids))[:limit]
+    rows = db.execute(
+        "SELECT name FROM json_each(?) CROSS JOIN entity ON entity.id = value", (str(wanted),)
+    )
+    return [name for (name,) in rows]
