@@ -3,8 +3,9 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from mms.api.service import MemoryService
+from mms.api import service
 from mms.cli.settings import Settings
+from mms.protocol.service import Service
 from mms.store.opening import open_memory
 from mms.store.paths import MemoryOptions
 
@@ -16,8 +17,17 @@ def memory_options(settings: Settings) -> MemoryOptions:
 
 
 @asynccontextmanager
-async def open_service(settings: Settings, *, create: bool = True) -> AsyncIterator[MemoryService]:
-    async with open_memory(memory_options(settings), create=create) as store:
-        yield MemoryService(
-            store, max_reply_bytes=settings.max_reply_bytes, history_days=settings.history_days
-        )
+async def open_service(
+    settings: Settings, *, create: bool = True, prune_history: bool = False
+) -> AsyncIterator[Service]:
+    """Only a server should prune: a command cannot know how many days the servers keep."""
+    async with (
+        open_memory(memory_options(settings), create=create) as store,
+        service.open_service(
+            store,
+            max_reply_bytes=settings.max_reply_bytes,
+            history_days=settings.history_days,
+            prune_history=prune_history,
+        ) as opened,
+    ):
+        yield opened

@@ -24,7 +24,7 @@ class Invocation(NamedTuple):
 
 
 def parse(words: Sequence[str], environment: Mapping[str, str]) -> Invocation:
-    given, operands = _split(_without_npx_arguments(words))
+    given, operands = split(words)
     if operands[:1] == ["help"]:
         return Invocation(_take_command(operands[1:]), Settings(help=True), [])
     command = _take_command(operands)
@@ -58,13 +58,8 @@ def did_you_mean(typed: str, choices: Iterable[str], prefix: str = "") -> str:
     return f" Did you mean {prefix}{nearest[0]}?" if nearest else ""
 
 
-def _without_npx_arguments(words: Sequence[str]) -> Sequence[str]:
-    """An entry made for the official server works with only its command changed from npx."""
-    rest = words[1:] if words and words[0] in ("-y", "--yes") else words
-    return rest[1:] if rest and rest[0].startswith(_OFFICIAL_SERVER) else words
-
-
-def _split(words: Sequence[str]) -> tuple[dict[Flag, str], list[str]]:
+def split(words: Sequence[str]) -> tuple[dict[Flag, str], list[str]]:
+    """Each flag with its value as typed, and the words that are not flags."""
     known = {
         name: flag
         for command in (SERVE, *COMMANDS)
@@ -74,7 +69,7 @@ def _split(words: Sequence[str]) -> tuple[dict[Flag, str], list[str]]:
     }
     given: dict[Flag, str] = {}
     operands: list[str] = []
-    rest = iter(words)
+    rest = iter(_without_npx_arguments(words))
     for word in rest:
         if word == "--":
             operands += rest
@@ -95,6 +90,12 @@ def _split(words: Sequence[str]) -> tuple[dict[Flag, str], list[str]]:
                 hint = did_you_mean(name, (name for name in known if len(name) > 1), "--")
                 raise UsageError(f"There is no flag {typed}.{hint or ' See `mms --help`.'}")
     return given, operands
+
+
+def _without_npx_arguments(words: Sequence[str]) -> Sequence[str]:
+    """An entry made for the official server works with only its command changed from npx."""
+    rest = words[1:] if words and words[0] in ("-y", "--yes") else words
+    return rest[1:] if rest and rest[0].startswith(_OFFICIAL_SERVER) else words
 
 
 def _take_command(operands: list[str]) -> Command:

@@ -1,8 +1,6 @@
 """`mms` with no command: serve until the input ends or a signal asks for a stop."""
 
-import logging
 import signal
-import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -11,8 +9,6 @@ import trio
 from mms.cli.memory import open_service
 from mms.cli.settings import Settings
 from mms.transports.stdio import serve_stdio
-
-log = logging.getLogger(__name__)
 
 
 def serve(settings: Settings) -> None:
@@ -39,15 +35,10 @@ async def stop_on_signal() -> AsyncIterator[trio.Event]:
 
 
 async def _serve(settings: Settings) -> None:
-    async with stop_on_signal() as stop, open_service(settings) as service:
-        if settings.transport != "stdio":
+    async with stop_on_signal() as stop, open_service(settings, prune_history=True) as service:
+        if settings.transport == "stdio":
+            await serve_stdio(service, stop)
+        else:
             from mms.cli.http import serve_http
 
             await serve_http(service, settings, stop)
-            return
-        if sys.stdin.isatty():
-            log.warning(
-                "Waiting for an MCP client's messages on standard input; Ctrl-C stops.\n"
-                "To connect an assistant or look at your memory, see `mms --help`."
-            )
-        await serve_stdio(service, stop)

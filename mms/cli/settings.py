@@ -1,6 +1,6 @@
 """Everything that the command line and the environment decide."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Settings(NamedTuple):
@@ -10,7 +10,7 @@ class Settings(NamedTuple):
     space: str | None = None
     # The flag or variable that gave `memory` or `space`, spelled as the user would know it.
     memory_named_by: str | None = None
-    storage: str | None = None
+    storage: Literal["sqlite", "jsonl"] | None = None
     auto_migrate: bool = True
     read_only: bool = False
     semantic: bool = False

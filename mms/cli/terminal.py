@@ -18,6 +18,16 @@ def printable(text: str) -> str:
     return text.translate(_ESCAPES)
 
 
+def remark(text: str) -> None:
+    """Tell the person something that is no part of the output."""
+    sys.stdout.flush()
+    print(printable(text), file=sys.stderr)
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
 def bold(text: str) -> str:
     return _styled("1", text)
 

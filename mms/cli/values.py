@@ -58,12 +58,6 @@ def comma_list(value: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in value.split(",") if item.strip())
 
 
-def space_name(value: str) -> str:
-    if not (value[:1].isalnum() and all(c.isalnum() or c in "-_" for c in value)):
-        raise ValueError(f"takes a name of letters, digits, - and _, not {value!r}")
-    return value
-
-
 def url_path(value: str) -> str:
     path = "/" + value.strip("/")
     if not value or not re.fullmatch(r"[A-Za-z0-9/._~@:+-]+", path) or "//" in path:
