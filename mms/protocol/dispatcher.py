@@ -92,12 +92,23 @@ class Session:
         # That of the latest request, for answering what is too broken to show its own.
         self.revision = stateless or revisions.ASSUMED
 
+    @property
+    def accepts_pings(self) -> bool:
+        return self._agreed is not None and self.revision != MODERN
+
     def handle(self, value: Any) -> Answer:
         """Answer a parsed message or batch."""
         try:
             if isinstance(value, list):
                 return self.begin_batch(value)
-            return self._handle_one(jsonrpc.interpret(value))
+            request = jsonrpc.interpret(value)
+        except RpcError as error:
+            return self.refuse(error)
+        return request and self.handle_request(request)
+
+    def handle_request(self, request: Request) -> Answer:
+        try:
+            return self.begin(request)
         except RpcError as error:
             return self.refuse(error)
 
@@ -139,15 +150,12 @@ class Session:
         for subscriber in self._subscriber, *self._listens:
             subscriber.close()
 
-    def _handle_one(self, request: Request | None) -> Answer:
-        return self.begin(request) if request else None
-
     def _handle_member(self, value: object) -> Answer:
         try:
             request = jsonrpc.interpret(value)
             if request and request.id is not None and _must_come_alone(request):
                 raise RpcError(INVALID_REQUEST, "This request cannot be batched.", id=request.id)
-            return self._handle_one(request)
+            return request and self.begin(request)
         except RpcError as error:
             return self.refuse(error)
 

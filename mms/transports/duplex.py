@@ -2,7 +2,7 @@
 
 import trio
 
-from mms.protocol.dispatcher import Answer, Emit, Session, Work
+from mms.protocol.dispatcher import Answer, Emit, Work
 
 # Once this many calls await their turn or their reader, no more are taken in.
 CALLS_IN_FLIGHT = 256
@@ -13,12 +13,11 @@ _BYTES_PER_CALL = 64 * 1024
 class Duplex:
     """Runs a session's work in `nursery`. `emit` should wait while the client is not reading."""
 
-    def __init__(self, session: Session, emit: Emit, nursery: trio.Nursery) -> None:
+    def __init__(self, emit: Emit, nursery: trio.Nursery) -> None:
         self._emit = emit
         self._nursery = nursery
         self._load = 0
         self._waiting = trio.lowlevel.ParkingLot()
-        nursery.start_soon(session.send_updates, emit)
 
     async def deliver(self, answer: Answer, size: int) -> None:
         """See to the answer to a message of `size` bytes, and wait until there is room for more.

@@ -62,9 +62,9 @@ async def serve_lines(service: Service, input: Input, output: Output, stop: trio
         helpers.start_soon(write)
         session = Session(dispatcher)
         async with trio.open_nursery() as calls:
-            duplex = Duplex(session, output.write_line, calls)
+            calls.start_soon(session.send_updates, output.write_line)
             with reading:
-                await _read(input, session, duplex)
+                await _read(input, session, Duplex(output.write_line, calls))
             session.close()
         await output.flush()
         helpers.cancel_scope.cancel()

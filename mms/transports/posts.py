@@ -1,0 +1,70 @@
+"""Reading an MCP request from HTTP: its body, and the headers that must agree with it."""
+
+import base64
+from contextlib import suppress
+
+from mms import limits
+from mms.protocol import jsonrpc, revisions
+from mms.protocol.asgi import JSON, Receive, Refusal, Scope, header, media_type, read_body
+from mms.protocol.jsonrpc import Request, RpcError
+from mms.protocol.params import envelope
+
+_NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
+_WRAPPER_START, _WRAPPER_END = "=?base64?", "?="
+
+
+def rpc_refusal(status: int, error: RpcError, revision: str) -> Refusal:
+    return Refusal(status, str(error), json=jsonrpc.failure(error.id, error, revision))
+
+
+def wrong_method(allowed: str) -> Refusal:
+    return Refusal(405, f"This address takes only {allowed}.", headers=[("allow", allowed)])
+
+
+async def read_message(scope: Scope, receive: Receive) -> bytes:
+    # A page can post other types without the browser asking our leave first.
+    if media_type(scope) != JSON:
+        raise Refusal(415, f"Send the header `Content-Type: {JSON}`.")
+    return await read_body(receive, limits.MESSAGE_BYTES)
+
+
+def accepts(accept: str | None, media: str) -> bool:
+    """Whether an `Accept` header allows a type. The most exact range that covers it decides."""
+    if not accept:
+        return True
+    ranges = {}
+    for item in accept.lower().replace(" ", "").replace("\t", "").split(","):
+        name, _, parameters = item.partition(";")
+        ranges[name] = parameters
+    for name in media, f"{media.partition('/')[0]}/*", "*/*":
+        if name in ranges:
+            return not any(one.rstrip("0.") == "q=" for one in ranges[name].split(";"))
+    return False
+
+
+def check_mirrored_headers(scope: Scope, request: Request) -> None:
+    """A modern request repeats its gist in headers, for proxies to act on. They must be true."""
+    mirrored = {
+        "MCP-Protocol-Version": envelope(request.params)[revisions.VERSION_KEY],
+        "Mcp-Method": request.method,
+    }
+    if request.method in _NAMED_BY:
+        mirrored["Mcp-Name"] = request.params.get(_NAMED_BY[request.method])
+    for name, expected in mirrored.items():
+        value = header(scope, name.lower())
+        if value is None:
+            raise RpcError(jsonrpc.HEADER_MISMATCH, f"The header {name} is missing.")
+        if name == "Mcp-Name":
+            value = decode_name(value)
+        if value is None or value != expected:
+            raise RpcError(jsonrpc.HEADER_MISMATCH, f"The header {name} does not match the body.")
+
+
+def decode_name(value: str) -> str | None:
+    """The text in an `Mcp-Name` header, or None if it is malformed."""
+    if not (value.startswith(_WRAPPER_START) and value.endswith(_WRAPPER_END)):
+        return value if value.isascii() else None
+    with suppress(ValueError):
+        wrapped = value[len(_WRAPPER_START) : -len(_WRAPPER_END)]
+        return base64.b64decode(wrapped, validate=True).decode()
+    return None
