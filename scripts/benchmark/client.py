@@ -1,6 +1,5 @@
 """A small, blocking MCP client that adds as little as it can to the time of a call."""
 
-import itertools
 import json
 import os
 import select
@@ -39,7 +38,8 @@ class Client(ABC):
 
     def __init__(self, timeout: float) -> None:
         self.timeout = timeout
-        self._ids = itertools.count(1)
+        self._id = 0
+        self._started = 0.0
 
     @abstractmethod
     def send(self, message: bytes) -> None: ...
@@ -68,20 +68,26 @@ class Client(ABC):
         self.send(encode({"jsonrpc": "2.0", "method": method}))
 
     def request(self, method: str, params: Mapping[str, Any]) -> Reply:
-        request_id = next(self._ids)
-        request = encode({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
-        started = time.perf_counter()
+        self.begin(method, params)
+        return self.finish()
+
+    def begin(self, method: str, params: Mapping[str, Any]) -> None:
+        self._id += 1
+        request = encode({"jsonrpc": "2.0", "id": self._id, "method": method, "params": params})
+        self._started = time.perf_counter()
         self.send(request)
+
+    def finish(self) -> Reply:
         while True:
             raw = self.receive()
-            seconds = time.perf_counter() - started
+            seconds = time.perf_counter() - self._started
             message = json.loads(raw)
             if "method" not in message:
                 break
         if "error" in message:
-            raise ServerError(f"{method}: {message['error']}")
-        if message["id"] != request_id:
-            raise ServerError(f"{method}: the reply has the id of another request")
+            raise ServerError(message["error"]["message"])
+        if message["id"] != self._id:
+            raise ServerError("the reply has the id of another request")
         if message["result"].get("isError"):
             raise ServerError(message["result"]["content"][0]["text"])
         return Reply(message["result"], seconds, len(raw))
@@ -100,7 +106,7 @@ class StdioClient(Client):
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by close)
         self.process = subprocess.Popen(
             command,
-            env={**os.environ, **(env or {})},
+            env=environment(env or {}),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -141,6 +147,12 @@ class StdioClient(Client):
     def _exited(self) -> ServerError:
         self._log.seek(0)
         return ServerError(f"the server exited: {self._log.read()[-500:].decode(errors='replace')}")
+
+
+def environment(extra: Mapping[str, str]) -> dict[str, str]:
+    """Ours, less the variables that would turn a server to the user's own memory or settings."""
+    own = ("MMS_", "OAUTH_", "MEMORY_FILE_PATH")
+    return {**{k: v for k, v in os.environ.items() if not k.startswith(own)}, **extra}
 
 
 def encode(message: Any) -> bytes:

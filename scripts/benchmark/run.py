@@ -1,0 +1,96 @@
+"""Which servers meet in which scenarios, and running them at one size."""
+
+import gc
+import tempfile
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from scripts.benchmark.commands import COMMANDS, MIGRATION
+from scripts.benchmark.contention import CONTENTION
+from scripts.benchmark.data import Graph
+from scripts.benchmark.reads import EVERYDAY_READS, OPEN, OTHER_READS, STARTUP
+from scripts.benchmark.results import Figure, Results
+from scripts.benchmark.scenario import Scenario, measure
+from scripts.benchmark.servers import (
+    GO,
+    HTTP,
+    JSONL,
+    MMS,
+    NO_HISTORY,
+    OAUTH,
+    OFFICIAL,
+    OURS,
+    Server,
+    Stores,
+)
+from scripts.benchmark.session import Session
+from scripts.benchmark.writes import BULK_WRITES, EVERYDAY_WRITES, OTHER_WRITES
+
+EVERYDAY = (*EVERYDAY_READS, *EVERYDAY_WRITES)
+CALLS = (*EVERYDAY, *OTHER_WRITES, *OTHER_READS, *BULK_WRITES)
+SCENARIOS = (*CALLS, *STARTUP, *CONTENTION, *COMMANDS, *MIGRATION)
+PEERS = "*"
+SECTIONS: Mapping[str, tuple[Sequence[str], Sequence[Scenario]]] = {
+    "calls": ((MMS, PEERS), CALLS),
+    "http": ((HTTP,), CALLS),
+    "jsonl": ((JSONL, OFFICIAL), (*EVERYDAY, *STARTUP)),
+    "history": ((MMS, NO_HISTORY), EVERYDAY_WRITES),
+    "oauth": ((HTTP, OAUTH), (OPEN,)),
+    "startup": ((MMS, PEERS), STARTUP),
+    "contention": ((HTTP,), CONTENTION),
+    "commands": ((MMS,), COMMANDS),
+    "migration": ((MMS, GO), MIGRATION),
+}
+EVERYDAY_MEMORY = "peak memory, everyday calls"
+ALL_MEMORY = "peak memory, all calls"
+
+Plan = Mapping[Scenario, Sequence[Server]]
+
+
+def plan(servers: Sequence[Server], sections: Collection[str], only: Collection[str]) -> Plan:
+    """`only` names the scenarios to keep; empty, it keeps all."""
+    meetings = {}
+    for scenario in SCENARIOS:
+        chosen = (SECTIONS[section] for section in sections)
+        names = {name for named, scenarios in chosen if scenario in scenarios for name in named}
+        met = [s for s in servers if s.name in names or (PEERS in names and s.name not in OURS)]
+        if met and (not only or scenario.name in only):
+            meetings[scenario] = met
+    return meetings
+
+
+def run_size(
+    graph: Graph,
+    meetings: Plan,
+    results: Results,
+    *,
+    work: Path,
+    budget: float,
+    timeout: float,
+    log: Callable[[str], None],
+) -> None:
+    stores = Stores(graph, work)
+    gc.freeze()  # or collections would walk the graph in the middle of a timed call
+    with ExitStack() as stack:
+        stack.callback(gc.unfreeze)
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=work)))
+        sessions: dict[Server, Session] = {}
+        for server in dict.fromkeys(server for met in meetings.values() for server in met):
+            log(f"{graph.size:,}: filling the store of {server.name}")
+            stores.filled(server)
+            sessions[server] = Session(server, stores, scratch / str(len(sessions)), timeout)
+            stack.callback(sessions[server].stop)
+
+        for scenario, servers in meetings.items():
+            started = time.perf_counter()
+            for figure in measure(scenario, [sessions[server] for server in servers], budget):
+                results.add(figure)
+                if figure.problem:
+                    log(f"  {figure.server}, {figure.operation}: {figure.problem}")
+            for server in servers:
+                if scenario in CALLS and (peak := sessions[server].peak_memory()):
+                    operation = EVERYDAY_MEMORY if scenario in EVERYDAY else ALL_MEMORY
+                    results.add(Figure(graph.size, server.name, operation, "bytes").of([peak]))
+            log(f"{graph.size:,}: {scenario.name} took {time.perf_counter() - started:.1f} s")
