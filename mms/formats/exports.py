@@ -41,11 +41,11 @@ def jsonl_line(record: Record) -> str:
                 "to": record.to_name,
                 "relationType": record.type,
             }
-            fields |= _present(createdAt=_iso(record.created_at))
+            fields |= present(createdAt=_iso(record.created_at))
             fields |= _unused(record.unused)
         case SynonymRecord():
             fields = {"type": "synonym", "words": [record.first, record.second]}
-            fields |= _present(removed=record.is_removed or None)
+            fields |= present(removed=record.is_removed or None)
         case OtherRecord():
             return record.text
     return as_json(fields)
@@ -54,7 +54,7 @@ def jsonl_line(record: Record) -> str:
 def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
     plain = Details(created_at=entity.created_at)
     details = [
-        _present(
+        present(
             content=content,
             createdAt=_iso(found.created_at),
             updatedAt=_iso(found.updated_at),
@@ -66,7 +66,7 @@ def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
         for content in entity.observations
         if (found := entity.details.get(content, plain)) != plain
     ]
-    fields = _present(
+    fields = present(
         type="entity",
         name=entity.name,
         entityType=entity.type,
@@ -83,7 +83,7 @@ def _unused(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if key != "type"}
 
 
-def _present(**fields: object) -> dict[str, Any]:
+def present(**fields: object) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value is not None}
 
 

@@ -58,6 +58,11 @@ def read_records(lines: Iterable[str], path: Path, report: Report) -> Iterator[R
         raise StorageError(f"{path} is not a memory file: {cause}")
 
 
+def read_rows(rows: Iterable[Fields], report: Report) -> Iterator[Record]:
+    """Yield the records of objects that were never text."""
+    return _Reader(report).read_items((row, None) for row in rows)
+
+
 class _Reader:
     def __init__(self, report: Report) -> None:
         self.found_memory = False
@@ -73,18 +78,18 @@ class _Reader:
             return
         value = piece.value
         if isinstance(value, list):
-            yield from self._read_items((item, None) for item in value)
+            yield from self.read_items((item, None) for item in value)
         elif _is_document(value):
             lists = [(value.pop(key, None) or [], kind) for key, kind in _LISTS.items()]
             self.found_memory |= not any(items for items, _ in lists)
             if value:
                 self._report.unused_keys.update(value)
                 yield OtherRecord(as_json(value))
-            yield from self._read_items((item, kind) for items, kind in lists for item in items)
+            yield from self.read_items((item, kind) for items, kind in lists for item in items)
         elif value:
             yield from self._read_one(value, None, None if "\n" in piece.text else piece.text)
 
-    def _read_items(self, items: Iterable[tuple[Any, str | None]]) -> Iterator[Record]:
+    def read_items(self, items: Iterable[tuple[Any, str | None]]) -> Iterator[Record]:
         for number, (item, kind) in enumerate(items, start=1):
             self._place = Place(self._place.line, number)
             yield from self._read_one(item, kind, None)
@@ -125,12 +130,14 @@ class _Reader:
             self._repair("an entity without a type")
         observations, details = self._observations(fields)
         aliases: list[str] = []
-        created_at = updated_at = None
+        created_at = updated_at = used_at = use_count = None
         relations = []
         if fields:
             aliases = [_tidy(alias) for alias in _take(fields, _texts, "aliases") or ()]
-            created_at = _take(fields, moment, *_CREATED)
-            updated_at = _take(fields, moment, *_UPDATED)
+            created_at = _take(fields, _moment, *_CREATED)
+            updated_at = _take(fields, _moment, *_UPDATED)
+            used_at = _take(fields, _moment, "lastAccessedAt")
+            use_count = _take(fields, _count, "accessCount")
             relations = self._nested_relations(name, fields)
             self._report.unused_keys.update(fields)
         entity = EntityRecord(
@@ -141,9 +148,11 @@ class _Reader:
             aliases,
             created_at,
             updated_at,
-            place=self._place,
-            unused=fields,
-            text=text if self._is_verbatim else None,
+            used_at,
+            use_count or 0,
+            self._place,
+            fields,
+            text if self._is_verbatim else None,
         )
         return [entity, *relations]
 
@@ -173,10 +182,10 @@ class _Reader:
 
     def _details(self, fields: Fields) -> Details:
         details = Details(
-            _take(fields, moment, *_CREATED),
-            _take(fields, moment, *_UPDATED),
+            _take(fields, _moment, *_CREATED),
+            _take(fields, _moment, *_UPDATED),
             _take(fields, lambda value: _string(value) and self._mend(value), "source"),
-            _take(fields, confidence, "confidence"),
+            _take(fields, _confidence, "confidence"),
             tuple(_take(fields, _texts, "tags") or ()),
             fields,
         )
@@ -206,7 +215,7 @@ class _Reader:
         relation_type = self._take_name(fields, *_RELATION_TYPE, "type")
         if relation_type is None:
             self._repair("a relation without a type is now of type unknown")
-        created_at = _take(fields, moment, *_CREATED)
+        created_at = _take(fields, _moment, *_CREATED)
         self._report.unused_keys.update(fields)
         text = text if self._is_verbatim else None
         return RelationRecord(
@@ -263,7 +272,7 @@ def _take(fields: Fields, convert: Callable[[Any], T | None], *keys: str) -> T |
     return None
 
 
-def moment(value: object) -> int | None:
+def _moment(value: object) -> int | None:
     """Read ISO 8601, or a count of seconds or milliseconds since 1970."""
     if isinstance(value, str):
         try:
@@ -277,8 +286,12 @@ def moment(value: object) -> int | None:
     return int(milliseconds) if 0 <= milliseconds < _YEAR_10000 else None
 
 
-def confidence(value: object) -> float | None:
+def _confidence(value: object) -> float | None:
     return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) and 0 <= value < 2**53 else None
 
 
 def _string(value: object) -> str | None:

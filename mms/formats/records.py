@@ -14,7 +14,8 @@ class Place(NamedTuple):
     item: int = 0
 
     def __str__(self) -> str:
-        return f"line {self.line}, record {self.item}" if self.item else f"line {self.line}"
+        parts = ("line", self.line), ("record", self.item)
+        return ", ".join(f"{unit} {number}" for unit, number in parts if number)
 
 
 class Details(NamedTuple):

@@ -20,7 +20,7 @@ class Notes:
 
     def describe(self, heading: str, most: int) -> list[str]:
         lines = [
-            f"{heading}, {place}: {remark}" if place.line else f"{heading}: {remark}"
+            f"{heading}, {place}: {remark}" if any(place) else f"{heading}: {remark}"
             for place, remark in sorted(self.kept)[:most]
         ]
         if self.count > len(lines):

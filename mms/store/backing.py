@@ -13,7 +13,7 @@ class Backing(Protocol):
     def read_only(self) -> bool: ...
 
     def prepare(self) -> None:
-        """Do what may take long, such as migrating. Runs once, before any transaction."""
+        """Do what may take long, such as migrating. Runs once, first, and logs its faults."""
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """One snapshot, on a read-only connection. Several threads may be reading at once."""
@@ -26,3 +26,6 @@ class Backing(Protocol):
 
     def copies(self, db: sqlite3.Connection) -> list[str]:
         """The other files known to hold memories from this store."""
+
+    def close(self) -> None:
+        """Let go of the files, once no transaction is running."""

@@ -26,6 +26,7 @@ class Location(NamedTuple):
     why: str
     is_live_jsonl: bool = False
     source: Path | None = None  # an older server's file, from which a missing `path` is made
+    named: Path | None = None  # the file that the user named, if `path` is the database beside it
 
     def holds_memory(self) -> bool:
         return os.path.exists(self.path) or self.source is not None
@@ -33,6 +34,12 @@ class Location(NamedTuple):
 
 def locate(options: MemoryOptions) -> Location:
     """Apply the path rules. This looks at the disk and changes nothing."""
+    location = _locate(options)
+    # A link stays a link: its target is what gets replaced, locked and logged beside.
+    return location._replace(path=Path(os.path.realpath(location.path)))
+
+
+def _locate(options: MemoryOptions) -> Location:
     if options.memory and options.space is not None:
         raise UsageError("--memory and --space each choose a memory: give only one of them")
     if options.memory:
@@ -66,7 +73,7 @@ def _locate_named(named: Path, options: MemoryOptions) -> Location:
     if not options.auto_migrate and options.storage is None and not os.path.exists(database):
         return Location(named, f"migration is off, and there is no {database.name}", True)
     source = named if options.auto_migrate and os.path.exists(named) else None
-    return Location(database, f"the database beside {named.name}", source=source)
+    return Location(database, f"the database beside {named.name}", source=source, named=named)
 
 
 def _go_default_file() -> Path | None:

@@ -1,0 +1,104 @@
+"""The other files that hold some of a memory, and what the owner should know about them."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from mms.store.publishing import companions
+
+
+class Likeness(NamedTuple):
+    """Enough about a file to tell later whether it has changed."""
+
+    size: int
+    modified_ns: int
+    digest: str
+
+
+def likeness(path: Path) -> Likeness:
+    return Likeness(*_size_and_time(path), _digest(path))
+
+
+def remember(
+    db: sqlite3.Connection, path: Path, role: str, watch: Likeness | None = None, unread: int = 0
+) -> None:
+    """With `watch`, there will be a notice once the file differs from it."""
+    row = (_as_text(path), role, *(watch or (None, None, None)), unread)
+    db.execute("INSERT OR REPLACE INTO copy VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def is_watched(db: sqlite3.Connection, path: Path) -> bool:
+    query = "SELECT 1 FROM copy WHERE path = ? AND digest IS NOT NULL"
+    return db.execute(query, (_as_text(path),)).fetchone() is not None
+
+
+def copies(db: sqlite3.Connection) -> list[str]:
+    rows = db.execute("SELECT path, role FROM copy ORDER BY path").fetchall()
+    return [f"{path} ({role})" for path, role in rows if os.path.exists(path)]
+
+
+def notices(db: sqlite3.Connection, named: Path | None) -> list[str]:
+    """`named` is the memory file that the user named, if this database stands in for one."""
+    found = []
+    rows = db.execute(
+        "SELECT path, unread, size, modified_ns, digest FROM copy WHERE digest IS NOT NULL"
+    ).fetchall()
+    for path, unread, *earlier in rows:
+        with suppress(OSError):  # a source that has been removed needs no more care
+            if _differs(Path(path), Likeness(*earlier)):
+                found.append(
+                    f"{path} has changed since it was migrated, so some client may still be "
+                    "running the old server. `mms import` on that file brings its news across."
+                )
+            elif unread:
+                found.append(
+                    f"{path} has records that could not be read ({unread:,}). "
+                    "`mms import --dry-run` on that file lists them: mend them, then import it."
+                )
+    with suppress(OSError):
+        is_known = "SELECT 1 FROM copy WHERE path = ?"
+        if (
+            named
+            and named.stat().st_size
+            and not db.execute(is_known, (_as_text(named),)).fetchone()
+        ):
+            found.append(
+                f"{_as_text(named)} was never migrated, since the database beside it is used "
+                "instead. `mms import` on that file brings its memories across."
+            )
+    return found
+
+
+def _differs(path: Path, earlier: Likeness) -> bool:
+    size, modified_ns = _size_and_time(path)
+    # Copying, syncing and checking out all change a file's time and leave its content.
+    return size != earlier.size or (
+        modified_ns != earlier.modified_ns and _digest(path) != earlier.digest
+    )
+
+
+def _parts(path: Path) -> list[Path]:
+    """A database's latest rows are in its log."""
+    wal = companions(path)[0]
+    return [path, wal] if os.path.exists(wal) and os.path.getsize(wal) else [path]
+
+
+def _size_and_time(path: Path) -> tuple[int, int]:
+    stats = [part.stat() for part in _parts(path)]
+    return sum(stat.st_size for stat in stats), max(stat.st_mtime_ns for stat in stats)
+
+
+def _digest(path: Path) -> str:
+    import hashlib  # slow to load, and an ordinary start has no use for it
+
+    digests = []
+    for part in _parts(path):
+        with part.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    return " ".join(digests)
+
+
+def _as_text(path: Path) -> str:
+    return os.fsencode(path.resolve()).decode(errors="replace")

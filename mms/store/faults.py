@@ -1,0 +1,80 @@
+"""Turning the errors of disks and files into one line that names the cause."""
+
+import errno
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mms.errors import StorageError
+
+_NO_ROOM = "the disk is full, or a quota or file size limit was reached"
+
+
+class Damaged(StorageError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged, cut short, or not a database.")
+
+
+class Locked(StorageError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is locked by another process. Try again when that has finished.")
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Raise StorageError for a fault of this file. A bug in a query stays what it is."""
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        if explanation := _explain(error, path):
+            raise explanation from error
+        raise
+
+
+def _explain(error: sqlite3.Error | OSError, path: Path) -> StorageError | None:
+    if isinstance(error, OSError):
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return StorageError(f"Cannot write {path}: {_NO_ROOM}.")
+        if isinstance(error, BrokenPipeError):
+            return None
+        is_refusal = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+        return (is_refusal and _refusal(path)) or StorageError(f"{path}: {error.strerror}.")
+
+    code = getattr(error, "sqlite_errorcode", 0)
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE):
+        return StorageError(f"Cannot write {path}: {_NO_ROOM}.")
+    match code & 0xFF:
+        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_PROTOCOL:
+            return Locked(path)
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            return Damaged(path)
+        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+            return _refusal(path) or StorageError(f"{path}: {error}.")
+        case sqlite3.SQLITE_IOERR:
+            return StorageError(f"{path}: {error} ({error.sqlite_errorname}).")
+    return None
+
+
+def _refusal(path: Path) -> StorageError | None:
+    if os.path.exists(path) and not os.access(path, os.R_OK):
+        return StorageError(f"Cannot read {path}: permission denied.")
+    return why_unwritable(path)
+
+
+def why_unwritable(path: Path) -> StorageError | None:
+    """A memory needs its folder too, for the files that make each write all-or-nothing."""
+    folder = next(filter(os.path.exists, path.parents))
+    if not os.path.isdir(folder):
+        return StorageError(f"Cannot write {path}: {folder} is not a folder.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        return StorageError(f"Cannot write {path}: the folder {folder} is read-only.")
+    if os.path.exists(path) and not os.access(path, os.W_OK):
+        return StorageError(f"Cannot write {path}: the file is read-only.")
+    return None
+
+
+def require_writable(path: Path) -> None:
+    if refusal := why_unwritable(path):
+        raise refusal

@@ -1,0 +1,67 @@
+"""Looking at a database, which may be anyone's, without changing it."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+from mms.database import schema
+from mms.database.connection import connect
+from mms.store.faults import Damaged, explained, why_unwritable
+from mms.store.publishing import companions
+
+Kind = Literal["blank", "current", "older", "go"]
+
+_GO_COLUMNS = {
+    "entities": {"id", "name", "entity_type", "created_at", "updated_at"},
+    "observations": {"id", "entity_id", "content", "created_at"},
+    "relations": {"id", "from_entity_id", "to_entity_id", "relation_type", "created_at"},
+}
+
+
+def inspect(path: Path) -> Kind:
+    """Raises StorageError for a file that is damaged, foreign, or from a newer mms."""
+    if not os.path.exists(path):
+        return "blank"
+    with explained(path), closing(connect_untouched(path)) as db:
+        return kind_of(db, path)
+
+
+def kind_of(db: sqlite3.Connection, path: Path) -> Kind:
+    application, page_size = db.execute(
+        "SELECT * FROM pragma_application_id, pragma_page_size"
+    ).fetchone()
+    # SQLite notices missing pages, but pads a page that is cut short.
+    if path.stat().st_size % page_size and not _has_log(path):
+        raise Damaged(path)
+    if not application and all(
+        columns <= {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
+        for table, columns in _GO_COLUMNS.items()
+    ):
+        return "go"
+    version = schema.version(db, path)
+    return "current" if version == schema.VERSION else "older" if version else "blank"
+
+
+def connect_untouched(path: Path) -> sqlite3.Connection:
+    """A connection for reading that leaves the bytes as they are, and no new files behind."""
+    if _has_log(path):
+        return connect(path, read_only=True)  # any other would fold the log in as it closed
+    if why_unwritable(path):
+        # Reading in WAL mode starts by making a log, unless SQLite is told that none can exist.
+        uri = f"{path.as_uri()}?mode=ro&immutable=1"
+        return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    db = connect(path)
+    db.execute("PRAGMA query_only = ON")
+    return db
+
+
+def can_be_shared(path: Path) -> bool:
+    """Whether this process can follow what others write to the database."""
+    return _has_log(path) or not why_unwritable(path)
+
+
+def _has_log(path: Path) -> bool:
+    wal, _, journal = companions(path.resolve())
+    return os.path.exists(wal) or os.path.exists(journal)

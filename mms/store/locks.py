@@ -1,0 +1,62 @@
+"""A lock between processes, which the system releases when its holder dies."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mms.store.faults import Locked
+
+_POLL_SECONDS = 0.004
+
+
+def lock_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}.lock")
+
+
+@contextmanager
+def locked(path: Path, patience: float) -> Iterator[None]:
+    """Hold the lock file, which exists only meanwhile. Waits up to `patience` seconds for it."""
+    lock = lock_file(path)
+    deadline = time.monotonic() + patience
+    while (descriptor := _try_lock(lock)) is None:
+        if time.monotonic() > deadline:
+            raise Locked(path)
+        time.sleep(_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                lock.unlink()
+        os.close(descriptor)
+
+
+if sys.platform == "win32":
+
+    def _try_lock(lock: Path) -> int | None:
+        # Windows deletes a temporary file with its last handle, and denies access meanwhile.
+        try:
+            return os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except (FileExistsError, PermissionError):
+            return None
+
+else:
+    import fcntl
+
+    def _try_lock(lock: Path) -> int | None:
+        descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The last holder may have unlinked the file since we opened it.
+            if os.path.samestat(os.fstat(descriptor), lock.stat()):
+                return descriptor
+        except (BlockingIOError, FileNotFoundError):
+            pass
+        except OSError:
+            os.close(descriptor)
+            raise
+        os.close(descriptor)
+        return None

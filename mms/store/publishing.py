@@ -1,0 +1,83 @@
+"""Writing files that appear whole or not at all."""
+
+import itertools
+import os
+import sqlite3
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from mms.database.connection import connect
+from mms.store.faults import explained
+from mms.store.paths import make_private_file
+
+
+@contextmanager
+def published(path: Path, *, holding_lock: bool = False) -> Iterator[Path]:
+    """Yield an empty private file, which durably takes the place of `path` if the block ends well.
+
+    Whoever holds the path's lock always uses one name, so a killed writer's draft gets cleared.
+    """
+    draft = path.with_name(f".{path.name}.{'new' if holding_lock else os.urandom(4).hex()}.tmp")
+    with explained(path):
+        try:
+            draft.unlink(missing_ok=True)
+            make_private_file(draft)
+            yield draft
+            _sync(draft, os.O_RDWR)
+            draft.replace(path)
+        except BaseException:
+            with suppress(OSError):
+                draft.unlink()
+            raise
+        if sys.platform != "win32":
+            with suppress(OSError):  # some network file systems cannot sync a folder
+                _sync(path.parent, os.O_RDONLY)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def published_database(path: Path, *, holding_lock: bool = False) -> Iterator[sqlite3.Connection]:
+    """As `published`, for a database that nobody has open."""
+    with published(path, holding_lock=holding_lock) as draft:
+        with closing(connect(draft)) as db:
+            # A draft that fails is thrown away, and one that succeeds is synced once.
+            db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            db.execute("PRAGMA journal_mode = MEMORY")
+            db.execute("PRAGMA synchronous = OFF")
+            yield db
+            # A copy inherits WAL mode, in which it could not be read on a read-only disk.
+            db.execute("SELECT 1 FROM sqlite_schema").fetchall()
+            db.execute("PRAGMA journal_mode = MEMORY")
+        # SQLite would apply an earlier file's log to this one.
+        for companion in companions(path):
+            companion.unlink(missing_ok=True)
+
+
+def copy_database(db: sqlite3.Connection, path: Path) -> None:
+    with published_database(path) as copy:
+        db.backup(copy)
+
+
+def companions(database: Path) -> list[Path]:
+    return [database.with_name(f"{database.name}-{kind}") for kind in ("wal", "shm", "journal")]
+
+
+def dated_name(path: Path, label: str) -> Path:
+    """A free name beside the path, such as memory.replaced-20260131-094500.db."""
+    moment = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    return free_name(path.with_name(f"{path.stem}.{label}-{moment}{path.suffix}"))
+
+
+def free_name(wanted: Path) -> Path:
+    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+    return next(path for path in itertools.chain([wanted], numbered) if not os.path.lexists(path))
