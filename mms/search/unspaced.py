@@ -1,0 +1,105 @@
+"""Guessing at the words in a query's run of Chinese, Japanese, Korean or Thai.
+
+The index holds single characters and pairs. With no dictionary, the changes of script and a few
+particles are all that show where a word may start.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from mms.search.words import HAN, is_syllable, to_hiragana
+
+# Particles, pronouns and question words that are written with one character.
+_FUNCTION_CHARACTERS = (
+    "的了是在吗嗎呢吧么麼什哪谁誰何我你他她它私僕们們和有" + "은는이가을를에의도와과로요"
+)
+_FUNCTION_KANA = """
+    について における として という でしょうか ください ですか ますか でした ました ません
+    している していた しています された される されて られて れている ている ていた ています
+    です ます する した して ある あった あり いる いた なる なった から まで より など こと もの
+    いつ どこ だれ なに なん なぜ どの どれ どんな どちら どう いくつ いくら っけ たい
+    それ これ その この っ は が を に の で と も へ や か な た て だ ね よ る
+"""
+
+_CHARACTER_WEIGHT = 0.5
+_SEAM_WEIGHT = 0.5
+_HIRAGANA_WEIGHT = 0.5
+
+
+class Piece(NamedTuple):
+    grams: tuple[str, ...]  # a row must hold them all
+    weight: float
+    admits: bool  # whether it makes a match alone, or only adds to another's score
+
+
+def pieces(run: str) -> Iterator[Piece]:
+    folded = to_hiragana(run)
+    if len(run) == 1:
+        yield Piece((folded,), 1.0, True)
+        return
+    for segment in _segments().finditer(run):
+        start, end = segment.span()
+        if segment["syllables"]:
+            yield from _syllabic(segment[0], alone=segment[0] == run)
+        elif segment["hiragana"]:
+            if segment[0] == run and len(run) <= 4:
+                yield from _spelled(run, 1.0)
+            else:
+                core = _without_particles().fullmatch(segment[0])
+                weight = 1.0 if segment[0] == run else _HIRAGANA_WEIGHT
+                yield from _spelled(core[1] if core else "", weight)
+        else:
+            yield from _spelled(folded[start:end], 1.0)
+        if end < len(run):
+            yield Piece((folded[end - 1 : end + 1],), _SEAM_WEIGHT, False)
+
+
+def all_grams(run: str) -> list[str]:
+    """What a row must hold to hold the whole run."""
+    run = to_hiragana(run)
+    return [run[start : start + 2] for start in range(len(run) - 1 or 1)]
+
+
+def _syllabic(text: str, *, alone: bool) -> Iterator[Piece]:
+    """Han and Hangul, where one or two characters make a word."""
+    is_function = [character in _FUNCTION_CHARACTERS for character in text]
+    for start in range(len(text) - 1):
+        functions = is_function[start] + is_function[start + 1]
+        if len(text) == 2 and alone or functions == 0:
+            yield Piece((text[start : start + 2],), 1.0, True)
+        elif functions == 1:
+            yield Piece((text[start : start + 2],), _SEAM_WEIGHT, True)
+    bounds = [True, *is_function, True]
+    for place, character in enumerate(text):
+        if is_function[place] or not is_syllable(character):
+            continue
+        if bounds[place] and bounds[place + 2]:
+            yield Piece((character,), 1.0, True)
+        elif not (alone and len(text) == 2):
+            yield Piece((character,), _CHARACTER_WEIGHT, False)
+
+
+def _spelled(text: str, weight: float) -> Iterator[Piece]:
+    """Kana and Thai, where two letters in a row are too little to go by."""
+    if len(text) == 2:
+        yield Piece((text,), weight, True)
+    for start in range(len(text) - 2):
+        pairs = (text[start : start + 2], text[start + 1 : start + 3])
+        yield Piece(pairs, weight, True)
+
+
+@cache
+def _segments() -> re.Pattern[str]:
+    return re.compile(
+        f"(?P<syllables>[{HAN}\uac00-\ud7a3]+)|(?P<hiragana>[\u3041-\u309f][\u3041-\u309f\u30fc]*)"
+        "|[\u30a0-\u30ff]+|[\u0e00-\u17ff]+"
+    )
+
+
+@cache
+def _without_particles() -> re.Pattern[str]:
+    words = sorted(_FUNCTION_KANA.split(), key=len, reverse=True)
+    particle = "|".join(words)
+    return re.compile(f"(.*?)(?:{particle}){{0,6}}")
