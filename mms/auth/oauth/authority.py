@@ -44,8 +44,8 @@ class Authority(AuthorizationServer[Client, Any, Reply]):
         self.register_token_generator("default", tokens)
         self.register_grant(CodeGrant, [RequiredS256()])
         self.register_grant(RotatingRefreshGrant)
-        self.register_endpoint(Registration())
-        self.register_endpoint(Revocation())
+        self.register_endpoint(Registration(records))
+        self.register_endpoint(Revocation(records))
         self.register_extension(_Issuer(records.issuer))
 
     def check_resources(self, request: OAuth2Request) -> None:

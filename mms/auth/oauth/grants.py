@@ -16,6 +16,7 @@ from authlib.oauth2.rfc7009 import RevocationEndpoint
 from authlib.oauth2.rfc7636 import CodeChallenge, create_s256_code_challenge
 
 from mms.auth.oauth.models import AUTH_METHODS, Client, Code, Family, RefreshToken, Token
+from mms.auth.oauth.records import Records
 
 if TYPE_CHECKING:
     from mms.auth.oauth.authority import Authority
@@ -136,17 +137,19 @@ def _successor(token: str, salt: bytes) -> str:
 
 
 class Revocation(RevocationEndpoint[Client, Family, Token]):
-    server: "Authority"
+    def __init__(self, records: Records) -> None:
+        super().__init__()
+        self._records = records
 
     def query_token(self, token_string: str, token_type_hint: str) -> Token | None:
         """Authlib asks for each type in turn."""
         if token_type_hint == "refresh_token":
-            return self.server.records.refresh_token(token_string)
-        return self.server.records.access_token(token_string)
+            return self._records.refresh_token(token_string)
+        return self._records.access_token(token_string)
 
     def revoke_token(self, token: Token, request: OAuth2Request) -> None:
         if isinstance(token, RefreshToken):
-            self.server.records.end_family(token.family)
+            self._records.end_family(token.family)
             log.info("%r signed out.", request.client.name)
         else:
-            self.server.records.remove_access_token(request.form["token"])
+            self._records.remove_access_token(request.form["token"])

@@ -1,16 +1,14 @@
 """Open registration: anyone may become a client, and gets nothing until the owner signs in."""
 
 import unicodedata
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from authlib.oauth2.rfc6749 import JsonRequest
 from authlib.oauth2.rfc7591 import ClientRegistrationEndpoint, InvalidRedirectURIError
 
 from mms.auth.oauth.models import AUTH_METHODS, GRANT_TYPES, Client, digest
+from mms.auth.oauth.records import Records
 from mms.auth.oauth.urls import is_allowed_redirect
-
-if TYPE_CHECKING:
-    from mms.auth.oauth.authority import Authority
 
 NAME_CHARACTERS = 100
 REDIRECT_URIS = 10
@@ -19,7 +17,9 @@ _HIDDEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
 class Registration(ClientRegistrationEndpoint[Client]):
-    server: "Authority"
+    def __init__(self, records: Records) -> None:
+        super().__init__()
+        self._records = records
 
     def authenticate_token(self, request: JsonRequest) -> bool:
         return True
@@ -48,7 +48,7 @@ class Registration(ClientRegistrationEndpoint[Client]):
             client_metadata["redirect_uris"],
             digest(secret) if secret else None,
         )
-        self.server.records.add_client(client)
+        self._records.add_client(client)
         return client
 
 
