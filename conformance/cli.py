@@ -1,0 +1,177 @@
+"""The command line."""
+
+import argparse
+import dataclasses
+import io
+import math
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import trio
+
+from conformance import report
+from conformance.checks import CHECKS
+from conformance.runner import Run, run_checks
+from conformance.spec import REVISIONS
+from conformance.target import Target, Transport, origin
+
+EPILOG = """\
+exit status: 0 if no MUST or memory check failed; 1 if one did; 2 if the server
+could not be reached, the run was cut short, or no check ran.
+
+example: python -m conformance --stdio "mms --memory /tmp/scratch.db" --allow-writes
+"""
+
+
+def command(text: str) -> Target:
+    try:
+        words = shlex.split(text, posix=sys.platform != "win32")
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"cannot split the command: {error}") from error
+    if not words:
+        raise argparse.ArgumentTypeError("the command is empty")
+    return Target(Transport.STDIO, text)
+
+
+def url(text: str) -> str:
+    if not origin(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not an http:// or https:// URL")
+    return text
+
+
+def token(text: str) -> str:
+    if not re.fullmatch(r"[!-~]+", text):
+        raise argparse.ArgumentTypeError("a token is visible ASCII, without the word Bearer")
+    return text
+
+
+def seconds(text: str) -> float:
+    if not 0 < (value := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError("must be above 0")
+    return value
+
+
+def report_file(text: str) -> Path:
+    if (path := Path(text)).is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file in a folder that exists")
+    return path
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m conformance",
+        description="Check an MCP server against the specification.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    server = parser.add_mutually_exclusive_group().add_argument
+    server("--stdio", dest="target", type=command, metavar="COMMAND", help="start this server")
+    server(
+        "--url",
+        dest="target",
+        type=lambda text: Target(Transport.HTTP, url(text)),
+        metavar="URL",
+        help="a Streamable HTTP endpoint",
+    )
+    server(
+        "--sse",
+        dest="target",
+        type=lambda text: Target(Transport.SSE, url(text)),
+        metavar="URL",
+        help="the event stream of an HTTP+SSE server",
+    )
+    option = parser.add_argument
+    option(
+        "--bearer",
+        type=token,
+        default=os.environ.get("CONFORMANCE_BEARER") or None,
+        metavar="TOKEN",
+        help="the access token (default: $CONFORMANCE_BEARER)",
+    )
+    option(
+        "--revision",
+        action="append",
+        choices=REVISIONS,
+        metavar="DATE",
+        help=f"check only this revision; may be repeated ({', '.join(REVISIONS)})",
+    )
+    option(
+        "-k",
+        action="append",
+        metavar="TEXT",
+        help="only checks with this in their name; may be repeated",
+    )
+    option("--list", action="store_true", help="describe the checks and run none")
+    option(
+        "--allow-writes",
+        action="store_true",
+        help="run the memory profile, which writes and deletes",
+    )
+    option(
+        "--timeout",
+        type=seconds,
+        default=Target.timeout,
+        metavar="SECONDS",
+        help="for each answer (default: %(default)g)",
+    )
+    option("--junit", type=report_file, metavar="FILE", help="also write a JUnit XML report")
+    option("--json", type=report_file, metavar="FILE", help="also write a JSON report")
+    option("-v", "--verbose", action="store_true", help="show every check in every revision")
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    parser = build_parser()
+    options = parser.parse_args(arguments)
+    if not options.target and not options.list:
+        parser.error("name a server with --stdio, --url or --sse")
+    revisions = options.revision or REVISIONS
+    checks = [
+        check
+        for check in CHECKS
+        if any(text in check.name for text in options.k or [""])
+        and any(revision in check.revisions for revision in revisions)
+        and (not options.target or options.target.transport in check.transports)
+    ]
+    if not checks:
+        parser.error("no check matches; --list shows them all")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+    def show_revision(run: Run, revision: str) -> None:
+        say(*report.revision_lines(run, revision, verbose=options.verbose), "")
+
+    if options.list:
+        say(*report.catalogue(checks))
+        return 0
+    target = dataclasses.replace(
+        options.target,
+        bearer=options.bearer,
+        timeout=options.timeout,
+        allow_writes=options.allow_writes,
+    )
+    try:
+        run = trio.run(run_checks, target, checks, revisions, show_revision)
+    except BaseExceptionGroup as group:
+        if not group.subgroup(KeyboardInterrupt):
+            raise
+        return 130
+    say(report.summary(run))
+    for path, render in ((options.json, report.as_json), (options.junit, report.as_junit)):
+        try:
+            if path:
+                path.write_bytes(render(run))
+        except OSError as error:
+            parser.exit(2, f"cannot write {path}: {error.strerror}\n")
+    return run.exit_status
+
+
+def say(*lines: str) -> None:
+    try:
+        print(*lines, sep="\n", flush=True)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. The run still cleans up and writes its files.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

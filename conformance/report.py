@@ -1,0 +1,170 @@
+"""A run as text, JSON and JUnit XML."""
+
+import json
+from collections.abc import Iterator, Sequence
+from xml.etree import ElementTree
+
+from conformance.check import Check
+from conformance.messages import Message, dig
+from conformance.runner import NO_CONNECTION, Outcome, Run, Status
+from conformance.spec import REVISIONS, locate
+
+LONGEST_QUOTE = 600
+
+
+def quote(text: str, run: Run) -> str:
+    """Make a server's words fit for a terminal or XML, without the token, and not too long."""
+    if token := run.target.bearer:
+        # Anywhere else, a short token could be part of an ordinary word.
+        text = text.replace(f"earer {token}", "earer <token>")
+        text = text.replace(token, "<token>") if len(token) >= 8 else text
+    if (excess := len(text) - LONGEST_QUOTE) > 0:
+        text = f"{text[:LONGEST_QUOTE]}… ({excess:,} more characters)"
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def evidence(outcome: Outcome, run: Run) -> dict[str, str]:
+    if failure := outcome.failure:
+        parts = {"sent": failure.sent, "expected": failure.expected, "received": failure.received}
+    else:
+        parts = {"reason": outcome.reason} if outcome.reason else {}
+    return {label: quote(text, run) for label, text in parts.items()}
+
+
+def describe(outcome: Outcome, run: Run) -> str:
+    check = outcome.check
+    heading = f"{outcome.status.upper()}  {check.name}"
+    parts = evidence(outcome, run)
+    if not outcome.failure:
+        return heading + (f": {parts['reason']}" if parts else "")
+    lines = [f"      {label:<10}{text}" for label, text in ({"rule": check.rule} | parts).items()]
+    return "\n".join(
+        [f"{heading}  ({check.level}, {locate(check.place, outcome.revision)})", *lines]
+    )
+
+
+def tally(outcomes: Sequence[Outcome]) -> str:
+    words = {
+        Status.PASS: "passed",
+        Status.FAIL: "failed",
+        Status.WARN: "warned",
+        Status.SKIP: "skipped",
+    }
+    return ", ".join(
+        f"{sum(outcome.status is status for outcome in outcomes)} {word}"
+        for status, word in words.items()
+    )
+
+
+def revision_lines(run: Run, revision: str, *, verbose: bool) -> Iterator[str]:
+    """Report one revision. What a newer one has already shown is only named, unless verbose."""
+    if revision in run.not_offered:
+        yield f"== {revision}: not offered ({quote(run.not_offered[revision], run)})"
+        return
+    outcomes = [outcome for outcome in run.outcomes if outcome.revision == revision]
+    yield f"== {revision}: {tally(outcomes)}"
+    if revision in run.obstacles:
+        yield f"STOP  {quote(run.obstacles[revision], run)}"
+    if verbose:
+        yield from (describe(outcome, run) for outcome in outcomes)
+        return
+    shown = {(o.check.name, o.status, o.reason) for o in run.outcomes if o.revision > revision}
+    skipped: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        name = outcome.check.name
+        is_new = (name, outcome.status, outcome.reason) not in shown
+        if outcome.failure:
+            yield (
+                describe(outcome, run)
+                if is_new
+                else f"{outcome.status.upper()}  {name}  (as above)"
+            )
+        elif is_new and outcome.reason not in (None, NO_CONNECTION):
+            skipped.setdefault(evidence(outcome, run)["reason"], []).append(name)
+    for reason, names in skipped.items():
+        more = f" and {len(names) - 1} more" if names[1:] else ""
+        yield f"SKIP  {names[0]}{more}: {reason}"
+
+
+def summary(run: Run) -> str:
+    if not run.checks_run:
+        return "No check ran."
+    server = " ".join(str(part) for key in ("name", "version") if (part := dig(run.server, key)))
+    offered = [outcome for outcome in run.outcomes if outcome.revision not in run.not_offered]
+    return (
+        f"{quote(server, run) or 'The server'} on {run.target.transport}: "
+        f"{len(run.checks_run)} checks ran; in all revisions, {tally(offered)}."
+        + (" The run is incomplete." if run.obstacles else "")
+    )
+
+
+def catalogue(checks: Sequence[Check]) -> Iterator[str]:
+    for check in checks:
+        first, last = check.revisions[0], check.revisions[-1]
+        span = first if first == last else f"{first} to {last}"
+        revisions = "all revisions" if check.revisions == REVISIONS else span
+        places = dict.fromkeys(locate(check.place, revision) for revision in check.revisions)
+        yield f"{check.name}  ({check.level}; {revisions}; {', '.join(check.transports)})"
+        yield f"    {check.rule}"
+        yield f"    {', later '.join(places)}"
+
+
+def as_json(run: Run) -> bytes:
+    def entry(outcome: Outcome) -> Message:
+        return {
+            "name": outcome.check.name,
+            "revision": outcome.revision,
+            "level": outcome.check.level,
+            "place": locate(outcome.check.place, outcome.revision),
+            "rule": outcome.check.rule,
+            "status": outcome.status,
+        } | evidence(outcome, run)
+
+    document = {
+        "server": run.server,
+        "transport": run.target.transport,
+        "exitStatus": run.exit_status,
+        "notOffered": {revision: quote(why, run) for revision, why in run.not_offered.items()},
+        "obstacles": {revision: quote(why, run) for revision, why in run.obstacles.items()},
+        "results": [entry(outcome) for outcome in run.outcomes],
+    }
+    return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def as_junit(run: Run) -> bytes:
+    root = ElementTree.Element("testsuites", name="conformance")
+    for revision in dict.fromkeys(outcome.revision for outcome in run.outcomes):
+        suite = ElementTree.SubElement(root, "testsuite", name=revision)
+        if obstacle := run.obstacles.get(revision):
+            case = ElementTree.SubElement(suite, "testcase", classname=revision, name="run")
+            ElementTree.SubElement(case, "error", message=quote(obstacle, run))
+        suite.extend([_junit_case(o, run) for o in run.outcomes if o.revision == revision])
+        counted = {
+            "tests": "testcase",
+            "failures": "*/failure",
+            "errors": "*/error",
+            "skipped": "*/skipped",
+        }
+        for attribute, path in counted.items():
+            suite.set(attribute, str(len(suite.findall(path))))
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _junit_case(outcome: Outcome, run: Run) -> ElementTree.Element:
+    case = ElementTree.Element(
+        "testcase",
+        classname=outcome.revision,
+        name=outcome.check.name,
+        time=f"{outcome.seconds:.3f}",
+    )
+    if outcome.status is Status.SKIP:
+        ElementTree.SubElement(case, "skipped", message=evidence(outcome, run)["reason"])
+    elif outcome.status is Status.FAIL:
+        ElementTree.SubElement(case, "failure", message=outcome.check.rule).text = describe(
+            outcome, run
+        )
+    elif outcome.status is Status.WARN:
+        # JUnit has no warnings, and a failure here would disagree with the exit status.
+        ElementTree.SubElement(case, "system-out").text = describe(outcome, run)
+    return case
