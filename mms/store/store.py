@@ -1,4 +1,4 @@
-"""One writer thread fed by a channel, a few reader threads, and the order of each client's calls."""
+"""One writer thread fed by a channel, a few reader threads, and the order of calls."""
 
 import sqlite3
 from collections import deque

@@ -1,6 +1,7 @@
 """Jobs, and what the writer and reader threads do with them."""
 
 import sqlite3
+import traceback
 from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
 
@@ -38,6 +39,11 @@ class Job(Generic[T]):
     def is_abandoned(self) -> bool:
         return self._abandoned
 
+    def fail(self, error: Exception) -> None:
+        # A half-read cursor kept alive by the traceback would pin its connection's snapshot.
+        traceback.clear_frames(error.__traceback__)
+        self.error = error
+
     def finish(self) -> None:
         """Hand over the result or the error. Call this in trio's thread."""
         self._done.set()
@@ -62,10 +68,13 @@ def run_read(backing: Backing, job: Job[Any]) -> None:
             db.set_progress_handler(job.is_abandoned, _STEPS_PER_CHECK)
             try:
                 job.result = job.work(db)
+            except Exception as error:
+                job.fail(error)  # before another thread can be lent this connection
+                raise
             finally:
                 db.set_progress_handler(None, 0)
     except Exception as error:
-        job.error = error
+        job.fail(error)
 
 
 def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:
@@ -86,13 +95,13 @@ def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:
     except Exception as error:
         if not began or len(jobs) == 1:
             for job in jobs:
-                job.error = error
+                job.fail(error)
         elif failed_at is None:
             # The commit failed, perhaps for the size of one job, so each gets its own chance.
             for job in jobs:
                 run_writes(backing, [job])
         else:
-            jobs[failed_at].error = error
+            jobs[failed_at].fail(error)
             for others in filter(None, (jobs[:failed_at], jobs[failed_at + 1 :])):
                 run_writes(backing, others)
 
@@ -107,4 +116,4 @@ def _run_write(db: sqlite3.Connection, job: Job[Any]) -> None:
     except Mistake as mistake:
         if db.total_changes != changes:
             raise
-        job.error = mistake
+        job.fail(mistake)

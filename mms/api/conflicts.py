@@ -1,0 +1,58 @@
+"""detect_conflicts: observations that contradict or repeat each other, and doubled entities."""
+
+from mms.api import paging
+from mms.api.paging import Page
+from mms.api.shapes import KNOWN_NAME, STRING, STRINGS, list_of, optional, record
+from mms.api.tool import Arguments, Call, Result, Tool
+from mms.database.ids import POSITION_BITS
+from mms.graph import names, reads
+from mms.graph.conflicts import Conflict, all_conflicts, duplicate_entities
+
+CONFLICT = record(dict.fromkeys(("entityName", *Conflict._fields), STRING))
+
+_DUPLICATES, _CONFLICTS = range(2)
+
+
+def conflict_result(entity_name: str, conflict: Conflict) -> Result:
+    return {"entityName": entity_name, **conflict._asdict()}
+
+
+def detect_conflicts(call: Call, arguments: Arguments) -> Result:
+    name = arguments.get("entityName")
+    entity_id = None if name is None else names.require(call.db, name).id
+    scope = ("conflicts", entity_id)
+    stage, first, second = paging.resume(arguments.get("cursor"), scope, (_DUPLICATES, 0, 0))
+    result: Result = {"conflicts": []}
+    page = Page(call.budget, result)
+    if stage == _DUPLICATES:
+        for lowest_id, group in duplicate_entities(call.db, entity_id, first):
+            if not page.take(group):
+                return paging.continued(result, scope, (_DUPLICATES, lowest_id, 0))
+            result.setdefault("duplicateEntities", []).append(group)
+        first = 0
+    for place, conflict in all_conflicts(call.db, entity_id, (first, second)):
+        entity = reads.entity(call.db, place[0] >> POSITION_BITS)
+        assert entity is not None
+        shown = conflict_result(entity.name, conflict)
+        if not page.take(shown):
+            return paging.continued(result, scope, (_CONFLICTS, *place))
+        result["conflicts"].append(shown)
+    return result
+
+
+DETECT_CONFLICTS = Tool(
+    detect_conflicts,
+    title="Detect conflicts",
+    description=(
+        "List observations that may contradict or repeat each other, in one entity or in all, and "
+        "entities whose names differ only in form. These are hints: judge each, then update, "
+        "delete or merge."
+    ),
+    effect="reads",
+    arguments={"entityName": optional(KNOWN_NAME), **paging.CURSOR},
+    result={
+        "conflicts": list_of(CONFLICT),
+        "duplicateEntities": optional(list_of(STRINGS)),
+        **paging.CONTINUED,
+    },
+)

@@ -1,0 +1,55 @@
+"""The parts that several tools' results share."""
+
+from mms.api.paging import CUT, cut_to_fit
+from mms.api.shapes import (
+    BOOLEAN,
+    INTEGER,
+    KNOWN_NAME,
+    STRING,
+    STRINGS,
+    Fields,
+    Shape,
+    optional,
+    record,
+)
+from mms.api.tool import Arguments, Call, Result
+from mms.graph.records import Entity, Link
+
+HEADING = {"name": STRING, "entityType": STRING}
+ENTITY = {**HEADING, "observations": STRINGS}
+RELATION = record({"from": STRING, "to": STRING, "relationType": STRING})
+CHANGE = {"changeId": optional(INTEGER)}
+ECHO = {**CHANGE, **CUT}
+OUTCOME: Fields = {"success": BOOLEAN, "message": STRING, **CHANGE}
+
+
+def link_fields(relation_type: Shape) -> dict[str, Shape]:
+    return {"from": KNOWN_NAME, "to": KNOWN_NAME, "relationType": relation_type}
+
+
+def read_link(item: Arguments) -> Link:
+    return Link(item["from"], item["to"], item["relationType"])
+
+
+def relation(link: Link) -> Result:
+    return {"from": link.from_name, "to": link.to_name, "relationType": link.type}
+
+
+def heading(entity: Entity) -> Result:
+    return {"name": entity.name, "entityType": entity.type}
+
+
+def written(call: Call, change_id: int | None, result: Result, **if_any: object) -> Result:
+    """A write's result, within the budget. The keyword parts are left out when empty."""
+    for key, value in (*if_any.items(), ("changeId", change_id)):
+        if value:
+            result[key] = value
+    return cut_to_fit(result, call.budget)
+
+
+def outcome(call: Call, change_id: int | None, message: str) -> Result:
+    return written(call, change_id, {"success": True, "message": message})
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count} {singular if count == 1 else plural or singular + 's'}"

@@ -1,0 +1,137 @@
+"""read_graph: the summary, or everything."""
+
+from mms.api import forms, paging
+from mms.api.entity_pages import put_entity, put_relations
+from mms.api.paging import Page
+from mms.api.shapes import (
+    BOOLEAN,
+    INTEGER,
+    STRINGS,
+    choice,
+    list_of,
+    map_of,
+    optional,
+    record,
+    whole_number,
+)
+from mms.api.tool import Arguments, Call, Result, Tool
+from mms.graph import reads
+
+_SUMMARY_ENTITIES = 50
+_MOST_SUMMARY_ENTITIES = 200
+_ENTITIES, _RELATIONS = range(2)
+
+
+def read_graph(call: Call, arguments: Arguments) -> Result:
+    cursor, limit = arguments.get("cursor"), arguments.get("limit")
+    resumes_full = cursor is not None and paging.is_cursor_of(cursor, "full")
+    if arguments.get("mode", "full" if resumes_full else "summary") == "full":
+        return full(call, limit, cursor)
+    return summary(call, limit, cursor)
+
+
+def summary(call: Call, limit: int | None = None, cursor: str | None = None) -> Result:
+    before, after_type = paging.resume(cursor, "summary", (reads.END, 0))
+    if limit is None:
+        limit = _SUMMARY_ENTITIES
+    limit = min(limit or _MOST_SUMMARY_ENTITIES, _MOST_SUMMARY_ENTITIES)
+    totals = reads.totals(call.db)
+    result: Result = {
+        "totalEntities": totals.entities,
+        "totalObservations": totals.observations,
+        "totalRelations": totals.relations,
+        "entityTypes": {},
+        "relationTypes": {},
+        "entities": [],
+        "limit": limit,
+        "hasMore": False,
+    }
+    if cursor is None and (notices := call.backing.notices(call.db)):
+        result |= paging.cut_to_fit({"notices": notices}, call.budget // 2)
+    page = Page(call.budget, result)
+    newest = reads.newest_entities(call.db, before, limit + 1)
+    headings = [forms.heading(entity) for entity in newest[:limit]]
+    taken = page.take_leading(headings)
+    result["entities"] = headings[:taken]
+    result["hasMore"] = taken < len(newest)
+    before = newest[taken - 1].id if taken else before
+    after_type = _put_types(call, page, result, after_type)
+    if result["hasMore"] or after_type != reads.END:
+        return paging.continued(result, "summary", (before, after_type))
+    return result
+
+
+def types(call: Call) -> Result:
+    result: Result = {"entityTypes": {}, "relationTypes": {}}
+    after_type = _put_types(call, Page(call.budget, result), result, 0)
+    if after_type != reads.END:
+        return paging.continued(result, "summary", (0, after_type))
+    return result
+
+
+def _put_types(call: Call, page: Page, result: Result, after: int) -> int:
+    """Returns the id to resume after, which is END once all have been shown."""
+    shown = []
+    for type_id, kind, type, count in reads.type_counts(call.db, after):
+        if not page.take(type, count):
+            break
+        shown.append((-count, type, kind))
+        after = type_id
+    else:
+        after = reads.END
+    for negated_count, type, kind in sorted(shown):
+        result[f"{kind}Types"][type] = -negated_count
+    return after
+
+
+def full(call: Call, limit: int | None = None, cursor: str | None = None) -> Result:
+    stage, first_id, after = paging.resume(cursor, "full", (_ENTITIES, 0, 0))
+    result: Result = {"entities": [], "relations": []}
+    page = Page(call.budget, result)
+    if stage == _ENTITIES:
+        for count, entity in enumerate(reads.entities(call.db, first_id - 1)):
+            if entity.id != first_id:
+                after = 0
+            if limit and count == limit:
+                return paging.continued(result, "full", (_ENTITIES, entity.id, 0))
+            stopped = put_entity(call.db, page, result["entities"], entity, after)
+            if stopped is not None:
+                return paging.continued(result, "full", (_ENTITIES, entity.id, stopped))
+        after = 0
+    links = ((id, link) for id, _, _, link in reads.links(call.db, after=after))
+    if (stopped := put_relations(page, result["relations"], links, after)) is not None:
+        return paging.continued(result, "full", (_RELATIONS, 0, stopped))
+    return result
+
+
+READ_GRAPH = Tool(
+    read_graph,
+    title="Read the graph",
+    description=(
+        "Get an overview: counts, the types in use and the newest entities. Mode `full` pages "
+        "through everything, which is long; to find something, use search_nodes."
+    ),
+    effect="reads",
+    arguments={
+        "mode": optional(choice("summary", "full"), "Default summary"),
+        "limit": optional(whole_number(), "Entities per page; in a summary 50, at most 200"),
+        **paging.CURSOR,
+    },
+    result={
+        "totalEntities": optional(INTEGER),
+        "totalObservations": optional(INTEGER),
+        "totalRelations": optional(INTEGER),
+        "entityTypes": optional(map_of(INTEGER)),
+        "relationTypes": optional(map_of(INTEGER)),
+        "entities": list_of(
+            record(
+                {**forms.HEADING, "observations": optional(STRINGS), "aliases": optional(STRINGS)}
+            )
+        ),
+        "relations": optional(list_of(forms.RELATION)),
+        "limit": optional(INTEGER),
+        "hasMore": optional(BOOLEAN),
+        "notices": optional(STRINGS),
+        **paging.CONTINUED,
+    },
+)

@@ -1,0 +1,150 @@
+"""The memory as the protocol sees it: each request becomes one job for the store."""
+
+import logging
+import sqlite3
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+
+import trio
+from pydantic_core import from_json, to_json
+
+from mms import limits, times
+from mms.api import resources
+from mms.api.prompts import PROMPTS
+from mms.api.tool import Call
+from mms.api.tools import READ_ONLY_INSTRUCTIONS, TOOLS
+from mms.api.uses import UseLog
+from mms.errors import StorageError
+from mms.graph import reads, retention, usage
+from mms.graph.similar import complete_names
+from mms.store.store import Store
+from mms.version import VERSION
+
+T = TypeVar("T")
+
+CATALOGUE_FILE = Path(__file__).with_name("catalogue.json")
+
+_POLL_SECONDS = 0.2
+_COMPLETIONS = 101  # one more than a reply holds, which shows whether there are more
+_CLIENT_CHARACTERS = 100
+_FIRST_PRUNING_SECONDS = 1
+_PRUNING_SECONDS = 3600
+
+
+@asynccontextmanager
+async def open_service(
+    store: Store,
+    *,
+    max_reply_bytes: int = 40_000,
+    history_days: int = 90,
+    prune_history: bool = True,
+    clock: times.Clock = times.now,
+) -> AsyncIterator["MemoryService"]:
+    service = MemoryService(store, max_reply_bytes, history_days, clock)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(service.uses.keep_saving)
+        if prune_history and not store.backing.read_only:
+            nursery.start_soon(service.keep_pruning)
+        yield service
+        nursery.cancel_scope.cancel()
+    await service.uses.save()
+
+
+class MemoryService:
+    def __init__(self, store: Store, budget: int, history_days: int, clock: times.Clock) -> None:
+        self.store = store
+        self.uses = UseLog(store)
+        self._budget = budget
+        self._history_days = history_days
+        self._clock = clock
+
+    @cached_property
+    def catalogue(self) -> Mapping[str, Any]:
+        catalogue: dict[str, Any] = from_json(CATALOGUE_FILE.read_bytes())
+        catalogue["serverInfo"]["version"] = VERSION
+        if self.store.backing.read_only:
+            catalogue["tools"] = [it for it in catalogue["tools"] if not TOOLS[it["name"]].writes]
+            catalogue["instructions"] = READ_ONLY_INSTRUCTIONS
+        return catalogue
+
+    def connect(self) -> "Caller":
+        return Caller(self)
+
+    def job(
+        self, work: Callable[[Call], T], tool: str = "", client: str | None = None
+    ) -> Callable[[sqlite3.Connection], T]:
+        backing, days = self.store.backing, self._history_days
+        return lambda db: work(
+            Call(db, self._clock(), self._budget, self.uses, backing, days, tool, client)
+        )
+
+    async def wait_for_change(self, seen: object) -> object:
+        # Polling is the only way to hear of other processes, and runs only while someone listens.
+        while (state := await self.store.read(_state)) == seen:
+            await trio.sleep(_POLL_SECONDS)
+        return state
+
+    async def fingerprint(self, uri: str) -> object:
+        return await self.store.read(self.job(lambda call: resources.fingerprint(call, uri)))
+
+    async def keep_pruning(self) -> NoReturn:
+        await trio.sleep(_FIRST_PRUNING_SECONDS)
+        while True:
+            try:
+                await self.prune()
+            except StorageError as error:
+                logging.getLogger(__name__).warning("Old history was not pruned: %s", error)
+            await trio.sleep(_PRUNING_SECONDS)
+
+    async def prune(self) -> None:
+        """Drop expired history in small batches, resting so that other writers get their turn."""
+        before = self._clock() - self._history_days * times.DAY
+        if await self.store.read(lambda db: retention.has_expired(db, before)):
+            while await self.store.write(lambda db: retention.prune(db, before)):
+                await trio.sleep(0.01)
+
+
+def _state(db: sqlite3.Connection) -> object:
+    return reads.revision(db), usage.most_recent(db, 1, {})
+
+
+class Caller:
+    """One connection's calls. Each takes its place in line when made, not when awaited."""
+
+    def __init__(self, service: MemoryService) -> None:
+        self._job = service.job
+        self._line = service.store.line()
+
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any], client: str | None
+    ) -> Awaitable[bytes]:
+        tool = TOOLS[name]
+        job = self._job(
+            lambda call: to_json(tool.run(call, tool.validate(arguments))),
+            name,
+            client and client[:_CLIENT_CHARACTERS],
+        )
+        return self._line.write(job) if tool.writes else self._line.read(job)
+
+    def read_resource(self, uri: str) -> Awaitable[bytes]:
+        return self._read(lambda call: to_json(resources.read(call, uri)))
+
+    def get_prompt(self, name: str, arguments: Mapping[str, str]) -> Awaitable[str]:
+        prompt = PROMPTS[name]
+        return self._read(lambda call: prompt.render(call, arguments[prompt.argument]))
+
+    def complete(self, reference: str, argument: str, typed: str) -> Awaitable[list[str]]:
+        prompt = PROMPTS.get(reference)
+        offers_names = (reference, argument) == (resources.ENTITY_TEMPLATE, "name") or (
+            prompt is not None and prompt.completes_names and prompt.argument == argument
+        )
+        wanted = offers_names and len(typed) <= limits.NAME_CHARACTERS
+        return self._read(
+            lambda call: complete_names(call.db, typed, _COMPLETIONS) if wanted else []
+        )
+
+    def _read(self, work: Callable[[Call], T]) -> Awaitable[T]:
+        return self._line.read(self._job(work))

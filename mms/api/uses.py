@@ -1,0 +1,62 @@
+"""Uses that reads have made, held in memory so that recording them never delays a read."""
+
+import logging
+import threading
+from typing import NoReturn
+
+import trio
+
+from mms.errors import StorageError
+from mms.graph import usage
+from mms.graph.usage import Use
+from mms.store.store import Store
+
+_GATHERING_SECONDS = 1
+
+
+class UseLog:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._counting = not store.backing.read_only
+        self._lock = threading.Lock()
+        self._token = trio.lowlevel.current_trio_token()
+        self._has_unsaved = trio.Event()
+        # By entity id. Readers add these to the stored ones, so that a use counts at once. Other
+        # threads change it: look entries up, or iterate over a copy.
+        self.unsaved: dict[int, Use] = {}
+
+    def add(self, entity_id: int, at: int) -> None:
+        """Call this from any thread."""
+        if self._counting:
+            with self._lock:
+                if not self.unsaved:
+                    self._token.run_sync_soon(self._wake)
+                earlier = self.unsaved.get(entity_id)
+                self.unsaved[entity_id] = Use(at, earlier.times + 1 if earlier else 1)
+
+    async def keep_saving(self) -> NoReturn:
+        while True:
+            if not self.unsaved:
+                await self._has_unsaved.wait()
+                self._has_unsaved = trio.Event()
+            await trio.sleep(_GATHERING_SECONDS)
+            await self.save()
+
+    async def save(self) -> None:
+        """Cancellation waits for this, so that no use is counted twice."""
+        saving = self.unsaved.copy()
+        if not saving:
+            return
+        try:
+            with trio.CancelScope(shield=True):
+                await self._store.write(lambda db: usage.record(db, saving))
+        except StorageError as error:
+            logging.getLogger(__name__).debug("Use counts were not saved: %s", error)
+        with self._lock:
+            for entity_id, saved in saving.items():
+                latest = self.unsaved.pop(entity_id)
+                if latest.times > saved.times:
+                    self.unsaved[entity_id] = Use(latest.at, latest.times - saved.times)
+
+    def _wake(self) -> None:
+        self._has_unsaved.set()

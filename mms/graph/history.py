@@ -1,0 +1,67 @@
+"""Reading history, for the whole graph or for one entity."""
+
+import heapq
+import sqlite3
+from collections.abc import Iterator
+
+from mms.errors import NotFound
+from mms.graph import journal, lineage, names
+from mms.graph.journal import CHANGE_COLUMNS, EDIT_COLUMNS, Change, Edit
+
+# An entity's dates and use counts are restored by undo, but are not news to anyone.
+_SHOWN = "kind != 'activity'"
+_EDITS = f"SELECT {EDIT_COLUMNS} FROM edit WHERE change_id = ? AND step > ? AND {_SHOWN}"
+_ENDS = ("entity_id", "other_id")
+
+
+def subjects(db: sqlite3.Connection, name: str) -> set[int]:
+    """The ids whose edits make up the history of `name`, living or not."""
+    if living := names.holder(db, name):
+        found = {living.id} | lineage.deleted_as(db, name)
+    elif not (found := lineage.former_holders(db, name)):
+        if not (living := names.find(db, name)):
+            raise NotFound(names.explain_missing(db, name) + " History holds no such name either.")
+        return subjects(db, living.name)
+    return lineage.with_merged(db, found)
+
+
+def changes(db: sqlite3.Connection, about: set[int] | None, newest: int) -> Iterator[Change]:
+    """From change `newest` backwards."""
+    if about is None:
+        query = f"SELECT {CHANGE_COLUMNS} FROM change WHERE id <= ? ORDER BY id DESC"
+        yield from map(Change._make, db.execute(query, (newest,)))
+        return
+    previous = None
+    sources = [_change_ids(db, end, id, newest) for id in about for end in _ENDS]
+    for change_id in heapq.merge(*sources, reverse=True):
+        if change_id != previous and (change := journal.change(db, change_id)):
+            yield change
+        previous = change_id
+
+
+def _change_ids(db: sqlite3.Connection, end: str, entity_id: int, newest: int) -> Iterator[int]:
+    query = f"""
+        SELECT change_id FROM edit WHERE {end} = ? AND change_id <= ? AND {_SHOWN}
+        ORDER BY change_id DESC LIMIT 1"""
+    while row := db.execute(query, (entity_id, newest)).fetchone():
+        yield row[0]
+        newest = row[0] - 1
+
+
+def edits(
+    db: sqlite3.Connection, change_id: int, about: set[int] | None, after: int = 0
+) -> Iterator[Edit]:
+    """A change's edits in the order made, from the step after `after`."""
+    if about is None:
+        yield from journal.decode(db.execute(f"{_EDITS} ORDER BY step", (change_id, after)))
+        return
+    sources = [
+        db.execute(f"{_EDITS} AND {end} = ? ORDER BY step", (change_id, after, id))
+        for id in about
+        for end in _ENDS
+    ]
+    previous = None
+    for edit in journal.decode(heapq.merge(*sources, key=lambda row: row[1])):
+        if edit.step != previous:
+            yield edit
+        previous = edit.step

@@ -1,0 +1,67 @@
+"""Following an entity through history: its earlier names, its merges and its deletion."""
+
+import sqlite3
+from collections.abc import Iterable
+
+from mms.graph import reads
+
+_MERGED_INTO = """
+    SELECT entity_id FROM edit INDEXED BY edit_by_merge
+    WHERE other_id = ? AND kind = 'entity' AND other_id IS NOT NULL"""
+_MERGE_TARGETS = """
+    SELECT other_id FROM edit WHERE entity_id = ? AND kind = 'entity' AND other_id IS NOT NULL"""
+# Removing an entity is the last edit that can be made to it.
+_LAST_EDIT = """
+    SELECT entity_name, other_id FROM edit WHERE entity_id = ?
+    ORDER BY change_id DESC, step DESC LIMIT 1"""
+
+
+def former_holders(db: sqlite3.Connection, name: str) -> set[int]:
+    """The entities that once had this name or alias, and have given it up."""
+    return {id for (id,) in db.execute("SELECT entity_id FROM edit WHERE freed_name = ?", (name,))}
+
+
+def deleted_as(db: sqlite3.Connection, name: str) -> set[int]:
+    """The entities that bore this name when they were deleted, and have not come back."""
+    return {id for id in former_holders(db, name) if _fate(db, id) == (name, None)}
+
+
+def deleted_holders(db: sqlite3.Connection, name: str) -> set[int]:
+    """Those that were deleted as `name` or, failing that, under a later name."""
+    return deleted_as(db, name) or {
+        id for id in former_holders(db, name) if (fate := _fate(db, id)) and fate[1] is None
+    }
+
+
+def with_merged(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
+    """The entities, and all that were merged into them and still are."""
+    found = set(entity_ids)
+    pending = list(found)
+    while pending:
+        target = pending.pop()
+        for (source,) in db.execute(_MERGED_INTO, (target,)).fetchall():
+            if source not in found and (fate := _fate(db, source)) and fate[1] == target:
+                found.add(source)
+                pending.append(source)
+    return found
+
+
+def with_relatives(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
+    """The entities, and all that a merge has ever shared their facts with, undone or not."""
+    found = set(entity_ids)
+    pending = list(found)
+    while pending:
+        key = (pending.pop(),)
+        rows = [*db.execute(_MERGED_INTO, key), *db.execute(_MERGE_TARGETS, key)]
+        fresh = {id for (id,) in rows} - found
+        found |= fresh
+        pending.extend(fresh)
+    return found
+
+
+def _fate(db: sqlite3.Connection, entity_id: int) -> tuple[str, int | None] | None:
+    """For an entity that is gone: its last name, and what it was merged into."""
+    if reads.entity(db, entity_id):
+        return None
+    fate: tuple[str, int | None] | None = db.execute(_LAST_EDIT, (entity_id,)).fetchone()
+    return fate

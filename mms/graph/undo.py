@@ -1,0 +1,185 @@
+"""Reversing a change, unless that would lose or overwrite later work.
+
+Two checks guard it. History says which later changes still stand on the same things, so that they
+can be named. Then each inverse edit checks that the graph is as the change left it, which also
+catches writes that history never saw.
+"""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+
+from mms.errors import Mistake, NotFound
+from mms.graph import journal, names, reads
+from mms.graph.editor import Editor
+from mms.graph.journal import EDIT_COLUMNS, Change, Edit
+
+_NAMED_BLOCKERS = 10
+_LATER_EDITS = f"""
+    SELECT {EDIT_COLUMNS} FROM edit WHERE entity_id = ?1 AND change_id > ?2 UNION ALL
+    SELECT {EDIT_COLUMNS} FROM edit WHERE other_id = ?1 AND change_id > ?2"""
+
+
+def undo(editor: Editor, change_id: int) -> Change:
+    db = editor.db
+    change = _undoable(db, change_id)
+    if blockers := _blockers(db, change):
+        listed = ", ".join(f"{it.id} ({it.tool})" for it in blockers[:_NAMED_BLOCKERS])
+        if len(blockers) > _NAMED_BLOCKERS:
+            listed += f" and {len(blockers) - _NAMED_BLOCKERS} more"
+        raise Mistake(
+            f"Change {change.id} was not undone, because later changes would be lost or "
+            f"overwritten: {listed}. Undo those first, in that order, or edit directly."
+        )
+    editor.make_reversal(change.chain)
+    editor.mark_changed()
+    for edit in _edits_backwards(db, change.id):
+        if not _reverse(editor, edit):
+            raise Mistake(
+                f"Change {change.id} was not undone, because {names.quoted(edit.entity_name)} has "
+                "changed since in a way that history doesn't hold. Edit it directly."
+            )
+    # In a chain, the changes that stand and those that are undone trade places.
+    db.execute(
+        "UPDATE change SET undone_by = iif(undone_by IS NULL, ?1, NULL)"
+        " WHERE id = ?2 OR chain = ?2",
+        (editor.change_id, change.chain),
+    )
+    return change
+
+
+def _undoable(db: sqlite3.Connection, change_id: int) -> Change:
+    change = journal.change(db, change_id)
+    if change is None:
+        reason = "is no longer in history" if change_id <= reads.revision(db) else "doesn't exist"
+        raise NotFound(f"Change {change_id} {reason}. read_history lists what can be undone.")
+    if change.permanent:
+        raise Mistake(f"Change {change_id} cannot be undone: what it held was deleted permanently.")
+    if change.undone_by:
+        raise Mistake(
+            f"Change {change_id} was already undone, by change {change.undone_by}. "
+            "To bring it back, undo that one."
+        )
+    return change
+
+
+def _edits_backwards(db: sqlite3.Connection, change_id: int) -> Iterator[Edit]:
+    """Read in batches, since the undo adds to the same table as it goes."""
+    query = f"""
+        SELECT {EDIT_COLUMNS} FROM edit WHERE change_id = ? AND step < ?
+        ORDER BY step DESC LIMIT 1000"""
+    before = reads.END
+    while batch := list(journal.decode(db.execute(query, (change_id, before)))):
+        yield from batch
+        before = batch[-1].step
+
+
+def _blockers(db: sqlite3.Connection, change: Change) -> list[Change]:
+    """The later changes that still stand on what `change` did, newest first."""
+    if change.id == reads.revision(db):
+        return []
+    claimed: set[Hashable] = set()
+    involved: set[int] = set()
+    for edit in _edits_backwards(db, change.id):
+        claimed.update(_claims(edit))
+        involved.update(_entities(edit))
+        for name in _names(edit):
+            if holder := names.holder(db, name):
+                involved.add(holder.id)
+    needed = {("entity", id) for id in involved}
+    clashing = {
+        later.change_id
+        for entity_id in involved
+        for later in journal.decode(db.execute(_LATER_EDITS, (entity_id, change.id)))
+        if any(claim in claimed or claim in needed for claim in _claims(later))
+        or any(("entity", id) in claimed for id in _entities(later))
+    }
+    chains = defaultdict(list)
+    for later_id in sorted(clashing):
+        if later := journal.change(db, later_id):
+            chains[later.chain].append(later)
+    # A change and its undo cancel out.
+    return sorted((links[-1] for links in chains.values() if len(links) % 2), reverse=True)
+
+
+def _entities(edit: Edit) -> list[int]:
+    """The entities that must exist for the edit to make sense."""
+    if edit.kind == "activity":
+        return []
+    return [edit.entity_id, edit.other_id] if edit.other_id else [edit.entity_id]
+
+
+def _names(edit: Edit) -> list[str]:
+    if edit.kind in ("entity", "alias"):
+        return [value.name for value in edit.values]
+    return edit.values if edit.kind == "name" else []
+
+
+def _claims(edit: Edit) -> Iterator[Hashable]:
+    """What the edit changed, in terms under which two edits of the same thing compare equal."""
+    yield from (("name", name) for name in _names(edit))
+    if edit.kind in ("entity", "type"):
+        yield edit.kind, edit.entity_id
+    elif edit.kind == "observation":
+        for observation in edit.values:
+            yield "text", reads.fingerprint(edit.entity_id, observation.fact.content)
+    elif edit.kind == "relation":
+        yield "relation", edit.entity_id, edit.other_id, edit.values[0].relation.type
+
+
+def _reverse(editor: Editor, edit: Edit) -> bool:
+    """Apply the edit's inverse. Returns False if the graph is not as the edit left it."""
+    db, entity_id, old, new = editor.db, edit.entity_id, edit.old, edit.new
+    entity = reads.entity(db, entity_id)
+    if edit.kind == "entity" and old:
+        if entity or names.holder(db, old.name):
+            return False
+        editor.put_entity(entity_id, old, edit.other_id)
+        return True
+    if entity is None:
+        return edit.kind == "activity"
+    match edit.kind:
+        case "entity" if (entity.name, entity.type) == new[:2] and editor.is_bare(entity_id):
+            editor.remove_entity(entity_id, edit.other_id)
+        case "name" if entity.name == new and not names.holder(db, old):
+            editor.set_name(entity_id, old)
+        case "type" if entity.type == new:
+            editor.set_type(entity_id, old)
+        case "alias" if old and not names.holder(db, old.name):
+            editor.put_alias(entity_id, old)
+        case "alias" if new and new.name != entity.name and names.holder(db, new.name) == entity:
+            editor.remove_alias(entity_id, new)
+        case "observation":
+            return _reverse_observation(editor, edit)
+        case "relation" if old:
+            return bool(reads.entity(db, old.relation.to_id)) and editor.put_relation(old.relation)
+        case "relation" if reads.find_relation(db, *new.relation[1:4]) == new.relation:
+            editor.remove_relation(new.relation)
+        case "activity":
+            _reverse_activity(editor, edit)
+        case _:
+            return False
+    return True
+
+
+def _reverse_observation(editor: Editor, edit: Edit) -> bool:
+    old, new = edit.old, edit.new
+    if reads.observation(editor.db, (old or new).id) != new:
+        return False
+    if old is None:
+        editor.remove_observation(new)
+    elif reads.find_observation(editor.db, edit.entity_id, old.fact.content) not in (None, new):
+        return False
+    elif new is None:
+        editor.put_observations(edit.entity_id, [old])
+    else:
+        editor.replace_observation(new, old.fact)
+    return True
+
+
+def _reverse_activity(editor: Editor, edit: Edit) -> None:
+    """Turn back the entity's date and its use, each only if nothing has moved it on since."""
+    current = editor.activity(edit.entity_id)
+    restored = edit.old if current.use_count == edit.new.use_count else current
+    dated = edit.old if current.updated_at == edit.new.updated_at else current
+    editor.set_activity(edit.entity_id, restored._replace(updated_at=dated.updated_at))
