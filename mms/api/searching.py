@@ -1,8 +1,12 @@
 """search_nodes: the entities that match some words, with their best observations."""
 
+from itertools import accumulate, islice
+from operator import sub
+
 from mms import limits
 from mms.api import forms, paging
-from mms.api.moments import SINCE
+from mms.api.moments import SINCE, read_since
+from mms.api.paging import Page
 from mms.api.shapes import (
     BOOLEAN,
     INTEGER,
@@ -19,10 +23,98 @@ from mms.api.shapes import (
     whole_number,
 )
 from mms.api.tool import Arguments, Call, Result, Tool
+from mms.errors import Mistake
+from mms.search.decay import Recency
+from mms.search.postings import MOST_TAGS, NO_BOUND, NO_FILTERS, Filters
+from mms.search.results import RANKED, Hit, Position, Search
+
+_DEFAULT_LIMIT = 10
+_CURSOR_BYTES_PER_HIT = 6
 
 
 def search_nodes(call: Call, arguments: Arguments) -> Result:
-    raise NotImplementedError
+    query = arguments.get("query", "").strip()
+    limit = arguments.get("limit", _DEFAULT_LIMIT)
+    entity_type, since = arguments.get("entityType") or None, arguments.get("since") or None
+    tags = tuple(dict.fromkeys(filter(None, arguments.get("tags", ()))))
+    if len(tags) > MOST_TAGS:
+        raise Mistake(
+            f"A search takes at most {MOST_TAGS} tags; an observation must have them all."
+        )
+    filters = Filters(entity_type, tags, read_since(since, call.now))
+    if not query and filters == NO_FILTERS:
+        raise Mistake(
+            "query is empty. Give some words, or one of entityType, tags and since to list what "
+            "fits it. read_graph lists everything."
+        )
+    scope = (query, entity_type, tags, since)
+    cursor = arguments.get("cursor")
+    start = _read_position(cursor, scope) if cursor else Position()
+    search = Search(call.db, query, filters, start, Recency(call.now, call.uses.unsaved))
+
+    result: Result = {"entities": [], "total": search.total, "limit": limit, "hasMore": False}
+    if search.is_total_capped:
+        result["totalCapped"] = True
+    if search.corrections:
+        result["corrections"] = search.corrections
+    hits, related = _fill(result, search, limit, call.budget - len(cursor or ""))
+    if related:
+        result["relatedEntities"] = related
+    if hits and query and not cursor:
+        call.uses.add(hits[0].entity_id, call.now)
+    if position := search.position_after(hits):
+        result["hasMore"] = True
+        return paging.continued(result, scope, _numbers(position))
+    return result
+
+
+def _fill(
+    result: Result, search: Search, limit: int, budget: int
+) -> tuple[list[Hit], list[Result]]:
+    """Put in as many hits as fit. Returns them, and the related entities that fit after them."""
+    page = Page(
+        budget - _CURSOR_BYTES_PER_HIT * min(limit or RANKED, RANKED, budget // 100), result
+    )
+    hits: list[Hit] = []
+    stream = islice(search.hits(limit), limit or None)
+    while batch := list(islice(stream, _DEFAULT_LIMIT)):
+        entities = [
+            {
+                "name": name,
+                "entityType": type,
+                "snippets": snippets,
+                "observationsCount": observations,
+                "relationsCount": relations,
+            }
+            for _, name, type, snippets, observations, relations in batch
+        ]
+        taken = page.take_leading(entities)
+        hits += batch[:taken]
+        result["entities"] += entities[:taken]
+        if taken < len(batch):
+            break
+    related = [
+        {
+            "name": name,
+            "entityType": type,
+            "relationType": relation_type,
+            "relatedTo": related_to,
+            "direction": direction,
+        }
+        for name, type, relation_type, related_to, direction in search.related(hits)
+    ]
+    return hits, related[: page.take_leading(related)]
+
+
+def _numbers(position: Position) -> list[int]:
+    """The gaps between ids take fewer digits than the ids."""
+    ids = sorted(position.shown)
+    return [position.before % NO_BOUND, *map(sub, ids, [0, *ids])]
+
+
+def _read_position(cursor: str, scope: object) -> Position:
+    before, *gaps = paging.resume(cursor, scope, (0,) * max(cursor.count("."), 1))
+    return Position(tuple(accumulate(gaps)), before % NO_BOUND or NO_BOUND)
 
 
 SEARCH_NODES = Tool(

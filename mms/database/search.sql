@@ -9,6 +9,9 @@ CREATE VIRTUAL TABLE posting USING fts5 (
     words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '+#.:[]'"
 );
 
+-- A view of its every word and row, for checking it.
+CREATE VIRTUAL TABLE posting_pair USING fts5vocab (posting, instance);
+
 -- Exactly what the index was given for an entity, which a deletion must repeat.
 CREATE TABLE entity_words (
     entity_id INTEGER PRIMARY KEY,

@@ -1,9 +1,10 @@
 """Keeping the index in step with the graph. Everything here runs in the caller's transaction."""
 
-import json
 from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import Any
+
+from pydantic_core import from_json, to_json
 
 from mms.search.english import stem
 from mms.search.rows import NAME_ROWS, TYPE_ROWS
@@ -12,7 +13,7 @@ from mms.search.words import (
     ANALYSER_VERSION,
     LONGEST_WORD,
     index_words,
-    is_gram,
+    is_listed,
     name_key,
     plain_word,
     tag_word,
@@ -22,7 +23,7 @@ _BATCH = 5_000
 _REMEMBERED_CHUNKS = 100_000
 
 
-class _Analyser(dict[str, str]):
+class Analyser(dict[str, str]):
     """Maps each stretch of text between spaces to its words, working out each one only once."""
 
     def __init__(self) -> None:
@@ -53,7 +54,7 @@ class IndexWriter:
 
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._analyser = _Analyser()
+        self._analyser = Analyser()
         self._added: dict[int, str] = {}
         self._removed: dict[int, str] = {}
         self._withdrawn: list[tuple[int, str]] = []  # added and removed between two flushes
@@ -99,24 +100,16 @@ class IndexWriter:
         self._withdrawn.clear()
 
     def _analyse_entities(self) -> None:
-        rows = self._db.execute(
-            """SELECT value, name, entity.type, name_words, type_words,
-                      (SELECT group_concat(name, ' ')
-                       FROM (SELECT name FROM alias WHERE entity_id = value ORDER BY name))
-               FROM json_each(?) LEFT JOIN entity ON entity.id = value
-                                 LEFT JOIN entity_words ON entity_words.entity_id = value""",
-            (str(sorted(self._entities)),),
-        ).fetchall()
+        rows = entity_texts(self._db, sorted(self._entities))
         self._entities.clear()
         present, absent = [], []
-        for id, name, entity_type, old_name_words, old_type_words, aliases in rows:
+        for id, names, entity_type, old_name_words, old_type_words in rows:
             name_row, type_row = NAME_ROWS + id, TYPE_ROWS + id
             if old_name_words is not None:
                 self._removed[name_row], self._removed[type_row] = old_name_words, old_type_words
-            if name is None:
+            if names is None:
                 absent.append((id,))
                 continue
-            names = f"{name} {aliases}" if aliases else name
             name_words = self._added[name_row] = self._analyser.words(name_row, names)
             type_words = self._added[type_row] = self._analyser.words(type_row, entity_type)
             present.append((id, name_words, type_words))
@@ -127,10 +120,10 @@ class IndexWriter:
 
     def _learn_words(self) -> None:
         witnesses = self._analyser.witnesses
-        met = sorted(word for word in witnesses if not is_gram(word))
+        met = sorted(filter(is_listed, witnesses))
         new = self._db.execute(
             "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT word FROM word)",
-            (json.dumps(met),),
+            (to_json(met).decode(),),
         ).fetchall()
         if new:
             self._db.executemany(
@@ -144,7 +137,7 @@ class IndexWriter:
         words = {word for _, words in gone for word in words.split()}
         listed = self._db.execute(
             "SELECT word, witness FROM json_each(?) CROSS JOIN word ON word = value",
-            (json.dumps(sorted(words)),),
+            (to_json(list(words)).decode(),),
         ).fetchall()
         for word, witness in listed:
             if witness not in rows:
@@ -156,6 +149,19 @@ class IndexWriter:
                 self._db.execute("UPDATE word SET witness = ? WHERE word = ?", (other[0], word))
             else:
                 self._db.execute("DELETE FROM word WHERE word = ?", (word,))
+
+
+def entity_texts(db: Connection, ids: list[int]) -> list[Any]:
+    """Each id with its names and type, then the words kept for those. What is gone is null."""
+    return db.execute(
+        """SELECT value,
+                  name || coalesce((SELECT ' ' || group_concat(name, ' ') FROM (
+                      SELECT name FROM alias WHERE entity_id = value ORDER BY name)), ''),
+                  entity.type, name_words, type_words
+           FROM json_each(?) LEFT JOIN entity ON entity.id = value
+                             LEFT JOIN entity_words ON entity_words.entity_id = value""",
+        (str(ids),),
+    ).fetchall()
 
 
 def is_current(db: Connection) -> bool:
@@ -183,7 +189,7 @@ def rebuild(db: Connection) -> None:
     for observations in _batches(db, "observation", "content, tags, words"):
         changed = []
         for id, content, tags, old_words in observations:
-            words = writer.add_observation(id, content, json.loads(tags) if tags else ())
+            words = writer.add_observation(id, content, from_json(tags) if tags else ())
             if words != old_words:
                 changed.append((words, id))
         db.executemany("UPDATE observation SET words = ? WHERE id = ?", changed)

@@ -12,6 +12,7 @@ from mms.search.words import tag_word
 
 EXACT_TOTAL = 200  # a read is cut short only when it has met more entities than this
 NO_BOUND = 1 << 32  # above every entity's id
+MOST_TAGS = 100
 
 _ROWS_PER_READ = 300
 
@@ -20,6 +21,9 @@ class Filters(NamedTuple):
     entity_type: str | None = None  # in any case
     tags: tuple[str, ...] = ()  # an observation must have them all
     since: int | None = None  # an observation must have been written or reworded since then
+
+
+NO_FILTERS = Filters()
 
 
 class Postings(NamedTuple):
@@ -31,7 +35,7 @@ class Postings(NamedTuple):
 class Reader:
     def __init__(self, db: Connection, filters: Filters) -> None:
         self.db = db
-        self._is_filtered = filters != Filters()
+        self._is_filtered = filters != NO_FILTERS
         self._tags = "".join(f' AND "{tag_word(tag)}"' for tag in filters.tags)
         self._values: dict[str, object] = {"since": filters.since}
         self._type_test = self._fact_test = self._entity_test = ""

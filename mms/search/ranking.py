@@ -10,11 +10,11 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from mms.database.ids import POSITION_BITS
+from mms.search.decay import Recency
 from mms.search.evidence import Evidence
 from mms.search.query import Query
 from mms.search.rows import NAME_ROWS, TYPE_ROWS
 from mms.search.words import fold
-from mms.times import DAY
 
 # A term counts in full in the observation, and for less the further from it that it is.
 OWN, NEXT, NEAR, ENTITY = 0.5, 0.2, 0.15, 0.15
@@ -22,8 +22,6 @@ NAME = 0.6  # more for a term in a name
 WHOLE_NAME = 1.4  # and more again if the query holds all of that name
 LENGTH = 0.03
 PHRASE = 0.15
-DECAY = 0.06  # the most that use adds to a score
-_HALF_LIFE = 14 * DAY
 SHORTLIST = 30
 _RECENT = 1e-6
 
@@ -40,11 +38,11 @@ class Ranked(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, db: Connection, query: Query, evidence: Evidence, now: int) -> None:
+    def __init__(self, db: Connection, query: Query, evidence: Evidence, recency: Recency) -> None:
         self._db = db
         self._query = query
         self._evidence = evidence
-        self._now = now
+        self._recency = recency
         self._tally()
 
     def _tally(self) -> None:
@@ -154,7 +152,7 @@ class Ranker:
         ).fetchall():
             found = by_entity[id]
             bonus = self._name_bonus(id) if id in self._names else 0.0
-            lift = 1 + DECAY * _freshness(self._now - used_at, uses)
+            lift = self._recency.lift(id, used_at, uses)
             found = sorted([((score + bonus) * lift, text) for score, text in found], reverse=True)
             alone = (1 - ENTITY) * worth[self._labels.get(id, 0)] + ENTITY * worth[
                 self.matches.get(id, 0)
@@ -164,10 +162,3 @@ class Ranker:
                 Ranked(id, score, name, type, observations, relations, found, id not in telling)
             )
         return ranked
-
-
-def _freshness(age: int, uses: int) -> float:
-    """From 0 to 1: higher the more lately and the more often an entity was used."""
-    lately = 1 / (1 + max(age, 0) / _HALF_LIFE)
-    often = uses / (uses + 5)
-    return lately * (0.6 + 0.3 * often) + 0.1 * often

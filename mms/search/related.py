@@ -1,6 +1,6 @@
 """The entities one relation away from the best hits."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Container, Sequence
 from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
@@ -31,17 +31,28 @@ class Related(NamedTuple):
 
 
 def related_entities(
-    db: Connection, hits: Sequence[tuple[int, str]], stems: Collection[str]
+    db: Connection, hits: Sequence[tuple[int, str]], shown: Container[int], stems: Container[str]
 ) -> list[Related]:
-    """For hits given by id and name. Relations that the query speaks of come first."""
-    found: dict[tuple[int, int], Related] = {}
+    """For hits given by id and name, best first.
+
+    A relation that the query speaks of comes before the others, and is given even if its other
+    end is `shown` already.
+    """
+    is_asked: dict[str, bool] = {}
+    asked: list[Related] = []
+    others: list[Related] = []
+    followed = set()
     for id, name in hits[:_HITS_FOLLOWED]:
+        followed.add(id)
         for other_id, other, type, relation, direction in db.execute(_RELATIONS, (id,)).fetchall():
-            if other_id != id and (other_id, id) not in found:
-                found.setdefault((id, other_id), Related(other, type, relation, name, direction))
-    related = list(found.values())
-    if len(related) > _MOST_RELATED:
-        types = {each.relation_type for each in related}
-        asked = {t for t in types if any(stem(word) in stems for word in index_words(t))}
-        related.sort(key=lambda each: each.relation_type not in asked)
-    return related[:_MOST_RELATED]
+            if relation not in is_asked:
+                is_asked[relation] = _speaks_of(stems, relation)
+            if is_asked[relation] and other_id not in followed:
+                asked.append(Related(other, type, relation, name, direction))
+            elif other_id not in shown:
+                others.append(Related(other, type, relation, name, direction))
+    return (asked + others)[:_MOST_RELATED]
+
+
+def _speaks_of(stems: Container[str], relation: str) -> bool:
+    return any(stem(word) in stems for word in index_words(relation))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from mms.search.decay import Recency
 from mms.search.evidence import Evidence
 from mms.search.postings import EXACT_TOTAL, NO_BOUND, Filters, Reader
 from mms.search.query import parse
@@ -38,16 +39,16 @@ class Position(NamedTuple):
 
 class Search:
     def __init__(
-        self, db: Connection, text: str, filters: Filters, start: Position, now: int
+        self, db: Connection, text: str, filters: Filters, start: Position, recency: Recency
     ) -> None:
         self._db = db
-        self._now = now
+        self._recency = recency
         self._start = start
         self._reader = Reader(db, filters)
         self._query = parse(db, text)
         self._is_listing = not text.strip()
         self._evidence = Evidence(self._reader, self._query)
-        self._ranker = Ranker(db, self._query, self._evidence, now)
+        self._ranker = Ranker(db, self._query, self._evidence, recency)
         self.corrections = self._query.corrections
         self.total, self.is_total_capped = len(self._ranker.matches), self._evidence.is_capped
         if self._is_listing:
@@ -61,7 +62,7 @@ class Search:
         room = 0 if self._is_listing else RANKED - len(shown)
         if room > 0 and left:
             count = min(limit or room, room)
-            recent = self._reader.recently_used(_RECENT_ENTITIES) if len(left) > count else ()
+            recent = self._recent() if len(left) > count else []
             best = self._ranker.best(left, count, recent)
             yield from self._present(best, generous=not shown)
             shown += tuple(each.entity_id for each in best)
@@ -84,7 +85,12 @@ class Search:
 
     def related(self, hits: list[Hit]) -> list[Related]:
         linked = [(hit.entity_id, hit.name) for hit in hits if hit.relation_count]
-        return related_entities(self._db, linked, self._query.stems)
+        return related_entities(
+            self._db, linked, {hit.entity_id for hit in hits}, self._query.stems
+        )
+
+    def _recent(self) -> list[int]:
+        return self._reader.recently_used(_RECENT_ENTITIES) + list(self._recency.unsaved)
 
     def _newest(self, shown: tuple[int, ...], before: int, count: int) -> list[Ranked]:
         """The matches below `before` that were not among the ranked ones, newest first."""
@@ -93,7 +99,7 @@ class Search:
             return self._ranker.unscored(ids)
         while True:
             evidence = Evidence(self._reader, self._query, before)
-            ranker = Ranker(self._db, self._query, evidence, self._now)
+            ranker = Ranker(self._db, self._query, evidence, self._recency)
             # Only so many of the highest are sure to have no unread match between them.
             sure = sorted(ranker.matches, reverse=True)[:EXACT_TOTAL]
             if ids := sorted(set(sure).difference(shown), reverse=True)[:count]:

@@ -38,9 +38,15 @@ def remove_synonym(db: Connection, first: str, second: str) -> bool:
     return db.executemany(statement, _both_ways(first, second)).rowcount > 0
 
 
+def built_in_pairs() -> list[tuple[str, str]]:
+    """Those that a new store starts with, as `list_synonyms` gives them."""
+    pairs = (sorted(map(_tidy, pair.split("="))) for pair in _FIRST_PAIRS.split(","))
+    return sorted((first, second) for first, second in pairs)
+
+
 def seed_synonyms(db: Connection) -> None:
-    for pair in _FIRST_PAIRS.split(","):
-        add_synonym(db, *pair.split("="))
+    for pair in built_in_pairs():
+        add_synonym(db, *pair)
 
 
 def rekey_synonyms(db: Connection) -> None:

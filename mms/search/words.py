@@ -85,8 +85,11 @@ def is_syllable(character: str) -> bool:
     return character >= "\u3400"
 
 
-def is_gram(word: str) -> bool:
-    return len(word) <= 2 and not word.isascii() and bool(_unspaced_runs().match(word))
+def is_listed(word: str) -> bool:
+    """Whether an indexed word belongs in the list of words, as grams and tags' marks do not."""
+    if word.isascii():
+        return ":" not in word
+    return len(word) > 2 or not _unspaced_runs().match(word)
 
 
 def to_hiragana(text: str) -> str:
