@@ -4,10 +4,10 @@ The form is told from the content. Nothing is dropped silently: each repair, unr
 unused key goes into the report.
 """
 
-import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+import io
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from mms import times
 from mms.errors import StorageError
@@ -23,6 +23,8 @@ from mms.formats.records import (
 )
 from mms.formats.report import Report
 from mms.formats.scanning import Piece, is_unicode, scan
+from mms.graph.names import normalise
+from mms.graph.records import UNKNOWN_TYPE
 
 T = TypeVar("T")
 Fields = dict[str, Any]
@@ -40,16 +42,16 @@ class _Unreadable(Exception):
     pass
 
 
-def open_text(path: Path) -> TextIO:
-    # Escaped, the bytes of a bad line cost that line alone, and can be written back.
-    return path.open(encoding="utf-8-sig", errors="surrogateescape")
-
-
-def read_records(lines: Iterable[str], path: Path, report: Report) -> Iterator[Record]:
+def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record, None, None]:
     """Yield the file's records. Raises StorageError at the end if it was not a memory file."""
     reader = _Reader(report)
-    for piece in scan(lines):
-        yield from reader.read(piece)
+    # Escaped, the bytes of a bad line cost that line alone, and can be written back.
+    lines = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
+    try:
+        for piece in scan(lines):
+            yield from reader.read(piece)
+    finally:
+        lines.detach()
     if not reader.found_memory and (report.unreadable.count or report.unused_records):
         cause = "it holds no entity or relation"
         if report.unreadable.kept:
@@ -133,7 +135,7 @@ class _Reader:
         created_at = updated_at = used_at = use_count = None
         relations = []
         if fields:
-            aliases = [_tidy(alias) for alias in _take(fields, _texts, "aliases") or ()]
+            aliases = [normalise(alias) for alias in _take(fields, _texts, "aliases") or ()]
             created_at = _take(fields, _moment, *_CREATED)
             updated_at = _take(fields, _moment, *_UPDATED)
             used_at = _take(fields, _moment, "lastAccessedAt")
@@ -219,7 +221,7 @@ class _Reader:
         self._report.unused_keys.update(fields)
         text = text if self._is_verbatim else None
         return RelationRecord(
-            from_name, to_name, relation_type or "unknown", created_at, self._place, fields, text
+            from_name, to_name, relation_type or UNKNOWN_TYPE, created_at, self._place, fields, text
         )
 
     def _synonym(self, fields: Fields) -> SynonymRecord:
@@ -231,7 +233,7 @@ class _Reader:
     def _take_name(self, fields: Fields, *keys: str) -> str | None:
         for key in keys:
             value = fields.get(key)
-            if type(value) in (str, int, float) and (name := _tidy(self._mend(str(value)))):
+            if type(value) in (str, int, float) and (name := normalise(self._mend(str(value)))):
                 del fields[key]
                 self._is_verbatim &= key == keys[0] and name == value
                 return name
@@ -309,7 +311,3 @@ def _texts(value: object) -> list[str] | None:
 def _objects(value: object) -> list[Fields] | None:
     is_objects = isinstance(value, list) and all(isinstance(item, dict) for item in value)
     return value if isinstance(value, list) and is_objects else None
-
-
-def _tidy(name: str) -> str:
-    return unicodedata.normalize("NFC", name.strip())

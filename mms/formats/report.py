@@ -37,10 +37,7 @@ class Report:
         self.unused_records: set[str] = set()
 
     def counts(self) -> str:
-        return (
-            f"{plural(self.entities, 'entity', 'entities')}, "
-            f"{plural(self.observations, 'observation')} and {plural(self.relations, 'relation')}"
-        )
+        return counted(self.entities, self.observations, self.relations)
 
     def remarks(self, most: int = _MOST_KEPT) -> list[str]:
         lines = self.unreadable.describe("unreadable", most)
@@ -51,6 +48,13 @@ class Report:
                 more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
                 lines.append(f"{what} that mms does not use: {shown}{more}")
         return lines
+
+
+def counted(entities: int, observations: int, relations: int) -> str:
+    return (
+        f"{plural(entities, 'entity', 'entities')}, {plural(observations, 'observation')} "
+        f"and {plural(relations, 'relation')}"
+    )
 
 
 def plural(count: int, one: str, many: str = "") -> str:

@@ -1,19 +1,29 @@
 """What a store stands on: where its transactions come from."""
 
+import logging
 import sqlite3
 from contextlib import AbstractContextManager
 from typing import Protocol
+
+from mms.errors import StorageError
+
+log = logging.getLogger(__name__)
 
 
 class Backing(Protocol):
     """Its methods block, so the store calls them on threads. They raise StorageError, also for an
     error of the disk or the file that surfaces inside a `reading` or `writing` block."""
 
-    @property
-    def read_only(self) -> bool: ...
+    read_only: bool
 
     def prepare(self) -> None:
-        """Do what may take long, such as migrating. Runs once, first, and logs its faults."""
+        """Do what may take long, such as migrating, which the first transaction sets off."""
+        try:
+            with self.reading() as db:
+                for notice in self.notices(db):
+                    log.warning("%s", notice)
+        except StorageError as error:
+            log.error("%s", error)  # each call tries again, and is told the same
 
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """One snapshot, on a read-only connection. Several threads may be reading at once."""

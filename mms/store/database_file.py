@@ -12,6 +12,7 @@ from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction, use
 from mms.errors import StorageError
 from mms.search import index
 from mms.store import copies
+from mms.store.backing import Backing
 from mms.store.faults import explained
 from mms.store.inspecting import connect_untouched, inspect
 from mms.store.publishing import companions, copy_database, dated_name
@@ -52,7 +53,7 @@ class _Connections:
             db.close()
 
 
-class DatabaseFile:
+class DatabaseFile(Backing):
     """The Backing for a database. `make_ready` creates, migrates or upgrades the file."""
 
     def __init__(
@@ -73,14 +74,6 @@ class DatabaseFile:
         self._turn = threading.Condition()
         self._transactions = 0
         self._mishap = ""
-
-    def prepare(self) -> None:
-        try:
-            with self.reading() as db:
-                for notice in self.notices(db):
-                    log.warning("%s", notice)
-        except StorageError as error:
-            log.error("%s", error)  # each call tries again, and is told the same
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:

@@ -59,6 +59,13 @@ def _make_ready(location: Location, closed: threading.Event) -> None:
             log.warning("%s", remark)
 
 
+def connect_private() -> sqlite3.Connection:
+    """A blank database with no name on disk, which not even a killed process leaves behind."""
+    db = sqlite3.connect("", isolation_level=None, check_same_thread=False, cached_statements=256)
+    db.execute("PRAGMA cache_size = -32000")
+    return db
+
+
 def bring_up_to_date(db: sqlite3.Connection, path: Path) -> None:
     schema.upgrade(db, path)
     index.ensure_current(db)

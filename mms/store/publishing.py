@@ -5,17 +5,17 @@ import os
 import sqlite3
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from mms.database.connection import connect
-from mms.store.faults import explained
+from mms.store.faults import Locked, explained
 from mms.store.paths import make_private_file
 
 
 @contextmanager
-def published(path: Path, *, holding_lock: bool = False) -> Iterator[Path]:
+def published(path: Path, *, holding_lock: bool = False, keep_mode: bool = False) -> Iterator[Path]:
     """Yield an empty private file, which durably takes the place of `path` if the block ends well.
 
     Whoever holds the path's lock always uses one name, so a killed writer's draft gets cleared.
@@ -27,6 +27,8 @@ def published(path: Path, *, holding_lock: bool = False) -> Iterator[Path]:
             make_private_file(draft)
             yield draft
             _sync(draft, os.O_RDWR)
+            if keep_mode and path.exists():
+                _copy_mode(path.stat(), draft)
             draft.replace(path)
         except BaseException:
             with suppress(OSError):
@@ -35,6 +37,13 @@ def published(path: Path, *, holding_lock: bool = False) -> Iterator[Path]:
         if sys.platform != "win32":
             with suppress(OSError):  # some network file systems cannot sync a folder
                 _sync(path.parent, os.O_RDONLY)
+
+
+def _copy_mode(original: os.stat_result, draft: Path) -> None:
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.chown(draft, original.st_uid, original.st_gid)
+    draft.chmod(original.st_mode & 0o7777)
 
 
 def _sync(path: Path, flags: int) -> None:
@@ -66,6 +75,34 @@ def published_database(path: Path, *, holding_lock: bool = False) -> Iterator[sq
 def copy_database(db: sqlite3.Connection, path: Path) -> None:
     with published_database(path) as copy:
         db.backup(copy)
+
+
+def overwrite(
+    db: sqlite3.Connection,
+    path: Path,
+    contents: sqlite3.Connection,
+    once_locked: Callable[[], None] | None = None,
+) -> None:
+    """Replace all of an open database in one transaction, which other processes see as a write.
+
+    `once_locked` runs when no other write can come first, and may still change `contents`.
+    """
+    # A database in WAL mode cannot change the size of its pages.
+    (page_size,) = db.execute("PRAGMA page_size").fetchone()
+    if contents.execute("PRAGMA page_size").fetchone() != (page_size,):
+        contents.execute(f"PRAGMA page_size = {page_size}")
+        contents.execute("VACUUM")
+
+    def after_step(status: int, remaining: int, total: int) -> None:
+        nonlocal once_locked
+        if status & 0xFF == sqlite3.SQLITE_BUSY:  # Python would go on trying for ever
+            raise Locked(path)
+        action, once_locked = once_locked, None
+        if action:
+            action()
+
+    # The first step takes the lock. It is not the last, since a blank memory has more pages.
+    contents.backup(db, pages=8, progress=after_step)
 
 
 def companions(database: Path) -> list[Path]:

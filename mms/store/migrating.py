@@ -1,0 +1,99 @@
+"""Making a database from an older server's file, all or nothing."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from mms import times
+from mms.database.connection import connect, transaction
+from mms.errors import StorageError
+from mms.formats.report import Report
+from mms.graph.editor import Editor
+from mms.store import copies
+from mms.store.faults import Locked, explained
+from mms.store.preparing import bring_up_to_date, connect_private
+from mms.store.publishing import copy_database, free_name, overwrite, published_database
+from mms.store.sources import open_source
+
+MIGRATED = "migrated from"
+
+# Long enough for other mms processes, which only glance at the file before they wait.
+_GO_WAIT_SECONDS = 1.5
+
+
+class Outcome(NamedTuple):
+    summary: str
+    report: Report
+
+
+def fill(
+    db: sqlite3.Connection, source: Path, closed: threading.Event | None = None, *, watch: bool
+) -> Report:
+    """Build a blank database from a file. With `watch`, later changes to that file get a notice."""
+    with explained(source):
+        likeness = copies.likeness(source) if watch and source.is_file() else None
+    with open_source(source, closed) as opened, transaction(db):
+        bring_up_to_date(db, source)
+        opened.load_into(Editor(db, tool="migrate", now=times.now(), keep_history=False))
+        if likeness:
+            copies.remember(db, source, MIGRATED, likeness, opened.report.unreadable.count)
+    return opened.report
+
+
+@contextmanager
+def staged(
+    source: Path, closed: threading.Event | None = None, *, watch: bool
+) -> Iterator[tuple[sqlite3.Connection, Report]]:
+    """A private database made from the file."""
+    with closing(connect_private()) as db:
+        yield db, fill(db, source, closed, watch=watch)
+
+
+def migrate_to_new_file(source: Path, path: Path, closed: threading.Event | None = None) -> Outcome:
+    """The caller holds the lock on `path`, which appears only once it is complete."""
+    with published_database(path, holding_lock=True) as db:
+        report = fill(db, source, closed, watch=True)
+    return Outcome(f"Migrated {report.counts()} from {source} to {path}.", report)
+
+
+def upgrade_go_database(
+    path: Path, named: Path | None = None, closed: threading.Event | None = None
+) -> Outcome:
+    """The caller holds the lock on `path`. `named` is the JSONL file that Go made it from."""
+    with held_from_go(path) as db:
+        kept = free_name(path.with_suffix(".go-backup"))
+        copy_database(db, kept)
+        try:
+            with staged(kept, closed, watch=False) as (upgraded, report):
+                copies.remember(upgraded, kept, "the Go server's database")
+                if named and os.path.isfile(named):
+                    copies.remember(upgraded, named, MIGRATED, copies.likeness(named))
+                overwrite(db, path, upgraded)
+        except StorageError as error:
+            kept.unlink()
+            raise StorageError(str(error).replace(str(kept), str(path))) from error
+    return Outcome(
+        f"Upgraded {path} with its {report.counts()}. The Go server's version is kept as {kept}.",
+        report,
+    )
+
+
+@contextmanager
+def held_from_go(path: Path) -> Iterator[sqlite3.Connection]:
+    """The only connection to the file. A running Go server would go on writing to its tables."""
+    with closing(connect(path, lock_wait=_GO_WAIT_SECONDS)) as db:
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        try:
+            with explained(path):
+                db.execute("BEGIN EXCLUSIVE")
+        except Locked:
+            raise StorageError(
+                f"{path} is open in another program, probably the Go server. "
+                "Quit every client that runs it, then try again."
+            ) from None
+        db.execute("COMMIT")
+        yield db

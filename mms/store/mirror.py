@@ -1,0 +1,234 @@
+"""Keeps a private database and the lines of a JSONL file in step, in both directions.
+
+Each entity and relation has one line. A line that nobody changed is written back as it was, and
+one that is read back unchanged costs no work in the database.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from mms import times
+from mms.database.ids import POSITION_BITS
+from mms.formats.dumping import entity_record, relation_record, synonym_records
+from mms.formats.exports import jsonl_line
+from mms.formats.loading import Loader
+from mms.formats.records import EntityRecord, OtherRecord, Record, RelationRecord
+from mms.formats.report import Report
+from mms.graph import names, reads, retention, writes
+from mms.graph.editor import Editor
+from mms.graph.journal import EntityRow
+from mms.graph.records import Activity, Relation
+from mms.search.synonyms import seed_synonyms
+
+Key = tuple[Literal["entity", "relation", "synonyms", "other"], int]
+# In the file's order. What was deleted keeps an empty line, and with it its place for an undo.
+Lines = dict[Key, str]
+# The records that had keys which mms does not use, to give those back to a rewritten line.
+Originals = dict[Key, list[EntityRecord | RelationRecord]]
+
+_SYNONYMS: Key = ("synonyms", 0)
+# Without it, a file left with only other programs' lines would be refused as no memory.
+_EMPTY_GRAPH = '{"entities":[],"relations":[]}'
+_OWNERS = {
+    "entity": "'entity', {}.id",
+    "alias": "'entity', {}.entity_id",
+    "observation": f"'entity', {{}}.id >> {POSITION_BITS}",
+    "relation": "'relation', {}.id",
+    "synonym": "'synonyms', 0",
+}
+
+
+def track_changes(db: sqlite3.Connection) -> None:
+    """Have SQLite list the lines that a transaction makes stale, whatever tool it ran."""
+    db.execute("CREATE TEMP TABLE stale (kind, id, UNIQUE (kind, id) ON CONFLICT IGNORE)")
+    triggers = [
+        f"{event} ON {table} BEGIN INSERT INTO stale VALUES ({owner.format(row)})"
+        for table, owner in _OWNERS.items()
+        for event, row in (("INSERT", "new"), ("DELETE", "old"))
+    ]
+    triggers += [
+        "UPDATE ON entity"
+        " WHEN (old.name, old.type, old.updated_at) != (new.name, new.type, new.updated_at)"
+        " BEGIN INSERT INTO stale VALUES ('entity', new.id)",
+        "UPDATE OF name ON entity BEGIN INSERT INTO stale"
+        " SELECT 'relation', id FROM relation WHERE from_id = new.id OR to_id = new.id",
+    ]
+    for number, trigger in enumerate(triggers):
+        db.execute(f"CREATE TEMP TRIGGER stale_{number} AFTER {trigger}; END")
+
+
+class Mirror:
+    """Never changed in place, so it can be dropped along with a transaction that fails."""
+
+    def __init__(self, lines: Lines, originals: Originals) -> None:
+        self._lines = lines
+        self._originals = originals
+
+    def text(self, db: sqlite3.Connection) -> str:
+        lines = list(filter(None, self._lines.values()))
+        if lines and not reads.totals(db).entities:
+            lines.append(_EMPTY_GRAPH)
+        return "\n".join([*lines, ""])
+
+    def after_write(self, db: sqlite3.Connection) -> "Mirror | None":
+        """None if the transaction changed nothing that the file holds."""
+        stale = db.execute("SELECT kind, id FROM stale ORDER BY rowid").fetchall()
+        if not stale:
+            return None
+        db.execute("DELETE FROM stale")
+        rewritten = {key: _render(db, key, self._originals.get(key, [])) for key in stale}
+        return Mirror(self._lines | rewritten, self._originals)
+
+    def after_reading(
+        self, db: sqlite3.Connection, records: list[Record], report: Report, undated: int
+    ) -> "Mirror":
+        """Make the database hold these records, and forget its history."""
+        retention.drop_history(db)
+        # From the clock, so that an id from another process or an earlier file matches nothing.
+        db.execute(
+            "UPDATE state SET last_change_id = max(last_change_id + 1, ?)",
+            (time.time_ns() // 1000,),
+        )
+        editor = Editor(db, tool="reload", now=times.now(), keep_history=False)
+        editor.make_reversal(0)  # the dates are the file's
+        loader = _Reloader(editor, report, undated)
+        unchanged = self._unload_changed(db, records, loader)
+        db.execute("DELETE FROM synonym")
+        seed_synonyms(db)
+        loader.load(record for record in records if _text(record) not in unchanged)
+        editor.finish()
+        mirror = _arrange(db, records, unchanged)
+        db.execute("DELETE FROM stale")
+        return mirror
+
+    def _unload_changed(
+        self, db: sqlite3.Connection, records: list[Record], loader: "_Reloader"
+    ) -> Mapping[str | None, Key]:
+        """Returns the lines that the database still holds as they are."""
+        texts = set(map(_text, records))
+        held = {key: line for key, line in self._lines.items() if line and key[0] != "other"}
+        known = set(held.values())
+        changed = [key for key, line in held.items() if line not in texts]
+        for record in records if held else ():
+            # A second line for an entity changes it, though the first is still there.
+            if (
+                isinstance(record, EntityRecord)
+                and record.text not in known
+                and (entity := names.exact(db, record.name))
+            ):
+                changed.append(("entity", entity.id))
+        for kind, id in changed:
+            if held.pop((kind, id), None) and kind == "entity":
+                for relation in loader.unload_entity(id):
+                    held.pop(("relation", relation.id), None)
+            elif kind == "relation":
+                loader.unload_relation(id)
+        return {line: key for key, line in held.items()}
+
+
+class _Reloader(Loader):
+    """Gives what comes back its former id and uses, so that cursors and ranking carry on."""
+
+    def __init__(self, editor: Editor, report: Report, undated: int) -> None:
+        super().__init__(editor, report, undated)
+        self._former_entities: dict[str, tuple[int, Activity]] = {}
+        self._former_relations: dict[tuple[int, int, str], int] = {}
+
+    def unload_entity(self, entity_id: int) -> list[Relation]:
+        entity = reads.entity(self._db, entity_id)
+        assert entity is not None
+        self._former_entities[entity.name] = entity_id, self._editor.activity(entity_id)
+        relations = reads.relations(self._db, entity_id)
+        self._former_relations.update((relation[1:4], relation.id) for relation in relations)
+        writes.delete_entity(self._editor, entity_id)
+        return relations
+
+    def unload_relation(self, relation_id: int) -> None:
+        for row in self._db.execute("SELECT * FROM relation WHERE id = ?", (relation_id,)):
+            self._former_relations[row[1:4]] = relation_id
+            self._editor.remove_relation(Relation(*row))
+
+    def add_entity(self, name: str, type: str, born: int, activity: Activity) -> int:
+        if name not in self._former_entities:
+            return super().add_entity(name, type, born, activity)
+        entity_id, former = self._former_entities[name]
+        activity = Activity(
+            activity.updated_at, max(activity.used_at, former.used_at), former.use_count
+        )
+        self._editor.put_entity(entity_id, EntityRow(name, type, born, activity, 0))
+        return entity_id
+
+    def add_relation(self, from_id: int, to_id: int, type: str, born: int) -> bool:
+        if relation_id := self._former_relations.get((from_id, to_id, type)):
+            return self._editor.put_relation(Relation(relation_id, from_id, to_id, type, born))
+        return super().add_relation(from_id, to_id, type, born)
+
+
+def _arrange(
+    db: sqlite3.Connection, records: list[Record], unchanged: Mapping[str | None, Key]
+) -> Mirror:
+    """The lines of a file that has just been loaded. An empty one is yet to be rendered."""
+    lines: Lines = {}
+    originals: Originals = {}
+    for number, record in enumerate(records):
+        if isinstance(record, OtherRecord):
+            lines["other", number] = record.text
+        elif isinstance(record, EntityRecord | RelationRecord):
+            key = unchanged.get(record.text)
+            key, is_exact = (key, True) if key else _key_of(db, record)
+            is_repeat = key in lines and lines[key] != record.text
+            lines[key] = record.text if record.text and is_exact and not is_repeat else ""
+            if _has_unused(record):
+                originals.setdefault(key, []).append(record)
+    # The ends that relations lacked, and the synonyms.
+    for key in db.execute("SELECT kind, id FROM stale ORDER BY rowid"):
+        lines.setdefault(key, "")
+    rendered = {
+        key: line or _render(db, key, originals.get(key, [])) for key, line in lines.items()
+    }
+    return Mirror(rendered, originals)
+
+
+def _key_of(db: sqlite3.Connection, record: EntityRecord | RelationRecord) -> tuple[Key, bool]:
+    """Also whether the record uses the stored names, as its line must to outlive an alias."""
+    given = [record.name] if isinstance(record, EntityRecord) else record[:2]
+    ends = [entity for name in given if (entity := names.holder(db, name))]
+    if isinstance(record, EntityRecord):
+        return ("entity", ends[0].id), True
+    relation = reads.find_relation(db, ends[0].id, ends[1].id, record.type)
+    assert relation is not None
+    return ("relation", relation.id), (ends[0].name, ends[1].name) == given
+
+
+def _render(
+    db: sqlite3.Connection, key: Key, originals: Iterable[EntityRecord | RelationRecord]
+) -> str:
+    if key == _SYNONYMS:
+        return "\n".join(map(jsonl_line, synonym_records(db)))
+    unused: dict[str, Any] = {}
+    for original in originals:
+        unused |= original.unused
+    if key[0] == "relation":
+        relation = relation_record(db, key[1])
+        return jsonl_line(relation._replace(unused=unused)) if relation else ""
+    if (entity := reads.entity(db, key[1])) is None:
+        return ""
+    record = entity_record(db, entity)
+    details = dict(record.details)
+    for original in originals:
+        if isinstance(original, EntityRecord):
+            for content in details.keys() & original.details.keys():
+                kept = original.details[content].unused
+                details[content] = details[content]._replace(unused=kept)
+    return jsonl_line(record._replace(details=details, unused=unused))
+
+
+def _has_unused(record: EntityRecord | RelationRecord) -> bool:
+    details = record.details.values() if isinstance(record, EntityRecord) else ()
+    return bool(record.unused) or any(found.unused for found in details)
+
+
+def _text(record: Record) -> str | None:
+    return record.text if isinstance(record, EntityRecord | RelationRecord) else None

@@ -1,0 +1,70 @@
+"""A memory served from a database that only this process can see."""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import NoReturn
+
+from mms.database.connection import transaction
+from mms.errors import StorageError
+from mms.store import copies
+from mms.store.backing import Backing
+from mms.store.faults import explained
+from mms.store.inspecting import connect_untouched, inspect
+from mms.store.migrating import fill
+from mms.store.paths import Location
+from mms.store.preparing import connect_private
+from mms.store.sources import private_copy
+
+log = logging.getLogger(__name__)
+
+
+class PrivateCopy(Backing):
+    """The Backing for --read-only on a file that cannot be read as it is."""
+
+    read_only = True
+
+    def __init__(self, location: Location, closed: threading.Event) -> None:
+        self._location = location
+        self._closed = closed
+        self._turn = threading.Lock()
+        self._db: sqlite3.Connection | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._turn, explained(self._location.path):
+            self._db = self._db or self._copy()
+            with transaction(self._db, write=False) as db:
+                yield db
+
+    def _copy(self) -> sqlite3.Connection:
+        path = self._location.path
+        kind = inspect(path)
+        if kind in ("current", "older"):
+            with closing(connect_untouched(path)) as db:
+                return private_copy(db, path)
+        source = self._location.source if kind == "blank" else None
+        db = connect_private()
+        try:
+            report = fill(db, source or path, self._closed, watch=source is not None)
+        except BaseException:
+            db.close()
+            raise
+        for remark in report.unreadable.describe("unreadable", most=10):
+            log.warning("%s", remark)
+        return db
+
+    def writing(self) -> NoReturn:
+        raise StorageError("This memory is open with --read-only, so it cannot be changed.")
+
+    def notices(self, db: sqlite3.Connection) -> list[str]:
+        return copies.notices(db, self._location.named)
+
+    def copies(self, db: sqlite3.Connection) -> list[str]:
+        return copies.copies(db)
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()

@@ -1,0 +1,130 @@
+"""Opening any file that holds memories, to read it as records and leave it as it is."""
+
+import os
+import sqlite3
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
+from pathlib import Path
+
+from mms import times
+from mms.database.connection import transaction
+from mms.errors import StorageError
+from mms.formats.dumping import graph_records
+from mms.formats.go import read_go_database
+from mms.formats.loading import Loader
+from mms.formats.reader import read_records
+from mms.formats.records import OtherRecord, Record
+from mms.formats.report import Report
+from mms.graph.editor import Editor
+from mms.store.faults import explained
+from mms.store.inspecting import connect_untouched, kind_of
+from mms.store.preparing import bring_up_to_date, connect_private
+
+SQLITE_HEADER = b"SQLite format 3\0"
+
+_RECORDS_PER_TICK = 500
+_QUIET_SECONDS = 0.5
+_BAR_WIDTH = 30
+
+
+class Source:
+    """A file's records, which can be loaded once."""
+
+    def __init__(self, path: Path, stack: ExitStack, closed: threading.Event | None) -> None:
+        self.path = path
+        self.report = Report()
+        self._closed = closed
+        self._taken = 0
+        file = stack.enter_context(path.open("rb"))
+        stat = os.fstat(file.fileno())
+        # Nothing in the file can be younger than the file.
+        self._undated = min(times.now(), max(0, stat.st_mtime_ns // 1_000_000))
+        self._fraction: Callable[[], float]
+        if file.peek(len(SQLITE_HEADER)).startswith(SQLITE_HEADER):
+            file.close()
+            records = self._database_records(stack)
+        else:
+            self._fraction = lambda: file.tell() / stat.st_size if stat.st_size else 0
+            records = stack.enter_context(closing(read_records(file, path, self.report)))
+        usable = (record for record in records if not isinstance(record, OtherRecord))
+        # Reaching the first one now refuses a foreign file before anything is written.
+        self._records = chain(list(islice(usable, 1)), usable)
+
+    def _database_records(self, stack: ExitStack) -> Iterator[Record]:
+        db = stack.enter_context(closing(connect_untouched(self.path)))
+        db.execute("BEGIN")
+        kind = kind_of(db, self.path)
+        if kind == "go":
+            tables, records = ("entities", "relations"), read_go_database(db, self.report)
+        else:
+            if kind != "current":
+                db = stack.enter_context(closing(private_copy(db, self.path)))
+            tables, records = ("entity", "relation"), graph_records(db)
+        total = sum(db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables)
+        self._fraction = lambda: self._taken / max(total, 1)
+        return records
+
+    def load_into(self, editor: Editor, *, merging: bool = False) -> int | None:
+        """Make the change, and return its id if there was anything new."""
+        with _progress_bar(self.path.name) as show:
+            loader = Loader(editor, self.report, self._undated, merging=merging)
+            loader.load(self._watched_records(show))
+            return editor.finish()
+
+    def _watched_records(self, show: Callable[[float], None]) -> Iterator[Record]:
+        while True:
+            with explained(self.path):
+                batch = list(islice(self._records, _RECORDS_PER_TICK))
+            if not batch:
+                return
+            if self._closed and self._closed.is_set():
+                raise StorageError(f"Stopped reading {self.path}. The next start begins again.")
+            yield from batch
+            self._taken += len(batch)
+            show(self._fraction())
+
+
+@contextmanager
+def open_source(path: Path, closed: threading.Event | None = None) -> Iterator[Source]:
+    """Raises StorageError on entry if the file is no memory. Setting `closed` stops a load."""
+    with ExitStack() as stack:
+        with explained(path):
+            source = Source(path, stack, closed)
+        yield source
+
+
+def private_copy(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """A copy of an mms database in the current schema, which vanishes when it is closed."""
+    with ExitStack() as undo:
+        copy = undo.enter_context(closing(connect_private()))
+        db.backup(copy)
+        with transaction(copy):
+            bring_up_to_date(copy, path)
+        undo.pop_all()
+    return copy
+
+
+@contextmanager
+def _progress_bar(name: str) -> Iterator[Callable[[float], None]]:
+    """Drawn only on a terminal, and only once the work has proved to be long."""
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    started = time.monotonic()
+    width = 0
+
+    def show(fraction: float) -> None:
+        nonlocal width
+        if is_terminal and time.monotonic() - started > _QUIET_SECONDS:
+            done = min(fraction, 1)
+            bar = f"Reading {name[:30]!r} [{'#' * int(done * _BAR_WIDTH):{_BAR_WIDTH}}] {done:4.0%}"
+            width = len(bar)
+            print(f"\r{bar}", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if width:
+            print(f"\r{' ' * width}\r", end="", file=sys.stderr, flush=True)
