@@ -33,20 +33,19 @@ def _switch(name: str, meaning: str, short: str = "", variable: str = "") -> Fla
     return Flag(name, "", meaning, boolean, short, variable)
 
 
+MEMORY = Flag(
+    "memory",
+    "PATH",
+    "the memory file (default: memory.db in your data folder)",
+    short="m",
+    variable="MEMORY_FILE_PATH",
+)
+SPACE = Flag(
+    "space", "NAME", "a separate memory in the data folder, such as work", variable="MMS_SPACE"
+)
 WHICH_MEMORY = (
-    Flag(
-        "memory",
-        "PATH",
-        "the memory file (default: memory.db in your data folder)",
-        short="m",
-        variable="MEMORY_FILE_PATH",
-    ),
-    Flag(
-        "space",
-        "NAME",
-        "a separate memory in the data folder, such as work",
-        variable="MMS_SPACE",
-    ),
+    MEMORY,
+    SPACE,
     Flag("storage", "KIND", "sqlite or jsonl (default: detected)", one_of("sqlite", "jsonl")),
     _switch("auto-migrate", "keep a JSONL file as the live store; make no database from it"),
 )
@@ -75,12 +74,11 @@ TRANSPORT = Flag(
     short="t",
 )
 SERVING = (TRANSPORT, READ_ONLY, *SEMANTIC, HISTORY_DAYS, MAX_REPLY_BYTES)
-PORT = Flag(
-    "port", "PORT", "the port; 0 picks a free one (default: 8080)", whole_number(0, 65_535), "p"
-)
 HTTP = (
     Flag("host", "ADDRESS", "the address to listen on (default: 127.0.0.1)", variable="MMS_HOST"),
-    PORT,
+    Flag(
+        "port", "PORT", "the port; 0 picks a free one (default: 8080)", whole_number(0, 65_535), "p"
+    ),
     Flag("http-endpoint", "PATH", "where -t http answers (default: /mcp)", url_path),
     Flag(
         "http-heartbeat", "TIME", "between pings on a stream; 0 sends none (default: 30s)", duration

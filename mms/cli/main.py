@@ -8,7 +8,6 @@ import os
 import sys
 
 from mms.cli.parsing import Invocation, parse
-from mms.cli.terminal import printable
 from mms.errors import MmsError, UsageError
 from mms.version import VERSION
 
@@ -64,6 +63,8 @@ def _start_logging(level: str) -> None:
 
 
 def _report(failure: BaseException) -> int:
+    from mms.cli.terminal import printable
+
     while isinstance(failure, BaseExceptionGroup):
         failure = failure.exceptions[0]
     message = str(failure)

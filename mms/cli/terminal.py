@@ -1,7 +1,10 @@
 """Showing stored text to a person: never as terminal commands, and in colour only on a terminal."""
 
+import json
 import os
 import sys
+from collections.abc import Callable
+from unicodedata import combining, east_asian_width
 
 # Control characters, line separators, and the marks that reorder the text around them.
 _UNSAFE = [
@@ -10,12 +13,51 @@ _UNSAFE = [
     *range(0x2028, 0x202F),
     *range(0x2066, 0x206A),
 ]
-_ESCAPES = {code: repr(chr(code))[1:-1] for code in _UNSAFE}
+_ESCAPES = {code: ascii(chr(code))[1:-1] for code in _UNSAFE}
 
 
 def printable(text: str) -> str:
     r"""The text on one line, with each character that a terminal would obey spelled out: \x1b."""
     return text.translate(_ESCAPES)
+
+
+def print_item(
+    marker: str, text: str, *, note: str = "", colour: Callable[[str], str] = str
+) -> None:
+    """An item of a list: one line in a pipe, for grep, and an indented paragraph on a terminal."""
+    if not sys.stdout.isatty():
+        print(marker + printable(f"{text}  [{note}]" if note else text))
+        return
+    room = max(20, (os.get_terminal_size().columns or 80) - len(marker))
+    lines = [line for part in text.split("\n") for line in _wrap(printable(part), room)]
+    lines = [*map(colour, lines), *map(dim, _wrap(printable(note), room) if note else ())]
+    print(colour(marker) + f"\n{' ' * len(marker)}".join(lines))
+
+
+def _wrap(text: str, room: int) -> list[str]:
+    """As textwrap would, if it knew that Chinese and Japanese characters take two columns."""
+    lines = []
+    start = used = 0
+    for end, character in enumerate(text):
+        used += _columns(character)
+        if used > room:
+            space = text.rfind(" ", start + 1, end + 1)
+            lines.append(text[start : end if space < 0 else space])
+            start = end if space < 0 else space + 1
+            used = sum(map(_columns, text[start : end + 1]))
+    return [*lines, text[start:]] if start < len(text) or not lines else lines
+
+
+def _columns(character: str) -> int:
+    return 0 if combining(character) else 2 if east_asian_width(character) in ("W", "F") else 1
+
+
+def print_json(value: object) -> None:
+    """Indented on a terminal, and on one line in a pipe."""
+    indent, separators = (2, None) if sys.stdout.isatty() else (None, (",", ":"))
+    text = json.dumps(value, ensure_ascii=False, indent=indent, separators=separators)
+    # JSON itself escapes only the controls below the space.
+    print(text.translate({code: f"\\u{code:04x}" for code in _UNSAFE if code > 0x20}))
 
 
 def remark(text: str) -> None:

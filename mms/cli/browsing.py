@@ -1,0 +1,193 @@
+"""search, show and history: what the tools return, laid out for a person."""
+
+import shlex
+import sys
+from datetime import datetime
+
+import trio
+
+from mms.cli.settings import Settings
+from mms.cli.terminal import (
+    bold,
+    counted,
+    cyan,
+    dim,
+    green,
+    print_item,
+    print_json,
+    printable,
+    red,
+    remark,
+    yellow,
+)
+from mms.cli.tools import Result, call_once, open_tools
+from mms.errors import NotFound, UsageError
+
+_CHANGES = 20
+_EDITS_PER_CHANGE = 12
+
+
+def search(settings: Settings, *words: str) -> None:
+    if not (words or settings.type or settings.tag or settings.since):
+        raise UsageError("Give words to search for, or list by --type, --tag or --since.")
+    arguments = {
+        "query": " ".join(words),
+        "limit": settings.limit,
+        "entityType": settings.type,
+        "tags": list(settings.tag) or None,
+        "since": settings.since,
+    }
+    result = _read_whole(settings, "search_nodes", arguments)
+    if settings.json:
+        print_json(result)
+        return
+    for typed, used in result.get("corrections", {}).items():
+        remark(f'Searched for "{used}" in place of "{typed}".')
+    if pending := result.get("semanticPending"):
+        remark(f"{counted(pending, 'observation')} can so far be found only by words.")
+    for place, hit in enumerate(result["entities"]):
+        counts = (
+            counted(hit["observationsCount"], "observation"),
+            counted(hit["relationsCount"], "relation"),
+        )
+        print("\n" * bool(place) + _title(hit), dim(", ".join(counts)), sep="  ")
+        for snippet in hit["snippets"]:
+            print_item("  - ", snippet)
+    if related := result.get("relatedEntities"):
+        print(f"\n{bold('Related')}")
+        for link in related:
+            ends = (link["relatedTo"], link["name"])
+            origin, target = ends if link["direction"] == "outgoing" else reversed(ends)
+            print(_relation(origin, link["relationType"], target))
+    if not result["entities"]:
+        remark("Nothing matches.")
+    elif result["hasMore"]:
+        total = f"{'at least ' * result.get('totalCapped', False)}{result['total']:,}"
+        remark(f"These are the first {len(result['entities']):,} of {total}; -n 0 lists all.")
+
+
+def show(settings: Settings, *words: str) -> None:
+    name = " ".join(words)
+    result = _read_whole(settings, "open_nodes", {"names": [name], "details": True})
+    if settings.json:
+        print_json(result)
+    if not result["entities"]:
+        near = [f'"{it}"' for names in result.get("suggestions", {}).values() for it in names]
+        hint = (
+            f"Did you mean {' or '.join(near)}?" if near else f"Try: mms search {shlex.quote(name)}"
+        )
+        raise NotFound(f'No entity "{name}". {hint}')
+    if not settings.json:
+        _print_entity(result["entities"][0], result["relations"])
+
+
+def history(settings: Settings, *words: str) -> None:
+    limit = _CHANGES if settings.limit is None else settings.limit
+    arguments = {"entityName": " ".join(words) or None, "since": settings.since, "limit": limit}
+    if settings.json:
+        print_json(_read_whole(settings, "read_history", arguments))
+    else:
+        trio.run(_print_history, settings._replace(read_only=True), arguments, limit)
+
+
+def _read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
+    """Looking changes nothing, and a person is not held to a model's reply budget."""
+    return call_once(
+        settings._replace(read_only=True, max_reply_bytes=sys.maxsize), tool, arguments
+    )
+
+
+def _title(entity: Result) -> str:
+    return f"{bold(printable(entity['name']))} {cyan(printable('(' + entity['entityType'] + ')'))}"
+
+
+def _relation(origin: str, relation_type: str, target: str) -> str:
+    return f"  {printable(origin)} {dim(printable(f'→ {relation_type} →'))} {printable(target)}"
+
+
+def _local_time(moment: str) -> str:
+    parsed = datetime.fromisoformat(moment)
+    try:
+        return f"{parsed.astimezone():%Y-%m-%d %H:%M}"
+    except (OverflowError, OSError, ValueError):  # an imported date beyond the system's calendar
+        return moment
+
+
+def _dates(item: Result) -> str:
+    added = _local_time(item["createdAt"])
+    changed = _local_time(item.get("updatedAt") or item["createdAt"])
+    return added if changed == added else f"{added}, changed {changed}"
+
+
+def _print_entity(entity: Result, relations: list[Result]) -> None:
+    print(_title(entity))
+    if aliases := entity.get("aliases"):
+        print(printable(f"Also known as {', '.join(aliases)}"))
+    print(dim(f"Created {_dates(entity)}"))
+    if entity["observationDetails"]:
+        print(f"\n{bold('Observations')}")
+    for detail in entity["observationDetails"]:
+        notes = [_dates(detail)]
+        notes += [f"{key} {detail[key]}" for key in ("source", "confidence") if key in detail]
+        notes += [f"#{tag}" for tag in detail.get("tags", ())]
+        print_item("  - ", detail["content"], note=", ".join(notes))
+    if relations:
+        print(f"\n{bold('Relations')}")
+    for relation in relations:
+        print(_relation(relation["from"], relation["relationType"], relation["to"]))
+
+
+async def _print_history(settings: Settings, arguments: Result, limit: int) -> None:
+    listed: set[int] = set()
+    edits = 0
+    most_edits = _EDITS_PER_CHANGE if limit else sys.maxsize
+
+    def end_change() -> None:
+        if edits > most_edits:
+            print(dim(f"  and {edits - most_edits:,} more; -n 0 lists all"))
+
+    # An import is one change with any number of edits, so each page is printed as it comes.
+    async with open_tools(settings) as tools:
+        page: Result = {}
+        while not page or "nextCursor" in page:
+            page = await tools.call("read_history", arguments | {"cursor": page.get("nextCursor")})
+            for change in page["changes"]:
+                if change["changeId"] not in listed:
+                    end_change()
+                    if limit and len(listed) == limit:
+                        remark("There are older changes; -n 0 lists all.")
+                        return
+                    print("\n" * bool(listed) + _heading(change))
+                    listed.add(change["changeId"])
+                    edits = 0
+                for edit in change["edits"][: max(0, most_edits - edits)]:
+                    _print_edit(edit)
+                edits += len(change["edits"])
+    end_change()
+    if not listed:
+        remark("No changes.")
+
+
+def _heading(change: Result) -> str:
+    parts = [bold(f"#{change['changeId']}"), _local_time(change["at"]), change["tool"]]
+    if client := change.get("client"):
+        parts.append(dim(f"by {printable(client)}"))
+    if undone_by := change.get("undoneBy"):
+        parts.append(yellow(f"undone by #{undone_by}"))
+    if change.get("permanent"):
+        parts.append(yellow("cannot be undone"))
+    return "  ".join(parts)
+
+
+def _print_edit(edit: Result) -> None:
+    name, kind = edit["entityName"], edit["kind"]
+    if kind in ("name", "type"):
+        what = "Renamed" if kind == "name" else f"{name}, type:"
+        print_item("  ~ ", f"{what} {edit['old']} → {edit['new']}", colour=yellow)
+        return
+    # An entity or a relation names itself.
+    labels = {"entity": "", "relation": "", "observation": f"{name}: "}
+    label = labels.get(kind, f"{name}, {kind}: ")
+    for side, sign, colour in (("old", "-", red), ("new", "+", green)):
+        if side in edit:
+            print_item(f"  {sign} ", label + edit[side], colour=colour)

@@ -1,0 +1,140 @@
+"""`mms doctor`: which file holds the memory and why, and whether all is well with it."""
+
+import os
+import platform
+import shlex
+import sqlite3
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mms.cli.memory import memory_options
+from mms.cli.settings import Settings
+from mms.cli.terminal import bold, counted, green, print_item, printable, red, remark, yellow
+from mms.graph import integrity, reads
+from mms.search import checking, index
+from mms.store.backing import Backing
+from mms.store.faults import Damaged, why_unwritable
+from mms.store.inspecting import inspect
+from mms.store.opening import open_backing
+from mms.store.paths import Location, locate
+from mms.store.publishing import companions
+from mms.version import VERSION
+
+_LABEL_WIDTH = 13
+_PENDING = {
+    "blank": "is made when a server first starts",
+    "go": "is the Go server's, and is upgraded when mms first serves it",
+    "older": "is from an older mms, and is upgraded when this one first serves it",
+}
+
+
+def doctor(settings: Settings) -> int:
+    options = memory_options(settings)
+    location = locate(options)
+    _describe(location, settings.memory_named_by)
+    with open_backing(options._replace(read_only=True)) as backing:
+        is_sound = _check("File", _file_problems, backing)
+        agrees = is_sound and _check_agreement(backing)
+        if is_sound:
+            _summarise(backing)
+    _verdict("Permissions", _permission_problems(location.path), yellow)
+
+    if not is_sound:
+        remark(
+            "The file is damaged, and mms leaves it untouched. Go back to a backup with "
+            "`mms restore`; `mms export` may still save what can be read."
+        )
+    elif settings.repair:
+        with open_backing(options, create=False) as backing:
+            with backing.writing() as db:
+                db.execute("REINDEX")
+                integrity.repair(db)
+                index.rebuild(db)
+            print(f"\n{bold('Rebuilt the indexes and the counts.')}")
+            agrees = _check_agreement(backing)
+    elif not agrees:
+        remark("`mms doctor --repair` rebuilds the indexes and the counts from the memories.")
+    return 0 if agrees else 1
+
+
+def _describe(location: Location, named_by: str | None) -> None:
+    versions = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    _row("Version", [f"mms {VERSION}, on {versions}"])
+    # A path is not wrapped, so that it can be copied.
+    print("Memory".ljust(_LABEL_WIDTH) + bold(printable(str(location.path))))
+    is_variable = named_by and not named_by.startswith("-")
+    _row("Why", [f"{location.why} (${named_by} is set)" if is_variable else location.why])
+    if not location.holds_memory():
+        return
+    kind = "current" if location.is_live_jsonl else inspect(location.path)
+    if kind == "current":
+        parts = filter(os.path.exists, [location.path, companions(location.path)[0]])
+        size = sum(map(os.path.getsize, parts)) / 1e6
+        _row("Kind", [f"{'live JSONL' if location.is_live_jsonl else 'SQLite'}, {size:,.2f} MB"])
+    else:
+        origin = f", from {location.source}" if kind == "blank" and location.source else ""
+        _row("Kind", [f"this database {_PENDING[kind]}{origin}; a private copy is checked"])
+
+
+def _check_agreement(backing: Backing) -> bool:
+    counts = _check("Counts", integrity.problems, backing)
+    return _check("Indexes", _index_problems, backing) and counts
+
+
+def _check(label: str, problems: Callable[[sqlite3.Connection], list[str]], file: Backing) -> bool:
+    try:
+        with file.reading() as db:
+            found = problems(db)
+    except Damaged:
+        found = ["Damaged: some of it cannot be read."]
+    _verdict(label, found, red)
+    return not found
+
+
+def _file_problems(db: sqlite3.Connection) -> list[str]:
+    # From SQLite 3.44 on this covers FTS5 too, whose faults a rebuild mends.
+    findings = [finding for (finding,) in db.execute("PRAGMA quick_check(5)")]
+    return [it for it in findings if it != "ok" and "fts5" not in it.lower()]
+
+
+def _index_problems(db: sqlite3.Connection) -> list[str]:
+    findings = [finding for (finding,) in db.execute("PRAGMA integrity_check(5)")]
+    return [it for it in findings if it != "ok"] + checking.problems(db)
+
+
+def _summarise(backing: Backing) -> None:
+    with backing.reading() as db:
+        entities, observations, relations = reads.totals(db)
+        (changes,) = db.execute("SELECT count(*) FROM change").fetchone()
+        copies, notices = backing.copies(db), backing.notices(db)
+    counts = (
+        counted(entities, "entity", "entities"),
+        counted(observations, "observation"),
+        counted(relations, "relation"),
+        f"{counted(changes, 'change')} in history",
+    )
+    _row("Holds", [", ".join(counts)])
+    _row("Copies", copies)
+    _row("Notices", notices, yellow)
+
+
+def _permission_problems(path: Path) -> list[str]:
+    refusal = why_unwritable(path)
+    problems = [str(refusal)] if refusal else []
+    # Windows keeps who may read a file elsewhere than in its mode.
+    if os.name == "posix":
+        problems += [
+            f"Open to other users; mend that with: chmod 600 {shlex.quote(str(file))}"
+            for file in (path, *companions(path))
+            if os.path.exists(file) and file.stat().st_mode & 0o077
+        ]
+    return problems
+
+
+def _verdict(label: str, problems: Sequence[str], colour: Callable[[str], str]) -> None:
+    _row(label, problems or ["ok"], colour if problems else green)
+
+
+def _row(label: str, lines: Sequence[str], colour: Callable[[str], str] = str) -> None:
+    for place, line in enumerate(lines):
+        print_item(("" if place else label).ljust(_LABEL_WIDTH), line, colour=colour)

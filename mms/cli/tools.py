@@ -1,0 +1,90 @@
+"""Calling the tools from the command line, and the commands that do little more: call and undo."""
+
+import json
+import os
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import trio
+
+from mms import limits
+from mms.api.tools import TOOLS
+from mms.cli.memory import open_service
+from mms.cli.parsing import did_you_mean
+from mms.cli.settings import Settings
+from mms.cli.terminal import dim, print_json, printable
+from mms.errors import UsageError
+from mms.protocol import jsonrpc
+from mms.protocol.service import Caller
+
+Result = dict[str, Any]
+
+# What history shows as the author of a change made here.
+_CLIENT = "command line"
+
+
+class Tools:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Result:
+        result: Result = json.loads(await self._caller.call_tool(tool, arguments, _CLIENT))
+        return result
+
+
+@asynccontextmanager
+async def open_tools(settings: Settings, *, create: bool = False) -> AsyncIterator[Tools]:
+    async with open_service(settings, create=create) as service:
+        yield Tools(service.connect())
+
+
+def call_once(
+    settings: Settings, tool: str, arguments: dict[str, Any], *, create: bool = False
+) -> Result:
+    async def run() -> Result:
+        async with open_tools(settings, create=create) as tools:
+            return await tools.call(tool, arguments)
+
+    return trio.run(run)
+
+
+def call(settings: Settings, tool: str, typed: str = "-") -> None:
+    if tool not in TOOLS:
+        hint = did_you_mean(tool, TOOLS) or f" The tools are {', '.join(TOOLS)}."
+        raise UsageError(f"There is no tool {tool!r}.{hint}")
+    arguments = _arguments(_standard_input() if typed == "-" else os.fsencode(typed))
+    print_json(call_once(settings, tool, arguments, create=TOOLS[tool].effect == "adds"))
+
+
+def undo(settings: Settings, change: str) -> None:
+    number = change.removeprefix("#")
+    if not number.isdecimal():
+        raise UsageError(f"A change's ID is a number, not {change!r}. `mms history` lists them.")
+    result = call_once(settings, "undo_change", {"changeId": number})
+    if settings.json:
+        print_json(result)
+        return
+    print(printable(result["message"]))
+    if "changeId" in result:
+        print(dim(f"This is change {result['changeId']}, which can be undone in turn."))
+
+
+def _standard_input() -> bytes:
+    # A person who gives no arguments means none, and would take a wait for a hang.
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    return sys.stdin.buffer.read(limits.MESSAGE_BYTES + 1)
+
+
+def _arguments(data: bytes) -> dict[str, Any]:
+    if len(data) > limits.MESSAGE_BYTES:
+        raise UsageError(f"The arguments are larger than {limits.MESSAGE_BYTES >> 20} MiB.")
+    try:
+        arguments = jsonrpc.parse(data) if data.strip() else {}
+    except jsonrpc.RpcError as error:
+        raise UsageError(f"The arguments cannot be read. {error}") from None
+    if not isinstance(arguments, dict):
+        raise UsageError('The arguments must be one JSON object, such as {"query": "tea"}.')
+    return arguments
