@@ -13,13 +13,13 @@ from mms.auth.bearer import require_bearer
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.errors import UsageError
-from mms.protocol.asgi import App
+from mms.protocol.asgi import App, is_loopback
 from mms.protocol.dispatcher import open_dispatcher
 from mms.protocol.service import Service
 from mms.store.paths import expand_path, locate
 from mms.transports import server
 from mms.transports.events import Streams
-from mms.transports.guards import ANY, answer_health, check_host, check_origin, is_loopback
+from mms.transports.guards import ANY, answer_health, check_host, check_origin
 from mms.transports.sse import STREAM_PATH, HttpSse
 from mms.transports.streamable import StreamableHttp
 
@@ -118,10 +118,10 @@ def _authenticate(
     from mms.auth.oauth.app import open_oauth
     from mms.auth.oauth.settings import OAuthSettings, default_store
 
-    if settings.oauth_store is None:
-        store = default_store(locate(memory_options(settings)).path)
-    else:
-        store = expand_path(settings.oauth_store)
+    memory = locate(memory_options(settings)).path
+    store = expand_path(settings.oauth_store) if settings.oauth_store else default_store(memory)
+    if store.resolve() == memory.resolve():
+        raise UsageError("--oauth-store must not be the memory's own file.")
     oauth = OAuthSettings(
         user=settings.oauth_user,
         password=settings.oauth_pass,

@@ -1,5 +1,6 @@
 """The parts of ASGI that the HTTP transports, their guards and authentication share."""
 
+import ipaddress
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
@@ -46,6 +47,17 @@ def media_type(scope: Scope) -> str:
 def bearer_token(scope: Scope) -> str | None:
     scheme, _, token = (header(scope, "authorization") or "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
+
+
+def is_loopback(host: str) -> bool:
+    """Whether a lowercase name or an address is this machine's alone."""
+    if host in ("127.0.0.1", "localhost"):
+        return True
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return False
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 async def read_body(receive: Receive, limit: int) -> bytes:

@@ -4,11 +4,10 @@ A browser sends requests on behalf of any page, even to loopback. The `Origin` c
 pages out, and the `Host` check stops a page from pointing its own name at this machine.
 """
 
-import ipaddress
 import re
 from collections.abc import Collection
 
-from mms.protocol.asgi import TEXT, App, Receive, Refusal, Scope, Send, header, reply
+from mms.protocol.asgi import TEXT, App, Receive, Refusal, Scope, Send, header, is_loopback, reply
 from mms.protocol.params import shorten
 
 ANY = "*"
@@ -17,15 +16,6 @@ _AUTHORITY = re.compile(
     r"(?:\[(?P<address>[0-9a-f:.]+)\]|(?P<name>[\w.-]+))(?::(?P<port>\d{1,5}))?"
 )
 _EXPOSED = ("access-control-expose-headers", "Mcp-Session-Id, WWW-Authenticate, Retry-After")
-
-
-def is_loopback(host: str) -> bool:
-    if host in ("127.0.0.1", "localhost"):
-        return True
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _split(authority: str) -> tuple[str, int]:

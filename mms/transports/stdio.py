@@ -24,7 +24,7 @@ _TO_A_PERSON = (
 )
 
 
-async def serve_stdio(service: Service, stop: trio.Event | None = None) -> None:
+async def serve_stdio(service: Service, stop: trio.Event) -> None:
     """Serve until input ends and all calls that were read are answered, or the client has gone.
 
     Setting `stop` ends input early, and leaves running calls a moment to finish. Descriptor 1
@@ -37,10 +37,10 @@ async def serve_stdio(service: Service, stop: trio.Event | None = None) -> None:
     output = Output(os.dup(1))
     os.dup2(2, 1)
     with output.unblocked():
-        await serve_lines(service, Input(0), output, stop or trio.Event())
+        await _serve(service, Input(0), output, stop)
 
 
-async def serve_lines(service: Service, input: Input, output: Output, stop: trio.Event) -> None:
+async def _serve(service: Service, input: Input, output: Output, stop: trio.Event) -> None:
     reading = trio.CancelScope()
 
     async def wind_down() -> None:
