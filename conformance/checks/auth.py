@@ -38,7 +38,7 @@ async def refusal(client: Client) -> HttpExchange:
             await stranger.connect()
         except (Failure, Skip):
             response = await knock(client, {**NO_TOKEN, "Mcp-Session-Id": None})
-            if client.target.bearer or response.status in (401, 403):
+            if response.status == 401 or (client.target.bearer and not response.succeeded):
                 return response
     raise Skip("the server needs no token")
 
@@ -77,6 +77,12 @@ async def unauthorized(client: Client) -> None:
 async def has_challenge(client: Client) -> None:
     """The 401 carries a Bearer challenge."""
     response = await refusal(client)
+    if (
+        not client.target.bearer
+        and "www-authenticate" in response.headers
+        and challenge(response) is None
+    ):
+        raise Skip("the server authenticates in another way")
     response.require(challenge(response) is not None, "WWW-Authenticate: Bearer")
 
 

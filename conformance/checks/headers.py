@@ -22,9 +22,9 @@ async def post(client: Client, request: Message, changes: Headers) -> Reply:
     return await client.reply(request, await client.http("POST", request, changes))
 
 
-async def require_mismatch(client: Client, request: Message, changes: Headers) -> None:
+async def require_mismatch(client: Client, request: Message, changes: Headers, *also: int) -> None:
     reply = await post(client, request, changes)
-    refused = reply.exchange.status == 400 and reply.code == HEADER_MISMATCH
+    refused = reply.exchange.status == 400 and reply.code in (HEADER_MISMATCH, *also)
     reply.require(refused, f"HTTP 400 with error {HEADER_MISMATCH}")
 
 
@@ -53,7 +53,9 @@ async def version_required(client: Client) -> None:
 async def version_matches(client: Client) -> None:
     """A version header that differs from the version in `_meta` gets 400 and -32020."""
     request = client.simplest(**{spec.VERSION_KEY: spec.V2025_11})
-    await require_mismatch(client, request, {"MCP-Protocol-Version": client.revision})
+    changes = {"MCP-Protocol-Version": client.revision}
+    # A server without the older version may notice that first.
+    await require_mismatch(client, request, changes, spec.UNSUPPORTED_VERSION)
 
 
 @check("headers/method-required", MUST, VALIDATION, MODERN, HTTP)

@@ -16,6 +16,7 @@ SENDING = moved("basic/transports#sending-messages-to-the-server", f"{PAGE}#send
 RECEIVING = moved("basic/transports#sending-messages-to-the-server", f"{PAGE}#receiving-messages")
 SECURITY = moved("basic/transports#security-warning", f"{PAGE}#security--endpoint")
 LISTENING = "basic/transports#listening-for-messages-from-the-server"
+RESUMING = "basic/transports#resumability-and-redelivery"
 VERSION_HEADER = "basic/transports#protocol-version-header"
 
 STREAMABLE = since(V2025_03)
@@ -64,7 +65,7 @@ async def stream_ends(client: Client) -> None:
 @shared
 async def notification_response(client: Client) -> HttpExchange:
     response = await client.http("POST", notification(f"notifications/{NOTHING}"))
-    if 400 <= response.status < 500:
+    if response.status >= 400:
         raise Skip("the server refuses an unknown notification, as it may")
     return response
 
@@ -126,6 +127,7 @@ async def chunked_body(client: Client) -> None:
 async def header_name_case(client: Client) -> None:
     """Header names are read in any case."""
     link, message = endpoint(client), client.simplest()
+    client.expect(message)
     usual = link.request("POST", encode(message), message)
     headers = {name.swapcase(): value for name, value in usual.headers.items()}
     response = await link.http.fetch(Request("POST", usual.url, headers, usual.body))
@@ -145,43 +147,40 @@ async def absent_version_header(client: Client) -> None:
     await require_served(client, {"MCP-Protocol-Version": None})
 
 
+@shared
+async def stream_beside_requests(client: Client) -> tuple[HttpExchange, list[HttpExchange]]:
+    """Hold a GET stream open during two requests. Return it, and all the session's responses."""
+    await client.connect()
+    stream = await endpoint(client).open_stream()
+    try:
+        await client.settle()
+        await client.settle()
+    finally:
+        stream.close()
+    return stream, list(endpoint(client).http.exchanges)
+
+
 @check("http/get", MUST, LISTENING, WITH_SESSIONS, HTTP)
 async def get(client: Client) -> None:
     """GET opens an event stream, or gets 405."""
-    response, _ = await stream_beside_request(client)
+    response, _ = await stream_beside_requests(client)
     response.require(response.streams or response.status == 405, f"{EVENT_STREAM} or HTTP 405")
-
-
-@shared
-async def stream_beside_request(client: Client) -> tuple[HttpExchange, list[HttpExchange]]:
-    """Hold a GET stream open during two requests, and return it with their responses."""
-    stream = await endpoint(client).open_stream()
-    try:
-        return stream, [response_of(await client.call(client.simplest())) for _ in range(2)]
-    finally:
-        stream.close()
 
 
 @check("http/no-response-on-get", MUST, LISTENING, WITH_SESSIONS, HTTP)
 async def no_response_on_get(client: Client) -> None:
     """The GET stream carries no responses."""
-    stream, _ = await stream_beside_request(client)
+    stream, _ = await stream_beside_requests(client)
     if not stream.streams:
         raise Skip("the server offers no GET stream")
     stream.require(not any(map(is_response, stream.messages)), "no response on this stream")
 
 
-@check(
-    "http/unique-event-ids",
-    MUST,
-    "basic/transports#resumability-and-redelivery",
-    WITH_SESSIONS,
-    HTTP,
-)
+@check("http/unique-event-ids", MUST, RESUMING, WITH_SESSIONS, HTTP)
 async def unique_event_ids(client: Client) -> None:
     """No event id is used twice, on any of a client's streams."""
-    stream, responses = await stream_beside_request(client)
-    ids = (event.id for each in (stream, *responses) for event in each.events if event.id)
+    _, responses = await stream_beside_requests(client)
+    ids = (event.id for response in responses for event in response.events if event.id)
     for event_id in repeated(some(ids, "the server sends no event ids")):
         raise responses[-1].failure("a new id for each event", f"the id {event_id} twice")
 

@@ -3,16 +3,23 @@
 Servers word their replies differently, so each write is judged by reading it back.
 """
 
-from collections.abc import Callable, Iterable
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterable
 
-from conformance.check import MEMORY, STDIO, Body, Check, check
+from conformance.check import MEMORY, SHOULD, STDIO, Body, Check, check
+from conformance.checks.http import endpoint
 from conformance.checks.stdio import process
+from conformance.checks.subscriptions import listening
 from conformance.client import Client, Reply
 from conformance.graph import ENTITY_TYPE, View, content, relation, scratch_graph
-from conformance.messages import Message, dig, show
+from conformance.links.inbox import Exchange
+from conformance.messages import Json, Message, dig, show
+from conformance.spec import V2025_06, since
+from conformance.survey import MAX_SAMPLES, resources
 from conformance.target import Transport
 from conformance.verdicts import Skip
 
+UPDATED = "notifications/resources/updated"
 PARALLEL_WRITES = 20
 MAX_GRAPH_PAGES = 2000
 AWKWARD_TEXTS = (
@@ -296,3 +303,42 @@ async def detect_conflicts(client: Client) -> None:
             all(text in said for text in pair) and "bicycles" not in said,
             f"just the pair {show(pair)}",
         )
+
+
+@contextlib.asynccontextmanager
+async def watching(client: Client, uris: list[str]) -> AsyncIterator[Exchange]:
+    """Subscribe to resources, and give the stream on which their updates will come."""
+    if client.modern:
+        async with listening(client, {"resourceSubscriptions": uris}) as subscription:
+            yield subscription.exchange
+        return
+    await client.connect()  # for a session that has no stream yet
+    stream = (await client.call(client.simplest())).exchange
+    if client.target.transport is Transport.HTTP:
+        stream = await endpoint(client).open_stream()
+    replies = [await client.ask("resources/subscribe", {"uri": uri}) for uri in uris]
+    if stream.inbox.ended or not all(reply.succeeded for reply in replies):
+        raise Skip("the server would not take the subscriptions")
+    yield stream
+    for uri in uris:
+        await client.ask("resources/unsubscribe", {"uri": uri})
+
+
+@check("memory/announces-change", SHOULD, "server/resources#subscriptions", since(V2025_06))
+async def announces_change(client: Client) -> None:
+    """When a write changes a resource, its subscribers are told."""
+
+    async def contents() -> list[Json]:
+        replies = [await client.ask("resources/read", {"uri": uri}) for uri in uris]
+        return [dig(reply.message, "result", "contents") for reply in replies]
+
+    async with scratch_graph(client) as graph:
+        client.need("resources", "subscribe")
+        uris = [resource["uri"] for resource in (await resources(client)).some()[:MAX_SAMPLES]]
+        async with watching(client, uris) as stream:
+            before = await contents()
+            write = await client.call(graph.creation(graph.name("ada"), "Likes tea"))
+            if await contents() == before:
+                raise Skip("a write changes no listed resource")
+            if not await stream.wait(lambda m: m.get("method") == UPDATED, client.target.timeout):
+                raise write.failure(UPDATED, "no such notification")

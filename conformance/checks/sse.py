@@ -1,11 +1,9 @@
 """HTTP+SSE. Only 2024-11-05 defines it, but a later revision may be negotiated over it."""
 
-import re
-
 from conformance.check import MUST, SSE, Needs, check, shared
 from conformance.client import Client, answers
 from conformance.links.http import EVENT_STREAM, HttpExchange
-from conformance.links.sse import SseLink, announced_endpoint
+from conformance.links.sse import SseLink, announced_endpoint, is_uri
 from conformance.verdicts import Skip
 
 TRANSPORT = "2024-11-05 basic/transports#http-with-sse"
@@ -48,7 +46,7 @@ async def endpoint_uri(client: Client) -> None:
     stream = await opened_stream(client)
     if (endpoint := announced_endpoint(stream)) is None:
         raise Skip("the server sent no endpoint")
-    if not re.fullmatch(r"""[^\s"<>\\{}]+""", endpoint):
+    if not is_uri(endpoint):
         raise stream.failure("a URI", endpoint)
 
 

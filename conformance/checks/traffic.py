@@ -241,7 +241,7 @@ def content_blocks(result: Message) -> Iterator[Json]:
     yield from (message.get("content") for message in objects(result.get("messages")))
 
 
-@audit("traffic/content-of-revision", MUST, "basic/lifecycle#operation", [V2024_11, V2025_03])
+@audit("traffic/content-of-revision", SHOULD, "basic/lifecycle#operation", [V2024_11, V2025_03])
 async def content_of_revision(client: Client) -> None:
     """No content is of a type that came after the negotiated revision."""
     for each in await results(client):

@@ -1,6 +1,7 @@
 """HTTP+SSE, the transport of 2024-11-05: one event stream, and an endpoint to post to."""
 
-from urllib.parse import urljoin
+import re
+from urllib.parse import urljoin, urlsplit
 
 import trio
 
@@ -30,13 +31,13 @@ class SseLink:
         endpoint = announced_endpoint(stream)
         if not endpoint:
             raise stream.failure("an `endpoint` event")
-        try:
-            self._endpoint = urljoin(target.address, endpoint)
-        except ValueError as error:
-            raise stream.failure("an endpoint that is a URI", endpoint) from error
+        if not is_uri(endpoint):
+            raise stream.failure("an endpoint that is a URI", endpoint)
+        url = urljoin(target.address, endpoint)
         # The token goes to the endpoint too, so it has to be the server that the user named.
-        if origin(self._endpoint) != origin(target.address):
+        if origin(url) != origin(target.address):
             raise stream.failure("an endpoint on the stream's own origin", endpoint)
+        self._endpoint = url
 
     async def send(self, data: bytes, about: Json) -> Exchange:
         on_stream = Exchange(as_text(data), self.stream.inbox)
@@ -60,3 +61,11 @@ class SseLink:
 
 def announced_endpoint(stream: HttpExchange) -> str | None:
     return next((as_text(event.data) for event in stream.events if event.name == "endpoint"), None)
+
+
+def is_uri(text: str) -> bool:
+    try:
+        urlsplit(text)
+    except ValueError:
+        return False
+    return not re.search(r'[\s"<>\\{}]', text)
