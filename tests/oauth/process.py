@@ -1,15 +1,15 @@
 """A real mms process with OAuth on."""
 
+import os
 import re
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts.benchmark.client import environment
 from tests.oauth.flows import PASSWORD, USER
+from tests.support.process import MMS
 
 
 @dataclass
@@ -24,8 +24,8 @@ class Server:
 def run_server(folder, *flags, **variables):
     """The process is killed at the end, with no chance to tidy up."""
     log = folder / "log"
-    command = [sys.executable, "-m", "mms", "-t", "http", "-p", "0", "-m", folder / "memory.db"]
-    env = environment({"OAUTH_USER": USER, "OAUTH_PASS": PASSWORD} | variables)
+    command = [*MMS, "-t", "http", "-p", "0", "-m", folder / "memory.db"]
+    env = os.environ | {"OAUTH_USER": USER, "OAUTH_PASS": PASSWORD} | variables
     with (
         log.open("wb") as stderr,
         subprocess.Popen([*command, *flags], env=env, stderr=stderr) as process,

@@ -2,13 +2,14 @@
 
 import sqlite3
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import httpx2
 
 from mms.auth.oauth.app import open_oauth
 from mms.auth.oauth.settings import OAuthSettings
+from mms.cli.settings import Settings
 from mms.protocol.asgi import TEXT, reply
 from mms.transports.exchange import complete_exchanges
 from tests.oauth.flows import PASSWORD, USER, Flows, bearer
@@ -51,7 +52,8 @@ async def tell_login(scope, receive, send):
 @asynccontextmanager
 async def open_site(store, clock=None, *, url=ISSUER, peer="127.0.0.1", endpoint="/mcp", **changes):
     clock = clock or HandClock()
-    settings = OAuthSettings(**{"user": USER, "password": PASSWORD, "store": store} | changes)
+    grace = Settings().oauth_refresh_replay_grace
+    settings = replace(OAuthSettings(USER, PASSWORD, store, "", grace), **changes)
     async with open_oauth(tell_login, settings, endpoint=endpoint, clock=clock) as app:
         transport = httpx2.ASGITransport(complete_exchanges(app), client=(peer, 50_000))
         async with httpx2.AsyncClient(transport=transport, base_url=url) as http:

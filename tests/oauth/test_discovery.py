@@ -124,11 +124,11 @@ async def test_behind_a_proxy_that_strips_the_issuers_path(store):
 )
 def test_a_bad_issuer_stops_startup(issuer):
     with pytest.raises(UsageError, match="--oauth-issuer"):
-        OAuthSettings("ada", "secret", Path("store"), issuer)
+        OAuthSettings("ada", "secret", Path("store"), issuer, 0)
 
 
 def test_settings_keep_the_password_out_of_their_repr():
-    assert "hunter2" not in repr(OAuthSettings("ada", "hunter2", Path("store")))
+    assert "hunter2" not in repr(OAuthSettings("ada", "hunter2", Path("store"), "", 0))
 
 
 def test_the_default_store_is_beside_the_memory():

@@ -56,6 +56,7 @@ async def test_a_late_replay_ends_its_family_and_no_other(site, client, caplog):
 
     assert refusal(await site.try_refresh(client, first)) == DEAD
     assert "--oauth-refresh-replay-grace" in caplog.text
+    assert site.count("refresh_token") == 1
     assert await site.login_of(third) is None
     assert refusal(await site.try_refresh(client, third)) == DEAD
     assert await site.login_of(await site.refresh(client, other))

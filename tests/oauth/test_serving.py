@@ -1,5 +1,6 @@
 """OAuth in front of the real transports, in a real process, with the Python SDK as the client."""
 
+import os
 import sqlite3
 import subprocess
 import sys
@@ -12,7 +13,6 @@ from mcp.client.auth import OAuthClientProvider
 from mcp.client.sse import sse_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 
-from scripts.benchmark.client import environment
 from tests.oauth.flows import CALLBACK, PASSWORD, Flows, bearer, query_of, refusal
 from tests.oauth.process import run_server
 from tests.oauth.site import HOUR
@@ -199,7 +199,7 @@ async def test_a_rotation_survives_a_kill_and_the_variables_are_heeded(tmp_path)
 def run_mms(*arguments, memory, python_flags=()):
     return subprocess.run(
         [sys.executable, *python_flags, "-m", "mms", "-m", memory, *arguments],
-        env=environment({"OAUTH_USER": "ada", "OAUTH_PASS": "secret"}),
+        env=os.environ | {"OAUTH_USER": "ada", "OAUTH_PASS": "secret"},
         input='{"jsonrpc":"2.0","id":1,"method":"ping"}\n',
         capture_output=True,
         text=True,
@@ -210,7 +210,7 @@ def run_mms(*arguments, memory, python_flags=()):
 def test_the_memory_itself_is_refused_as_the_store_and_stays_usable(tmp_path):
     memory = tmp_path / "memory.db"
     refused = run_mms("-t", "http", "-p", "0", "--oauth-store", memory, memory=memory)
-    assert refused.returncode in (1, 2)
+    assert refused.returncode == 2
     assert "--oauth-store" in refused.stderr
     assert len(refused.stderr.splitlines()) == 1
     assert run_mms("call", "read_graph", "{}", memory=memory).returncode == 0

@@ -6,16 +6,14 @@ from pathlib import Path
 from mms.auth.oauth.urls import as_issuer
 from mms.errors import UsageError
 
-DEFAULT_REPLAY_GRACE = 75 * 60.0
-
 
 @dataclass(frozen=True)
 class OAuthSettings:
     user: str
     password: str = field(repr=False)
     store: Path
-    issuer: str = ""  # when empty, it is taken from each request
-    replay_grace: float = DEFAULT_REPLAY_GRACE  # in seconds
+    issuer: str  # when empty, it is taken from each request
+    replay_grace: float  # in seconds
 
     def __post_init__(self) -> None:
         if not self.issuer:

@@ -1,8 +1,9 @@
 """Which URLs may name this server, and which may receive a code."""
 
-import ipaddress
 import re
 from urllib.parse import SplitResult, urlsplit
+
+from mms.protocol.asgi import is_loopback
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _REDIRECT_CHARACTERS = 2_000
@@ -10,16 +11,6 @@ _BARRED_SCHEMES = {"about", "blob", "data", "file", "ftp", "javascript", "vbscri
 # A native app listens on whichever port is free (RFC 8252, section 7.3).
 _ANY_PORT_HOSTS = {"localhost", "127.0.0.1", "::1"}
 _HOST_AND_PORT = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?", re.ASCII)
-
-
-def is_loopback(host: str | None) -> bool:
-    if host in _ANY_PORT_HOSTS:
-        return True
-    try:
-        address = ipaddress.ip_address(host or "")
-    except ValueError:
-        return False
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 def as_issuer(url: str) -> str | None:
@@ -68,7 +59,7 @@ def destination(redirect_uri: str) -> str:
 
 def stays_on_device(redirect_uri: str) -> bool:
     parts = urlsplit(redirect_uri)
-    return parts.scheme not in _DEFAULT_PORTS or is_loopback(parts.hostname)
+    return parts.scheme not in _DEFAULT_PORTS or is_loopback(parts.hostname or "")
 
 
 def _split(url: str) -> SplitResult | None:
@@ -86,7 +77,7 @@ def _split(url: str) -> SplitResult | None:
 
 
 def _is_secure(parts: SplitResult) -> bool:
-    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname or ""))
 
 
 def _host(parts: SplitResult) -> str:
