@@ -26,7 +26,7 @@ _UNITS = {
 def read_since(text: str | None, now: int) -> int | None:
     if text is None:
         return None
-    age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+?)(?:(?<=..)s)?(?: ago)?", text.lower())
+    age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+?)(?:(?<=[a-z]{2})s)?(?: ago)?", text.lower())
     if age and age[2] in _UNITS:
         return now - round(float(age[1]) * _UNITS[age[2]])
     try:

@@ -84,9 +84,7 @@ def _edits_of(db: sqlite3.Connection, entity_ids: Iterable[int]) -> Iterator[Edi
 def _texts(edit: Edit) -> list[str]:
     if edit.kind == "observation":
         return [observation.fact.content for observation in edit.values]
-    if edit.kind in ("entity", "alias"):
-        return [value.name for value in edit.values]
-    return edit.values if edit.kind == "name" else []
+    return edit.names
 
 
 def _is_held(db: sqlite3.Connection, entity_ids: set[int], text: str) -> bool:

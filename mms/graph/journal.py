@@ -42,6 +42,13 @@ class Edit(NamedTuple):
     def values(self) -> list[Any]:
         return [value for value in (self.old, self.new) if value is not None]
 
+    @property
+    def names(self) -> list[str]:
+        """The names and aliases that it took or gave up."""
+        if self.kind in ("entity", "alias"):
+            return [value.name for value in self.values]
+        return self.values if self.kind == "name" else []
+
 
 class Change(NamedTuple):
     id: int

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from mms.errors import Mistake, NotFound
-from mms.graph import journal, names, reads
+from mms.graph import history, journal, names, reads
 from mms.graph.editor import Editor
 from mms.graph.journal import EDIT_COLUMNS, Change, Edit
 
@@ -83,7 +83,7 @@ def _blockers(db: sqlite3.Connection, change: Change) -> list[Change]:
     for edit in _edits_backwards(db, change.id):
         claimed.update(_claims(edit))
         involved.update(_entities(edit))
-        for name in _names(edit):
+        for name in edit.names:
             if holder := names.holder(db, name):
                 involved.add(holder.id)
     needed = {("entity", id) for id in involved}
@@ -92,6 +92,7 @@ def _blockers(db: sqlite3.Connection, change: Change) -> list[Change]:
         for entity_id in involved
         for later in journal.decode(db.execute(_LATER_EDITS, (entity_id, change.id)))
         if any(claim in claimed or claim in needed for claim in _claims(later))
+        or not claimed.isdisjoint(_repeats_relied_on(db, later))
         or any(("entity", id) in claimed for id in _entities(later))
     }
     chains = defaultdict(list)
@@ -109,15 +110,9 @@ def _entities(edit: Edit) -> list[int]:
     return [edit.entity_id, edit.other_id] if edit.other_id else [edit.entity_id]
 
 
-def _names(edit: Edit) -> list[str]:
-    if edit.kind in ("entity", "alias"):
-        return [value.name for value in edit.values]
-    return edit.values if edit.kind == "name" else []
-
-
 def _claims(edit: Edit) -> Iterator[Hashable]:
     """What the edit changed, in terms under which two edits of the same thing compare equal."""
-    yield from (("name", name) for name in _names(edit))
+    yield from (("name", name) for name in edit.names)
     if edit.kind in ("entity", "type"):
         yield edit.kind, edit.entity_id
     elif edit.kind == "observation":
@@ -125,6 +120,18 @@ def _claims(edit: Edit) -> Iterator[Hashable]:
             yield "text", reads.fingerprint(edit.entity_id, observation.fact.content)
     elif edit.kind == "relation":
         yield "relation", edit.entity_id, edit.other_id, edit.values[0].relation.type
+
+
+def _repeats_relied_on(db: sqlite3.Connection, edit: Edit) -> Iterator[Hashable]:
+    """For a merge, claims on all that the source held. Where the target held the same, the merge
+    made no edit to it, yet taking it away now would lose the source's copy too."""
+    source, target = edit.entity_id, edit.other_id
+    if edit.kind == "entity" and target:
+        for held in history.edits(db, edit.change_id, {source}):
+            if held.entity_id == source:
+                yield from _claims(held._replace(entity_id=target))
+            else:
+                yield from _claims(held._replace(other_id=target))
 
 
 def _reverse(editor: Editor, edit: Edit) -> bool:

@@ -1,0 +1,33 @@
+import json
+
+import pytest
+
+from mms.api.service import CATALOGUE_FILE
+from scripts import build_catalogue
+
+TOOLS = json.loads(CATALOGUE_FILE.read_bytes())["tools"]
+
+
+def test_the_catalogue_and_its_page_are_current():
+    for path, text in build_catalogue.files().items():
+        assert path.read_text(encoding="utf-8") == text, "run python -m scripts.build_catalogue"
+
+
+def test_the_definitions_are_small():
+    seen = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in TOOLS]
+    assert len(json.dumps(seen)) <= 9_000
+
+
+def schemas_within(schema):
+    yield schema
+    inner = [schema.get("items"), schema.get("additionalProperties")]
+    for each in filter(None, [*schema.get("properties", {}).values(), *inner]):
+        yield from schemas_within(each)
+
+
+@pytest.mark.parametrize("tool", TOOLS, ids=lambda tool: tool["name"])
+def test_schemas_use_only_what_every_client_accepts(tool):
+    for schema in [*schemas_within(tool["inputSchema"]), *schemas_within(tool["outputSchema"])]:
+        assert isinstance(schema["type"], str)
+        assert not schema.keys() & {"$ref", "$defs", "$schema", "anyOf", "oneOf", "allOf"}
+        assert ("items" in schema) == (schema["type"] == "array")

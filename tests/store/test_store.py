@@ -1,0 +1,113 @@
+"""The writer and reader threads, on their good days and their bad ones."""
+
+import sqlite3
+import threading
+
+import pytest
+import trio
+
+from mms.errors import Mistake, StorageError
+from mms.store.opening import open_memory
+from mms.store.paths import MemoryOptions
+
+ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+
+
+@pytest.fixture
+async def store(tmp_path):
+    async with open_memory(MemoryOptions(str(tmp_path / "m.db"))) as opened:
+        await opened.write(lambda db: db.execute("CREATE TABLE t (n)").rowcount)
+        yield opened
+
+
+def insert(n, then=None):
+    def work(db):
+        db.execute("INSERT INTO t VALUES (?)", (n,))
+        if then:
+            raise then
+        return n
+
+    return work
+
+
+def numbers(db):
+    return [n for (n,) in db.execute("SELECT n FROM t")]
+
+
+async def outcome(job):
+    try:
+        return await job
+    except Exception as error:
+        return type(error)
+
+
+async def test_a_failing_write_does_not_take_down_those_that_share_its_commit(store):
+    def refuse(db):
+        raise Mistake("before any change")
+
+    works = [insert(1), insert(2, Mistake()), refuse, insert(3), insert(4, KeyError()), insert(5)]
+    line = store.line()
+    jobs = [line.write(work) for work in works]
+    assert [await outcome(job) for job in jobs] == [1, Mistake, Mistake, 3, KeyError, 5]
+    assert await store.read(numbers) == [1, 3, 5]
+
+
+async def test_a_read_sees_the_writes_before_it_and_none_after(store):
+    line = store.line()
+    jobs = [(line.write(insert(n)), line.read(numbers)) for n in range(50)]
+    for n, (_, read) in enumerate(jobs):
+        assert await read == list(range(n + 1))
+
+
+async def test_a_write_that_has_begun_ends_whole_and_one_that_has_not_is_dropped(store):
+    began, release = threading.Event(), threading.Event()
+
+    def slow(db):
+        began.set()
+        release.wait()
+        return insert(1)(db)
+
+    running = store.write(slow)
+    await trio.to_thread.run_sync(began.wait)
+    for job in (running, store.write(insert(2))):
+        with trio.move_on_after(0):
+            await job
+    assert await store.read(numbers) == []
+    release.set()
+    await store.write(insert(3))
+    assert await store.read(numbers) == [1, 3]
+
+
+async def test_a_cancelled_read_is_interrupted(store):
+    line = store.line()
+    with trio.move_on_after(0.02):
+        await line.read(lambda db: db.execute(ENDLESS).fetchall())
+    assert await line.write(insert(1)) == 1
+
+
+async def test_a_failed_read_does_not_pin_its_snapshot(store):
+    for n in range(3):
+        await store.write(insert(n))
+
+    def fail_halfway(db):
+        rows = db.execute("SELECT n FROM t")
+        raise Mistake(next(rows))
+
+    with pytest.raises(Mistake) as kept:
+        await store.read(fail_halfway)
+    await store.write(insert(3))
+    assert await store.read(numbers) == [0, 1, 2, 3]
+    assert kept.value.args == ((0,),)
+
+
+async def test_a_reader_cannot_write(store):
+    assert await outcome(store.read(insert(1))) in (StorageError, sqlite3.OperationalError)
+    assert await store.read(numbers) == []
+
+
+async def test_a_closed_store_refuses_instead_of_hanging(tmp_path):
+    async with open_memory(MemoryOptions(str(tmp_path / "m.db"))) as store:
+        unawaited = store.write(lambda db: 1)
+    assert await unawaited == 1
+    with pytest.raises(StorageError, match="closed"):
+        await store.read(numbers)

@@ -1,0 +1,63 @@
+"""Real mms processes, spoken to in raw JSON-RPC."""
+
+import json
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+MMS = [sys.executable, "-m", "mms"]
+
+
+class Process:
+    """A server on stdio. `send` doesn't wait, so calls can be pipelined."""
+
+    def __init__(self, path, *flags):
+        self.popen = subprocess.Popen(
+            [*MMS, "--memory", str(path), *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        self._last_id = 0
+        self._early = {}
+        self.request("initialize", protocolVersion="2025-11-25", capabilities={})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.popen.communicate()
+
+    def request(self, method, **params):
+        self._last_id += 1
+        message = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
+        self.popen.stdin.write(json.dumps(message).encode() + b"\n")
+        self.popen.stdin.flush()
+        return self._last_id
+
+    def send(self, tool, /, **arguments):
+        return self.request("tools/call", name=tool, arguments=arguments)
+
+    def reply(self, id):
+        while id not in self._early:
+            message = json.loads(self.popen.stdout.readline())
+            self._early[message.get("id")] = message
+        return self._early.pop(id)
+
+    def result(self, id):
+        result = self.reply(id)["result"]
+        assert not result.get("isError"), result
+        return result["structuredContent"]
+
+    def call(self, tool, /, **arguments):
+        return self.result(self.send(tool, **arguments))
+
+
+@contextmanager
+def http_server(path, *flags):
+    """Yields the URL of a server on a free loopback port."""
+    command = [*MMS, "--memory", str(path), "--port", "0", *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            yield next(url[0] for line in server.stderr if (url := re.search(r"http://\S+", line)))
+        finally:
+            server.terminate()
+            server.communicate()
