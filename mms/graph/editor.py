@@ -21,6 +21,12 @@ from mms.search.words import name_key
 # Buffered work is written out this often, which bounds the memory that a large change needs.
 _EDITS_PER_FLUSH = 10_000
 
+_INSERT = "INSERT INTO observation (id, content, created_at, fingerprint, words"
+_INSERT_PLAIN = f"{_INSERT}) VALUES (?, ?, ?, ?, ?)"
+_INSERT_WITH_META = (
+    f"{_INSERT}, updated_at, source, confidence, tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+)
+
 
 class Editor:
     """Makes one change, inside the caller's write transaction. End with `finish`.
@@ -219,23 +225,19 @@ class Editor:
 
     def _insert_observations(self, entity_id: int, observations: Iterable[Observation]) -> None:
         index, fingerprint = self._index.add_observation, reads.fingerprint
-        self.db.executemany(
-            "INSERT INTO observation VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                (
-                    id,
-                    content,
-                    created_at,
-                    updated_at,
-                    source,
-                    confidence,
-                    to_json(tags).decode() if tags else None,
-                    fingerprint(entity_id, content),
-                    index(id, content, tags),
-                )
-                for id, (content, created_at, updated_at, source, confidence, tags) in observations
-            ],
-        )
+        plain, with_meta = [], []
+        for id, (content, created_at, updated_at, source, confidence, tags) in observations:
+            row = id, content, created_at, fingerprint(entity_id, content), index(id, content, tags)
+            if updated_at is None and source is None and confidence is None and not tags:
+                plain.append(row)
+            else:
+                listed = to_json(tags).decode() if tags else None
+                with_meta.append((*row, updated_at, source, confidence, listed))
+        # sqlite3 is slow to bind None: four of them take as long as the insert itself.
+        if plain:
+            self.db.executemany(_INSERT_PLAIN, plain)
+        if with_meta:
+            self.db.executemany(_INSERT_WITH_META, with_meta)
 
     def _delete_observation(self, observation_id: int) -> None:
         key = (observation_id,)

@@ -63,6 +63,7 @@ def published_database(path: Path, *, holding_lock: bool = False) -> Iterator[sq
             db.execute("PRAGMA locking_mode = EXCLUSIVE")
             db.execute("PRAGMA journal_mode = MEMORY")
             db.execute("PRAGMA synchronous = OFF")
+            db.execute("PRAGMA cache_size = -32000")
             yield db
             # A copy inherits WAL mode, in which it could not be read on a read-only disk.
             db.execute("SELECT 1 FROM sqlite_schema").fetchall()
