@@ -32,7 +32,8 @@ def read_history(call: Call, arguments: Arguments) -> Result:
     since = read_since(arguments.get("since"), call.now)
     limit = arguments.get("limit", _CHANGES)
     scope = ("history", name)
-    newest, after = paging.resume(arguments.get("cursor"), scope, (reads.END, 0))
+    start = arguments.get("before", reads.END) - 1
+    newest, after = paging.resume(arguments.get("cursor"), scope, (start, 0))
     about = None if name is None else history.subjects(call.db, name)
     result: Result = {"changes": []}
     page = Page(call.budget, result)
@@ -134,6 +135,7 @@ READ_HISTORY = Tool(
     arguments={
         "entityName": optional(KNOWN_NAME),
         **SINCE,
+        "before": optional(whole_number(1), "A changeId: only older ones, to skip a long change"),
         "limit": optional(whole_number(), "Default 20"),
         **paging.CURSOR,
     },

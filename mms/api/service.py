@@ -41,22 +41,26 @@ async def open_service(
     max_reply_bytes: int = 40_000,
     history_days: int = 90,
     prune_history: bool = True,
+    count_uses: bool = True,
     clock: times.Clock = times.now,
 ) -> AsyncIterator["MemoryService"]:
-    service = MemoryService(store, max_reply_bytes, history_days, clock)
+    uses = UseLog(store, counting=count_uses)
+    service = MemoryService(store, uses, max_reply_bytes, history_days, clock)
     async with trio.open_nursery() as nursery:
-        nursery.start_soon(service.uses.keep_saving)
+        nursery.start_soon(uses.keep_saving)
         if prune_history and not store.backing.read_only:
             nursery.start_soon(service.keep_pruning)
         yield service
         nursery.cancel_scope.cancel()
-    await service.uses.save()
+    await uses.save()
 
 
 class MemoryService:
-    def __init__(self, store: Store, budget: int, history_days: int, clock: times.Clock) -> None:
+    def __init__(
+        self, store: Store, uses: UseLog, budget: int, history_days: int, clock: times.Clock
+    ) -> None:
         self.store = store
-        self.uses = UseLog(store)
+        self.uses = uses
         self._budget = budget
         self._history_days = history_days
         self._clock = clock

@@ -15,9 +15,9 @@ _GATHERING_SECONDS = 1
 
 
 class UseLog:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, counting: bool) -> None:
         self._store = store
-        self._counting = not store.backing.read_only
+        self._counting = counting and not store.backing.read_only
         self._lock = threading.Lock()
         self._token = trio.lowlevel.current_trio_token()
         self._has_unsaved = trio.Event()

@@ -154,10 +154,11 @@ async def test_history_follows_renames_and_merges_and_outlives_the_entity(local)
         await local.read_history(entityName="Nobody")
 
 
-async def test_history_since(local):
+async def test_history_since_and_before(local):
     await local.create_entities(entities=[entity("Ash")])
     local.now += 10 * times.DAY
     await add(local, "Ash", "x")
+    assert await tools_in(local, before=2) == ["create_entities"]
     assert await tools_in(local, since="7d") == ["add_observations"]
     assert await tools_in(local, since="2026-01-01") == ["add_observations", "create_entities"]
 
