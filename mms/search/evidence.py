@@ -17,6 +17,7 @@ from mms.search.rows import NAME_ROWS, TYPE_ROWS
 _COMMON_TERMS = 6  # the most that are followed up
 _CHECKED_ROWS = 100  # up to this many rows are cheaper to read than to look for in a long list
 _MEETINGS = 60
+POW = 1
 _FOCUS_ENTITIES = 4
 _FOCUS_ROWS = 12
 _RECENT_ENTITIES = 8
@@ -162,7 +163,7 @@ def _values(terms: list[Term], counts: list[float], total: int) -> list[float]:
     values = []
     rarest: dict[int, float] = {}
     for term, count in zip(terms, counts, strict=True):
-        rarity = log(1 + (max(total - count, 0) + 0.5) / (count + 0.5))
+        rarity = log(1 + (max(total - count, 0) + 0.5) / (count + 0.5)) ** POW
         # A stand-in for a common word gains nothing by being rare itself.
         values.append(term.weight * min(rarity, rarest.setdefault(term.idea, rarity)))
     return values

@@ -153,10 +153,10 @@ class Reader:
     def words(self, rows: Iterable[int]) -> list[tuple[int, str]]:
         """What the index holds for each of the rows."""
         return self.db.execute(
-            f"""SELECT value, CASE
+            f"""SELECT value, coalesce(CASE
                     WHEN value < {TYPE_ROWS} THEN (SELECT words FROM observation WHERE id = value)
                     ELSE (SELECT iif(value < {NAME_ROWS}, type_words, name_words) FROM entity_words
-                          WHERE entity_id = value % {TYPE_ROWS}) END
+                          WHERE entity_id = value % {TYPE_ROWS}) END, '')
                 FROM json_each(?)""",
             (str(list(rows)),),
         ).fetchall()

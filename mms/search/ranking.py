@@ -23,6 +23,8 @@ WHOLE_NAME = 1.4  # and more again if the query holds all of that name
 LENGTH = 0.03
 PHRASE = 0.15
 SHORTLIST = 30
+SPREAD = 10
+STEPS = (-1, 1)
 _RECENT = 1e-6
 
 
@@ -111,6 +113,19 @@ class Ranker:
         ]
         scored.sort(reverse=True)
         rows = [row for _, _, row in scored[:SHORTLIST]]
+        masks = self._evidence.masks
+        rows = list(
+            {
+                *rows,
+                *(
+                    row + step
+                    for _, id, row in scored[:SPREAD]
+                    if row < TYPE_ROWS
+                    for step in STEPS
+                    if row + step in masks or id in self._names
+                ),
+            }
+        )
         entities = {id for _, id, _ in scored[:SHORTLIST]}
         for _, id, row in scored[SHORTLIST:]:
             if len(entities) >= count and id not in entities:
@@ -132,6 +147,8 @@ class Ranker:
             (str(rows),),
         ).fetchall():
             id = row >> POSITION_BITS
+            if id not in self.matches:
+                continue
             label = self._labels.get(id, 0)
             own = held(row, 0) | label
             if own != label:

@@ -1,36 +1,47 @@
 """Looking among the stored words for those that a typed word may stand for."""
 
+from collections.abc import Iterable
 from sqlite3 import Connection
 from string import ascii_lowercase
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from mms.search.english import stem
 from mms.search.spelling import edits_between, slips
 
 MOST_LOOSE_WORDS = 64
-_LAST_CHARACTER = "\U0010ffff"
+
+_FORMS = """SELECT word FROM word WHERE word {0} AND stem IS NULL
+            UNION ALL SELECT word FROM word WHERE stem {0}"""
+_COMPLETIONS = f"""SELECT word FROM word WHERE word > {{0}} AND word < {{0}} || char(0x10ffff)
+                   LIMIT {MOST_LOOSE_WORDS}"""
+_LOOK_UP = f"""
+    SELECT (SELECT group_concat(word, ' ') FROM ({_FORMS.format("= ?1")})),
+           (SELECT group_concat(word, ' ') FROM ({_COMPLETIONS.format("?2")})),
+           (SELECT json_group_array(json_array(key, other)) FROM synonym
+            WHERE key BETWEEN ?1 AND ?1 || '!')"""
 
 
-def forms(db: Connection, word_stem: str) -> tuple[str, ...]:
-    """The stored words that have this stem."""
-    (found,) = db.execute(
-        """SELECT group_concat(word, ' ') FROM (
-               SELECT word FROM word WHERE word = ?1 AND stem IS NULL
-               UNION ALL SELECT word FROM word WHERE stem = ?1)""",
-        (word_stem,),
-    ).fetchone()
-    return tuple(found.split()) if found else ()
+def look_up(
+    db: Connection, word_stem: str, start: str
+) -> tuple[list[str], list[str], list[tuple[str, str]]]:
+    """A word's forms, its completions, and the key and other term of each synonym it begins.
+
+    Every word of every query needs all three, so they share a statement.
+    """
+    same, longer, synonyms = db.execute(_LOOK_UP, (word_stem, start)).fetchone()
+    return (same or "").split(), (longer or "").split(), from_json(synonyms)
+
+
+def forms(db: Connection, stems: Iterable[str]) -> list[str]:
+    """The stored words that have one of these stems."""
+    statement = _FORMS.format("IN (SELECT value FROM json_each(?1))")
+    return [word for (word,) in db.execute(statement, (to_json(list(stems)).decode(),))]
 
 
 def completions(db: Connection, start: str) -> list[str]:
     """Longer words that start this way, in alphabetical order."""
-    (found,) = db.execute(
-        """SELECT group_concat(word, ' ') FROM (
-               SELECT word FROM word WHERE word > ? AND word < ? LIMIT ?)""",
-        (start, start + _LAST_CHARACTER, MOST_LOOSE_WORDS),
-    ).fetchone()
-    return found.split() if found else []
+    return [word for (word,) in db.execute(_COMPLETIONS.format("?1"), (start,))]
 
 
 def shortened(db: Connection, word: str) -> list[str]:
@@ -58,8 +69,9 @@ def correction(db: Connection, typed: str) -> str | None:
     most = 1 if len(typed) < 8 else 2
     candidates = _stored(db, list(slips(typed, range(2), ascii_lowercase)))
     rows = db.execute(
-        "SELECT word FROM word WHERE word > ? AND word < ? AND length(word) BETWEEN ? AND ?",
-        (typed[:2], typed[:2] + _LAST_CHARACTER, len(typed) - most, len(typed) + most),
+        """SELECT word FROM word WHERE word > ?1 AND word < ?1 || char(0x10ffff)
+           AND length(word) BETWEEN ?2 AND ?3""",
+        (typed[:2], len(typed) - most, len(typed) + most),
     )
     letters = set(typed)
     candidates += [word for (word,) in rows if len(letters.symmetric_difference(word)) <= 2 * most]
