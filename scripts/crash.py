@@ -116,10 +116,14 @@ def import_until_killed(
 
 
 def check(flags: list[str], units: list[Unit]) -> None:
-    server = Server([*flags, "--max-reply-bytes", str(10**9)])
+    server = Server(flags)
+    found: Entities = {}
     with server.process:
-        graph = server.call("read_graph", mode="full")
-    found = {entity["name"]: entity["observations"] for entity in graph["entities"]}
+        page: dict[str, Any] = {"nextCursor": None}
+        while "nextCursor" in page:
+            page = server.call("read_graph", mode="full", cursor=page["nextCursor"])
+            for entity in page["entities"]:
+                found.setdefault(entity["name"], []).extend(entity["observations"])
     for unit in units:
         state = {name: found.pop(name) for name in unit.names if name in found}
         if state not in unit.allowed:
