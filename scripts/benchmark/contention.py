@@ -82,7 +82,6 @@ def beside_bulk_write(session: Session, round: Round) -> None:
     new = [session.graph.new_entity(round.rng) for _ in range(BULK_ENTITIES)]
     with _another_client(session) as other:
         call = {"name": "create_entities", "arguments": {"entities": new}}
-        expect_stored(session, session.graph.ordinary[0])  # wakes a new process's readers
         _beside(session, round, BESIDE_WRITE, other, call)
         other.finish()
     expect_stored(session, new[-1])
@@ -116,7 +115,7 @@ def _open(entity: Record) -> Record:
 
 @contextmanager
 def _another_client(session: Session) -> Iterator[HttpClient]:
-    session.client.request("ping", {})
+    session.client.request("ping", {})  # starts the server, if need be
     with HttpClient(session.port, session.timeout) as client:
         client.initialize()
         yield client

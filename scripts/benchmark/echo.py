@@ -26,6 +26,6 @@ async def echo(scope: Any, receive: Any, send: Any) -> None:
 
 if __name__ == "__main__":
     config = Config.from_mapping(
-        bind=["127.0.0.1:0"], keep_alive_max_requests=sys.maxsize, keep_alive_timeout=600
+        bind=["127.0.0.1:0"], keep_alive_max_requests=sys.maxsize, include_server_header=False
     )
     trio.run(partial(serve, echo, config, mode="asgi"))

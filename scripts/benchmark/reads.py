@@ -12,7 +12,7 @@ from scripts.benchmark.checks import (
 )
 from scripts.benchmark.data import Record
 from scripts.benchmark.scenario import Round, Scenario
-from scripts.benchmark.session import Session, expect
+from scripts.benchmark.session import PROCESS_TIMEOUTS, Session, expect
 
 # A round asks one query of each pattern, so a slow server's few rounds hold the same mix.
 QUERY_PATTERNS = ("R", "C", "RR", "RC", "RCR", "CCR", "RCCR")
@@ -123,9 +123,9 @@ def spawn(session: Session, round: Round) -> None:
     entity = round.rng.choice(session.graph.ordinary)
     session.stop()
     session.copy_store()
-    session.begin(SPAWN)
+    session.begin(SPAWN, session.timeout * PROCESS_TIMEOUTS)
     started = time.perf_counter()
-    reply = session.client.call("open_nodes", {"names": [entity["name"]]})
+    reply = session.start(entity["name"])
     session.record(SPAWN, time.perf_counter() - started, reply.size)
     expect_entity(session.graph, [reply.data], entity)
 

@@ -44,7 +44,10 @@ SECTIONS: Mapping[str, tuple[Sequence[str], Sequence[Scenario]]] = {
     "migration": ((MMS, GO), MIGRATION),
 }
 EVERYDAY_MEMORY = "peak memory, everyday calls"
-ALL_MEMORY = "peak memory, all calls"
+PEAKS: Mapping[str, Sequence[Scenario]] = {
+    EVERYDAY_MEMORY: EVERYDAY,
+    "peak memory, all calls": CALLS,
+}
 
 Plan = Mapping[Scenario, Sequence[Server]]
 
@@ -90,7 +93,12 @@ def run_size(
                 if figure.problem:
                     log(f"  {figure.server}, {figure.operation}: {figure.problem}")
             for server in servers:
-                if scenario in CALLS and (peak := sessions[server].peak_memory()):
-                    operation = EVERYDAY_MEMORY if scenario in EVERYDAY else ALL_MEMORY
-                    results.add(Figure(graph.size, server.name, operation, "bytes").of([peak]))
+                for operation, workload in PEAKS.items():
+                    played = all(server in meetings.get(each, ()) for each in workload)
+                    if (
+                        scenario == workload[-1]
+                        and played
+                        and (peak := sessions[server].peak_memory())
+                    ):
+                        results.add(Figure(graph.size, server.name, operation, "bytes").of([peak]))
             log(f"{graph.size:,}: {scenario.name} took {time.perf_counter() - started:.1f} s")

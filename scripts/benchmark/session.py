@@ -13,7 +13,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from scripts.benchmark.client import Client, ServerError, StdioClient, environment, peak_memory
+from scripts.benchmark.client import (
+    Client,
+    Reply,
+    ServerError,
+    StdioClient,
+    environment,
+    peak_memory,
+)
 from scripts.benchmark.http_client import HttpClient, listening
 from scripts.benchmark.login import sign_in
 from scripts.benchmark.servers import LOGIN, OAUTH, Server, Stores
@@ -48,10 +55,12 @@ class Session:
         """Starts the server if it isn't running."""
         if self._client is None:
             self.copy_store()
-            self._client = self._start()
+            self.start(self.graph.ordinary[0]["name"])
+        assert self._client
         return self._client
 
-    def _start(self) -> Client:
+    def start(self, name: str) -> Reply:
+        """Spawns the server and opens an entity, which may have to wait for the store to load."""
         argv, env = self.server.argv(self.folder, *self.server.flags), self.server.env(self.folder)
         client: Client
         if self.server.http:
@@ -62,8 +71,11 @@ class Session:
             client = StdioClient(argv, env, self.timeout)
             self.pid = client.process.pid
         self._running.enter_context(client)
+        client.timeout *= PROCESS_TIMEOUTS
         client.initialize()
-        return client
+        reply = client.call("open_nodes", {"names": [name]})
+        client.timeout, self._client = self.timeout, client
+        return reply
 
     def copy_store(self) -> None:
         if self.folder.exists():
