@@ -149,7 +149,9 @@ class Client:
                 return
             raise self.greeting.failure("a result")
         except Failure as failure:
-            if failure.status in (401, 403):
+            # An older server may say anything or, on a shared stream, nothing.
+            unreached = self.target.transport is Transport.HTTP and failure.status is None
+            if unreached or failure.status in (401, 403):
                 raise
             raise Skip(f"server/discover got: {failure.received}") from failure
 

@@ -87,13 +87,13 @@ def revision_lines(run: Run, revision: str, *, verbose: bool) -> Iterator[str]:
 
 
 def summary(run: Run) -> str:
-    if not run.checks_run:
+    if not (count := len(run.checks_run)):
         return "No check ran."
     server = " ".join(str(part) for key in ("name", "version") if (part := dig(run.server, key)))
     offered = [outcome for outcome in run.outcomes if outcome.revision not in run.not_offered]
     return (
         f"{quote(server, run) or 'The server'} on {run.target.transport}: "
-        f"{len(run.checks_run)} checks ran; in all revisions, {tally(offered)}."
+        f"{count} {'check' if count == 1 else 'checks'} ran; in all revisions, {tally(offered)}."
         + (" The run is incomplete." if run.obstacles else "")
     )
 

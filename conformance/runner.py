@@ -16,7 +16,9 @@ from conformance.verdicts import Failure, Skip
 
 # However a server strings a check along, it ends after this many time-outs.
 TIMEOUTS_PER_CHECK = 30
+SILENCES_IN_A_ROW = 5
 NO_CONNECTION = "no connection"
+NOT_OFFERED = "revision not offered"
 
 
 class Status(StrEnum):
@@ -92,39 +94,57 @@ async def run_checks(
 async def _run_revision(run: Run, client: Client, checks: list[Check]) -> set[str]:
     """Add the revision's outcomes to the run, and return the names of the checks attempted."""
     revision = client.revision
-    attempted = set()
-    lost: Failure | Skip | None = None
     try:
         await client.connect()
-        greeting = client.greeting.message.get("result")
-        run.server = (
-            run.server or dig(greeting, "serverInfo") or dig(greeting, "_meta", SERVER_INFO_KEY)
-        )
     except Skip as skip:
         run.not_offered[revision] = str(skip)
-        lost = skip
+        run.outcomes += [
+            Outcome(check, revision, Status.SKIP, reason=NOT_OFFERED) for check in checks
+        ]
+        return set()
     except Failure as failure:
-        lost = failure
+        obstacle = _explain(failure, client.target)
+        # A server that refused the handshake over HTTP can still be judged on how it did so.
+        spoke = failure.status in (200, 401, 403)
+        possible = [check for check in checks if spoke and check.needs is Needs.RESPONSE]
+        outcomes = [await _run_check(run, client, check) for check in possible]
+    else:
+        result = client.greeting.message.get("result")
+        run.server = (
+            run.server or dig(result, "serverInfo") or dig(result, "_meta", SERVER_INFO_KEY)
+        )
+        outcomes, obstacle = await _run_while_answered(run, client, checks)
 
+    attempted = {outcome.check.name for outcome in outcomes}
+    left = [check for check in checks if check.name not in attempted]
+    run.outcomes += outcomes + [
+        Outcome(c, revision, Status.SKIP, reason=NO_CONNECTION) for c in left
+    ]
+    if left:
+        run.obstacles[revision] = obstacle
+    return attempted
+
+
+async def _run_while_answered(
+    run: Run, client: Client, checks: list[Check]
+) -> tuple[list[Outcome], str]:
+    """Return the outcomes and, if some checks could not be run, why not."""
+    outcomes: list[Outcome] = []
+    silences = 0
     for check in checks:
-        if check.needs is Needs.CONNECTION and not lost:
+        if silences == SILENCES_IN_A_ROW:
+            return outcomes, f"the server let {silences} checks in a row time out"
+        if check.needs is Needs.CONNECTION:
             try:
                 await client.ensure_connected()
             except (Failure, Skip) as verdict:
-                lost = verdict
-        # A server that refused the handshake over HTTP can still be judged on how it did so.
-        refused = isinstance(lost, Failure) and lost.status in (200, 401, 403)
-        if not lost or (refused and check.needs is Needs.RESPONSE):
-            run.outcomes.append(await _run_check(run, client, check))
-            attempted.add(check.name)
-        elif revision in run.not_offered:
-            run.outcomes.append(
-                Outcome(check, revision, Status.SKIP, reason="revision not offered")
-            )
-        else:
-            run.obstacles[revision] = _explain(lost, client.target)
-            run.outcomes.append(Outcome(check, revision, Status.SKIP, reason=NO_CONNECTION))
-    return attempted
+                return outcomes, _explain(verdict, client.target)
+        outcomes.append(outcome := await _run_check(run, client, check))
+        if outcome.status is Status.PASS:
+            silences = 0
+        elif outcome.failure and outcome.seconds >= client.target.timeout:
+            silences += 1
+    return outcomes, ""
 
 
 def _explain(lost: Failure | Skip, target: Target) -> str:

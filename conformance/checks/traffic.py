@@ -44,6 +44,7 @@ from conformance.target import Transport
 from conformance.verdicts import Failure, Skip
 
 RESPONSE = "JSON-RPC 2.0 section 5"
+MESSAGES = {V2024_11: "basic/messages", V2025_03: "basic#messages"}
 PROGRESS = moved("basic/utilities/progress", "basic/patterns/progress")
 ANYTHING = "(the requests of the checks above)"
 
@@ -144,7 +145,7 @@ async def final_newline(client: Client) -> None:
             raise Failure(ANYTHING, "a newline", f"the end of stdout after {as_text(frame.raw)}")
 
 
-@audit("traffic/only-messages", MUST, "basic#messages", transports=HTTP + SSE)
+@audit("traffic/only-messages", MUST, MESSAGES, transports=HTTP + SSE)
 async def only_messages(client: Client) -> None:
     """Every successful body and every `message` event holds JSON-RPC."""
     await require_only_messages(client)
@@ -223,7 +224,7 @@ async def no_null_fields(client: Client) -> None:
             each.require(not nulls, f"no null as {', '.join(nulls)}")
 
 
-@audit("traffic/server-messages", MUST, "schema: ServerNotification, ServerRequest")
+@audit("traffic/server-messages", MUST, "schema")
 async def server_messages(client: Client) -> None:
     """The server's own notifications and requests fit the schema."""
     own = (each for each in await heard(client) if not is_response(each.message))

@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from typing import Any
 
 import trio
 
@@ -33,14 +34,15 @@ class StdioLink:
 
     async def open(self) -> None:
         line = self._target.address
+        # A group of its own, so that a launcher's children can be ended with it.
+        grouped: dict[str, Any] = {} if sys.platform == "win32" else {"start_new_session": True}
         try:
             self._process = await trio.lowlevel.open_process(
                 line if sys.platform == "win32" else shlex.split(line),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
-                # A group of its own, so that a launcher's children can be ended with it.
-                start_new_session=True,
+                **grouped,
             )
         except OSError as error:
             raise Failure(line, "a command that starts", str(error)) from error

@@ -54,6 +54,7 @@ class SmallHttpServer(http.server.ThreadingHTTPServer):
         self.streams = {}  # by session
         self.unsent = {}  # by the event id from which to resume
         self.url = self.issuer = f"http://127.0.0.1:{self.server_port}"
+        self.endpoint = None
         self.paths = []
 
 
@@ -197,11 +198,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
             self.finish_with(200, {})
         self.session = uuid.uuid4().hex
         self.server.streams[self.session] = self
-        endpoint = f"/message?{self.session}"
-        endpoint = {
-            "sse/endpoint-uri": json.dumps(endpoint),
-            "foreign-endpoint": "http://127.0.0.1:1/",
-        }.get(self.fault, endpoint)
+        endpoint = self.server.endpoint or f"/message?{self.session}"
+        if self.fault == "sse/endpoint-uri":
+            endpoint = json.dumps(endpoint)
         self.begin_stream()
         if self.fault == "sse/endpoint-event":
             self.emit("hello", "event: greeting")

@@ -1,0 +1,159 @@
+import json
+import re
+import shlex
+import socket
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from conformance.checks import CHECKS
+from conformance.cli import main
+from tests.conformance.running import small_command
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_a_failure_shows_what_was_sent_expected_and_received(tmp_path):
+    arguments = [
+        "--stdio",
+        small_command("jsonrpc/unknown-method", tmp_path),
+        "-k",
+        "unknown-method",
+    ]
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "conformance",
+            *arguments,
+            "--revision",
+            "2025-11-25",
+            "--revision",
+            "2024-11-05",
+        ],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr) == (1, "")
+    assert done.stdout.splitlines() == [
+        "== 2025-11-25: 0 passed, 1 failed, 0 warned, 0 skipped",
+        "FAIL  jsonrpc/unknown-method  (MUST, JSON-RPC 2.0 section 5.1)",
+        "      rule      A request for an unknown method gets error -32601.",
+        '      sent      {"jsonrpc":"2.0","id":2,"method":"no/zqxconformancezqx"}',
+        "      expected  error -32601",
+        '      received  {"jsonrpc":"2.0","id":2,"error":{"code":-32603,"message":"broken"}}',
+        "",
+        "== 2024-11-05: 0 passed, 1 failed, 0 warned, 0 skipped",
+        "FAIL  jsonrpc/unknown-method  (as above)",
+        "",
+        "small 1 on stdio: 1 check ran; in all revisions, 0 passed, 2 failed, 0 warned, 0 skipped.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "verdict", "failures"),
+    [
+        ("", 0, "pass", "0"),
+        ("prompts/unknown-prompt", 0, "warn", "0"),
+        ("prompts/get", 1, "fail", "1"),
+    ],
+)
+def test_reports_agree_with_the_exit_status(fault, status, verdict, failures, tmp_path):
+    name = fault or "prompts/list"
+    files = ["--json", str(tmp_path / "r.json"), "--junit", str(tmp_path / "r.xml")]
+    selection = ["--revision", "2025-06-18", "-k", name, "-k", "memory/unicode"]
+    assert main(["--stdio", small_command(fault, tmp_path), *selection, *files]) == status
+
+    document = json.loads((tmp_path / "r.json").read_text())
+    assert document["exitStatus"] == status
+    assert [(r["name"], r["status"]) for r in document["results"]] == [
+        (name, verdict),
+        ("memory/unicode", "skip"),
+    ]
+    suite = ElementTree.parse(tmp_path / "r.xml").find("testsuite")
+    assert suite.attrib == {
+        "name": "2025-06-18",
+        "tests": "2",
+        "failures": failures,
+        "errors": "0",
+        "skipped": "1",
+    }
+
+
+def test_a_run_in_which_everything_is_skipped_does_not_pass(tmp_path, capsys):
+    assert main(["--stdio", small_command("", tmp_path), "-k", "memory/unicode"]) == 2
+    assert "needs --allow-writes" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("no-such-program-anywhere", "No such file"),
+        (shlex.join([sys.executable, "-Sc", "import sys; sys.exit('no config')"]), "no config"),
+        (
+            shlex.join([sys.executable, "-Sc", "import time; time.sleep(600)"]),
+            "nothing within 0.1 s",
+        ),
+    ],
+)
+def test_a_command_that_does_not_serve(command, said, capsys):
+    timeout = "0.1" if "sleep" in command else "30"
+    assert main(["--stdio", command, "--timeout", timeout]) == 2
+    assert said in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("flag", ["--url", "--sse"])
+@pytest.mark.parametrize("listening", [False, True])
+def test_a_port_that_does_not_serve(flag, listening, capsys):
+    with socket.socket() as port:
+        port.bind(("127.0.0.1", 0))
+        if listening:
+            port.listen()
+        assert main([flag, f"http://127.0.0.1:{port.getsockname()[1]}/", "--timeout", "0.1"]) == 2
+    assert "could not connect" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ([], "name a server"),
+        (["--stdio", " "], "empty"),
+        (["--stdio", "a 'b"], "cannot split"),
+        (["--url", "localhost:8080/mcp"], "not an http"),
+        (["--stdio", "x", "-k", "no such check"], "no check matches"),
+        (["--stdio", "x", "-k", "session/"], "no check matches"),
+        (["--stdio", "x", "--timeout", "nan"], "above 0"),
+        (["--stdio", "x", "--bearer", "Bearer x"], "without the word"),
+        (["--stdio", "x", "--json", "/no/such/folder/r.json"], "folder that exists"),
+    ],
+)
+def test_bad_arguments(arguments, said, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert said in capsys.readouterr().err
+
+
+def test_list_gives_level_revisions_rule_and_place(capsys):
+    assert main(["--list", "-k", "stdio/split"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        "stdio/split-message  (MUST; all revisions; stdio)",
+        "    A message that arrives in pieces, cut inside a character, is read whole.",
+        "    basic/transports#stdio, later basic/transports/stdio",
+    ]
+
+
+def test_the_manual_counts_each_group_rightly():
+    rows = re.findall(
+        r"^\| (`[^|]+`) \| (\d+) \|", (ROOT / "docs/conformance.md").read_text(), re.M
+    )
+    groups = Counter(check.name.partition("/")[0] for check in CHECKS)
+    for listed, number in rows:
+        assert sum(groups.pop(group) for group in re.findall(r"`(\w+)/`", listed)) == int(number), (
+            listed
+        )
+    assert not groups
