@@ -18,7 +18,7 @@ def memory_options(settings: Settings) -> MemoryOptions:
 
 @asynccontextmanager
 async def open_service(
-    settings: Settings, *, create: bool = True, prune_history: bool = False
+    settings: Settings, *, create: bool = True, prune_history: bool = False, count_uses: bool = True
 ) -> AsyncIterator[Service]:
     """Only a server should prune: a command cannot know how many days the servers keep."""
     async with (
@@ -28,6 +28,7 @@ async def open_service(
             max_reply_bytes=settings.max_reply_bytes,
             history_days=settings.history_days,
             prune_history=prune_history,
+            count_uses=count_uses,
         ) as opened,
     ):
         yield opened
