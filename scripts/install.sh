@@ -56,8 +56,9 @@ fi
 . "$tree/scripts/environment.sh"
 python=$(find_python)
 
-mkdir -p -- "$dir" 2>/dev/null && [ -w "$dir" ] ||
+if ! mkdir -p -- "$dir" 2>/dev/null || [ ! -w "$dir" ]; then
     fail "Cannot write to $dir. Choose another folder with -d, or use sudo."
+fi
 dir=$(CDPATH='' cd -- "$dir" && pwd)
 case $dir in
     */bin) environments=${dir%/bin}/lib/mms ;;

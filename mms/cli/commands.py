@@ -99,7 +99,7 @@ COMMANDS = (
         "FILE",
         "merge in a memory file or database, as one change",
         "files:import_",
-        (flags.DRY_RUN,),
+        (flags.DRY_RUN, flags.HISTORY_DAYS),
         "mms import memory.jsonl --dry-run",
     ),
     Command(
@@ -115,7 +115,7 @@ COMMANDS = (
         "FILE",
         "copy the memory, even while it is in use",
         "files:backup",
-        (),
+        (flags.FORCE,),
         "mms backup monday.db",
     ),
     Command(

@@ -115,11 +115,12 @@ AUTHENTICATION = (
     ),
 )
 DRY_RUN = _switch("dry-run", "report what would be done, and write nothing")
+FORCE = _switch("force", "replace the file to be written if it exists")
 MIGRATION = (
     Flag("migrate", "FILE", "make a database from this memory file, then exit"),
     Flag("migrate-to", "PATH", "the database to make (default: FILE with the ending .db)"),
     DRY_RUN,
-    _switch("force", "replace that database if it exists, keeping a copy"),
+    FORCE,
 )
 GENERAL = (
     Flag(

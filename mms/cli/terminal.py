@@ -29,12 +29,12 @@ def print_item(
         print(marker + printable(f"{text}  [{note}]" if note else text))
         return
     room = max(20, (os.get_terminal_size().columns or 80) - len(marker))
-    lines = [line for part in text.split("\n") for line in _wrap(printable(part), room)]
-    lines = [*map(colour, lines), *map(dim, _wrap(printable(note), room) if note else ())]
+    lines = [line for part in text.split("\n") for line in wrap(printable(part), room)]
+    lines = [*map(colour, lines), *map(dim, wrap(printable(note), room) if note else ())]
     print(colour(marker) + f"\n{' ' * len(marker)}".join(lines))
 
 
-def _wrap(text: str, room: int) -> list[str]:
+def wrap(text: str, room: int) -> list[str]:
     """As textwrap would, if it knew that Chinese and Japanese characters take two columns."""
     lines = []
     start = used = 0
