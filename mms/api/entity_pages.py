@@ -4,16 +4,19 @@ Each function returns None if everything went on, and otherwise the id to resume
 """
 
 import sqlite3
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+from typing import TypeVar
 
 from mms.api import forms
 from mms.api.paging import Page
 from mms.api.shapes import NUMBER, STRING, STRINGS, Fields, list_of, optional, record
 from mms.api.tool import Result
 from mms.graph import reads
-from mms.graph.records import Entity, Fact, Link
+from mms.graph.records import Alias, Entity, Fact
 from mms.times import to_iso
+
+T = TypeVar("T")
 
 _DETAIL: Fields = {
     "content": STRING,
@@ -37,51 +40,40 @@ ENTITY_IN_FULL = record(
 _BATCH = 64
 
 
+def begin_entity(entity: Entity, aliases: Sequence[Alias]) -> Result:
+    shown: Result = {"name": entity.name, "entityType": entity.type, "observations": []}
+    if aliases:
+        shown["aliases"] = [alias.name for alias in aliases]
+    return shown
+
+
 def put_entity(
-    db: sqlite3.Connection,
-    page: Page,
-    entities: list[Result],
-    entity: Entity,
-    after: int = 0,
-    details: bool = False,
+    page: Page, entities: list[Result], shown: Result, rows: Iterator[tuple[int, str]], after: int
 ) -> int | None:
     """An entity is never listed without an observation, unless it has none."""
-    shown: Result = {"name": entity.name, "entityType": entity.type, "observations": []}
-    if not after and (aliases := reads.aliases(db, entity.id)):
-        shown["aliases"] = [alias.name for alias in aliases]
-    if details:
-        return _put_in_detail(db, page, entities, entity, shown, after)
-    rows = reads.contents(db, entity.id, after)
-    if first := next(rows, None):
-        shown["observations"].append(first[1])
-    if not page.take(shown):
-        return after
-    entities.append(shown)
-    after = first[0] if first else after
-    while batch := list(islice(rows, _BATCH)):
-        contents = [content for _, content in batch]
-        taken = page.take_leading(contents)
-        shown["observations"] += contents[:taken]
-        after = batch[taken - 1][0] if taken else after
-        if taken < len(batch):
+    batch = list(islice(rows, _BATCH))
+    shown["observations"] = [content for _, content in batch]
+    if not page.take_if_room(shown):
+        batch, rows = batch[:1], chain(batch[1:], rows)
+        del shown["observations"][1:]
+        if not page.take(shown):
             return after
-    return None
+    elif len(batch) < _BATCH:
+        entities.append(shown)
+        return None
+    entities.append(shown)
+    return put_rows(page, shown["observations"], rows, batch[-1][0] if batch else after)
 
 
-def _put_in_detail(
-    db: sqlite3.Connection,
-    page: Page,
-    entities: list[Result],
-    entity: Entity,
-    shown: Result,
-    after: int,
+def put_entity_in_detail(
+    db: sqlite3.Connection, page: Page, entities: list[Result], shown: Result, id: int, after: int
 ) -> int | None:
-    created_at, activity = reads.dates(db, entity.id)
+    created_at, activity = reads.dates(db, id)
     shown["createdAt"] = to_iso(created_at)
     shown["updatedAt"] = to_iso(activity.updated_at)
     shown["observationDetails"] = []
     unplaced = [shown]
-    for observation_id, fact in reads.observations(db, entity.id, after):
+    for observation_id, fact in reads.observations(db, id, after):
         detail = _detail(fact)
         if not page.take(*unplaced, fact.content, detail):
             return after
@@ -109,13 +101,12 @@ def meta(fact: Fact) -> Result:
     return {key: value for key, value in given.items() if value is not None}
 
 
-def put_relations(
-    page: Page, relations: list[Result], links: Iterator[tuple[int, Link]], after: int
-) -> int | None:
-    while batch := list(islice(links, _BATCH)):
-        shown = [forms.relation(link) for _, link in batch]
-        taken = page.take_leading(shown)
-        relations += shown[:taken]
+def put_rows(page: Page, into: list[T], rows: Iterator[tuple[int, T]], after: int) -> int | None:
+    """Each row is an id and an item."""
+    while batch := list(islice(rows, _BATCH)):
+        items = [item for _, item in batch]
+        taken = page.take_leading(items)
+        into += items[:taken]
         after = batch[taken - 1][0] if taken else after
         if taken < len(batch):
             return after

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 
 from mms.api import forms, paging
-from mms.api.entity_pages import ENTITY_IN_FULL, put_entity, put_relations
+from mms.api.entity_pages import (
+    ENTITY_IN_FULL,
+    begin_entity,
+    put_entity,
+    put_entity_in_detail,
+    put_rows,
+)
 from mms.api.paging import Page
 from mms.api.shapes import (
     BOOLEAN,
@@ -58,11 +64,13 @@ def open_named(
     for place, (_, entity) in remaining[start:]:
         if entity and places[entity.id] == place:
             links = (
-                (id, link)
-                for id, from_id, to_id, link in reads.links(call.db, entity.id, after)
+                (id, {"from": origin, "to": target, "relationType": type})
+                for id, from_id, to_id, origin, target, type in reads.links(
+                    call.db, entity.id, after
+                )
                 if places.get(from_id, place) >= place <= places.get(to_id, place)
             )
-            if (stopped := put_relations(page, result["relations"], links, after)) is not None:
+            if (stopped := put_rows(page, result["relations"], links, after)) is not None:
                 return paging.continued(result, wanted, (_RELATIONS, place, stopped))
         after = 0
     return result
@@ -71,7 +79,12 @@ def open_named(
 def _put_opened(
     call: Call, page: Page, result: Result, entity: Entity, after: int, details: bool
 ) -> int | None:
-    stopped = put_entity(call.db, page, result["entities"], entity, after, details)
+    db, entities = call.db, result["entities"]
+    shown = begin_entity(entity, () if after else reads.aliases(db, entity.id))
+    if details:
+        stopped = put_entity_in_detail(db, page, entities, shown, entity.id, after)
+    else:
+        stopped = put_entity(page, entities, shown, reads.contents(db, entity.id, after), after)
     if not after and stopped != 0:
         call.uses.add(entity.id, call.now)
     return stopped

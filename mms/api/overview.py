@@ -1,7 +1,7 @@
 """read_graph: the summary, or everything."""
 
 from mms.api import forms, paging
-from mms.api.entity_pages import put_entity, put_relations
+from mms.api.entity_pages import begin_entity, put_entity, put_rows
 from mms.api.paging import Page
 from mms.api.shapes import (
     BOOLEAN,
@@ -89,17 +89,21 @@ def full(call: Call, limit: int | None = None, cursor: str | None = None) -> Res
     result: Result = {"entities": [], "relations": []}
     page = Page(call.budget, result)
     if stage == _ENTITIES:
-        for count, entity in enumerate(reads.entities(call.db, first_id - 1)):
+        contents = reads.contents_by_entity(call.db, first_id, after)
+        for count, (entity, aliases, rows) in enumerate(contents):
             if entity.id != first_id:
                 after = 0
             if limit and count == limit:
                 return paging.continued(result, "full", (_ENTITIES, entity.id, 0))
-            stopped = put_entity(call.db, page, result["entities"], entity, after)
-            if stopped is not None:
+            shown = begin_entity(entity, () if after else aliases)
+            if (stopped := put_entity(page, result["entities"], shown, rows, after)) is not None:
                 return paging.continued(result, "full", (_ENTITIES, entity.id, stopped))
         after = 0
-    links = ((id, link) for id, _, _, link in reads.links(call.db, after=after))
-    if (stopped := put_relations(page, result["relations"], links, after)) is not None:
+    links = (
+        (id, {"from": origin, "to": target, "relationType": type})
+        for id, _, _, origin, target, type in reads.links(call.db, after=after)
+    )
+    if (stopped := put_rows(page, result["relations"], links, after)) is not None:
         return paging.continued(result, "full", (_RELATIONS, 0, stopped))
     return result
 

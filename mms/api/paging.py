@@ -25,24 +25,29 @@ class Page:
     def __init__(self, budget: int, frame: Result) -> None:
         """`frame` is the result before any item is put into it."""
         self._room = budget - len(to_json(frame)) - _RESERVED_BYTES
-        self.is_empty = True
+        self._is_empty = True
 
     def take(self, *parts: object) -> bool:
         """Make room for one item, which may show in several places. False if there is none."""
-        return self._spend(parts, self.is_empty)
+        if self.take_if_room(parts):
+            return True
+        if self._is_empty:
+            self._room, self._is_empty = 0, False
+            return True
+        return False
 
     def take_leading(self, items: Sequence[object]) -> int:
         """Make room for as many items as fit, and return how many."""
-        if not items or self._spend(items, False):
+        if not items or self.take_if_room(items):
             return len(items)
         return next((n for n, item in enumerate(items) if not self.take(item)), len(items))
 
-    def _spend(self, parts: Sequence[object], regardless: bool) -> bool:
-        size = len(to_json(parts)) - 1  # one of the brackets stands for the comma
-        if size > self._room and not regardless:
+    def take_if_room(self, value: object) -> bool:
+        size = len(to_json(value)) + 1
+        if size > self._room:
             return False
         self._room -= size
-        self.is_empty = False
+        self._is_empty = False
         return True
 
 

@@ -2,13 +2,14 @@
 
 import sqlite3
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 from zlib import crc32
 
 from pydantic_core import from_json
 
-from mms.database.ids import observation_range
-from mms.graph.records import Activity, Alias, Entity, Fact, Link, Observation, Relation, Totals
+from mms.database.ids import POSITION_BITS, observation_range
+from mms.graph.records import Activity, Alias, Entity, Fact, Observation, Relation, Totals
 
 END = (1 << 63) - 1  # above every id
 
@@ -82,6 +83,29 @@ def contents(db: sqlite3.Connection, entity_id: int, after: int = 0) -> Iterator
     return db.execute(query, _ids_after(entity_id, after))
 
 
+def contents_by_entity(
+    db: sqlite3.Connection, first_id: int, after: int
+) -> Iterator[tuple[Entity, list[Alias], Iterator[tuple[int, str]]]]:
+    """Each entity from `first_id` on, with its aliases and its `contents`, in one pass.
+
+    An entity's contents can be read only until the next entity is asked for.
+    """
+    query = "SELECT id, content FROM observation WHERE id >= ? ORDER BY id"
+    rows = db.execute(query, _ids_after(first_id, after)[:1])
+    groups = groupby(rows, lambda row: row[0] >> POSITION_BITS)
+    owner = 0
+    group: Iterator[tuple[int, str]] = iter(())
+    for id, name, type, has_aliases in db.execute(
+        "SELECT id, name, type, EXISTS (SELECT 1 FROM alias WHERE entity_id = id)"
+        " FROM entity WHERE id >= ? ORDER BY id",
+        (first_id,),
+    ):
+        while owner < id:
+            owner, group = next(groups, (END, group))
+        known_as = aliases(db, id) if has_aliases else []
+        yield Entity(id, name, type), known_as, group if owner == id else iter(())
+
+
 def observation(db: sqlite3.Connection, observation_id: int) -> Observation | None:
     row = db.execute(f"{_OBSERVATION} WHERE id = ?", (observation_id,)).fetchone()
     return _observation(row) if row else None
@@ -113,13 +137,11 @@ def find_relation(db: sqlite3.Connection, from_id: int, to_id: int, type: str) -
 
 def links(
     db: sqlite3.Connection, entity_id: int | None = None, after: int = 0
-) -> Iterator[tuple[int, int, int, Link]]:
-    """Relations, of one entity or of all, oldest first: id, the ends' ids, and the names."""
+) -> Iterator[tuple[int, int, int, str, str, str]]:
+    """Relations, of one entity or of all, oldest first: id, the ends' ids and names, and type."""
     if entity_id is None:
-        rows = db.execute(f"{_LINK} WHERE relation.id > ? ORDER BY id", (after,))
-    else:
-        rows = db.execute(_LINKS_OF_ENTITY, {"entity": entity_id, "after": after})
-    return ((row[0], row[1], row[2], Link._make(row[3:])) for row in rows)
+        return db.execute(f"{_LINK} WHERE relation.id > ? ORDER BY id", (after,))
+    return db.execute(_LINKS_OF_ENTITY, {"entity": entity_id, "after": after})
 
 
 def _ids_after(entity_id: int, after: int) -> tuple[int, int]:
