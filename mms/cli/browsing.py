@@ -6,10 +6,10 @@ from datetime import datetime
 
 import trio
 
+from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import (
     bold,
-    counted,
     cyan,
     dim,
     green,
@@ -22,6 +22,8 @@ from mms.cli.terminal import (
 )
 from mms.cli.tools import Result, call_once, open_tools
 from mms.errors import NotFound, UsageError
+from mms.formats.report import plural
+from mms.store.paths import locate
 
 _CHANGES = 20
 _EDITS_PER_CHANGE = 12
@@ -44,11 +46,11 @@ def search(settings: Settings, *words: str) -> None:
     for typed, used in result.get("corrections", {}).items():
         remark(f'Searched for "{used}" in place of "{typed}".')
     if pending := result.get("semanticPending"):
-        remark(f"{counted(pending, 'observation')} can so far be found only by words.")
+        remark(f"{plural(pending, 'observation')} can so far be found only by words.")
     for place, hit in enumerate(result["entities"]):
         counts = (
-            counted(hit["observationsCount"], "observation"),
-            counted(hit["relationsCount"], "relation"),
+            plural(hit["observationsCount"], "observation"),
+            plural(hit["relationsCount"], "relation"),
         )
         print("\n" * bool(place) + _title(hit), dim(", ".join(counts)), sep="  ")
         for snippet in hit["snippets"]:
@@ -84,6 +86,8 @@ def show(settings: Settings, *words: str) -> None:
 def history(settings: Settings, *words: str) -> None:
     limit = _CHANGES if settings.limit is None else settings.limit
     arguments = {"entityName": " ".join(words) or None, "since": settings.since, "limit": limit}
+    if locate(memory_options(settings)).is_live_jsonl:
+        remark("A live JSONL file keeps no history; only the server that made a change knows it.")
     if settings.json:
         print_json(_read_whole(settings, "read_history", arguments))
     else:
@@ -138,32 +142,30 @@ def _print_entity(entity: Result, relations: list[Result]) -> None:
 
 
 async def _print_history(settings: Settings, arguments: Result, limit: int) -> None:
-    listed: set[int] = set()
-    edits = 0
     most_edits = _EDITS_PER_CHANGE if limit else sys.maxsize
-
-    def end_change() -> None:
-        if edits > most_edits:
-            print(dim(f"  and {edits - most_edits:,} more; -n 0 lists all"))
-
+    listed: set[int] = set()
+    room = 0
     # An import is one change with any number of edits, so each page is printed as it comes.
     async with open_tools(settings) as tools:
-        page: Result = {}
-        while not page or "nextCursor" in page:
-            page = await tools.call("read_history", arguments | {"cursor": page.get("nextCursor")})
+        while True:
+            page = await tools.call("read_history", arguments)
             for change in page["changes"]:
                 if change["changeId"] not in listed:
-                    end_change()
                     if limit and len(listed) == limit:
                         remark("There are older changes; -n 0 lists all.")
                         return
                     print("\n" * bool(listed) + _heading(change))
                     listed.add(change["changeId"])
-                    edits = 0
-                for edit in change["edits"][: max(0, most_edits - edits)]:
+                    room = most_edits
+                for edit in change["edits"][:room]:
                     _print_edit(edit)
-                edits += len(change["edits"])
-    end_change()
+                room -= len(change["edits"])
+                if room < 0:
+                    print(dim("  and more; -n 0 lists all"))
+            if "nextCursor" not in page:
+                break
+            skip_the_rest = {"before": min(listed), "cursor": None}
+            arguments |= skip_the_rest if room < 0 else {"cursor": page["nextCursor"]}
     if not listed:
         remark("No changes.")
 

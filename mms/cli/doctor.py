@@ -9,9 +9,11 @@ from pathlib import Path
 
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
-from mms.cli.terminal import bold, counted, green, print_item, printable, red, remark, yellow
+from mms.cli.terminal import bold, green, print_item, printable, red, remark, yellow
+from mms.formats.report import plural
 from mms.graph import integrity, reads
 from mms.search import checking, index
+from mms.search.salvage import reset_postings
 from mms.store.backing import Backing
 from mms.store.faults import Damaged, why_unwritable
 from mms.store.inspecting import inspect
@@ -49,6 +51,7 @@ def doctor(settings: Settings) -> int:
             with backing.writing() as db:
                 db.execute("REINDEX")
                 integrity.repair(db)
+                reset_postings(db)
                 index.rebuild(db)
             print(f"\n{bold('Rebuilt the indexes and the counts.')}")
             agrees = _check_agreement(backing)
@@ -69,8 +72,8 @@ def _describe(location: Location, named_by: str | None) -> None:
     kind = "current" if location.is_live_jsonl else inspect(location.path)
     if kind == "current":
         parts = filter(os.path.exists, [location.path, companions(location.path)[0]])
-        size = sum(map(os.path.getsize, parts)) / 1e6
-        _row("Kind", [f"{'live JSONL' if location.is_live_jsonl else 'SQLite'}, {size:,.2f} MB"])
+        size = sum(map(os.path.getsize, parts)) / 1000
+        _row("Kind", [f"{'live JSONL' if location.is_live_jsonl else 'SQLite'}, {size:,.0f} kB"])
     else:
         origin = f", from {location.source}" if kind == "blank" and location.source else ""
         _row("Kind", [f"this database {_PENDING[kind]}{origin}; a private copy is checked"])
@@ -108,10 +111,10 @@ def _summarise(backing: Backing) -> None:
         (changes,) = db.execute("SELECT count(*) FROM change").fetchone()
         copies, notices = backing.copies(db), backing.notices(db)
     counts = (
-        counted(entities, "entity", "entities"),
-        counted(observations, "observation"),
-        counted(relations, "relation"),
-        f"{counted(changes, 'change')} in history",
+        plural(entities, "entity", "entities"),
+        plural(observations, "observation"),
+        plural(relations, "relation"),
+        f"{plural(changes, 'change')} in history",
     )
     _row("Holds", [", ".join(counts)])
     _row("Copies", copies)

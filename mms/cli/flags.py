@@ -46,7 +46,12 @@ SPACE = Flag(
 WHICH_MEMORY = (
     MEMORY,
     SPACE,
-    Flag("storage", "KIND", "sqlite or jsonl (default: detected)", one_of("sqlite", "jsonl")),
+    Flag(
+        "storage",
+        "KIND",
+        "sqlite or jsonl, instead of going by the name and what exists",
+        one_of("sqlite", "jsonl"),
+    ),
     _switch("auto-migrate", "keep a JSONL file as the live store; make no database from it"),
 )
 SEMANTIC = (
@@ -134,7 +139,13 @@ GENERAL = (
 )
 
 JSON = _switch("json", "print the tool's result as JSON")
-LIMIT = Flag("limit", "N", "how many to list; 0 lists all", whole_number(0, 10**9), "n")
+LIMIT = Flag(
+    "limit",
+    "N",
+    "how many to list; 0 lists all (default: 10 entities, 20 changes)",
+    whole_number(0, 10**9),
+    "n",
+)
 SINCE = Flag("since", "WHEN", "only from this date, time or age on: 2026-03-01, 7d")
 TYPE = Flag("type", "TYPE", "only entities of this type")
 TAG = Flag("tag", "LIST", "only observations with these tags, comma-separated", comma_list)

@@ -16,6 +16,8 @@ _PIPE_CLOSED = 141
 
 
 def main() -> int:
+    if sys.stdout is None:
+        sys.exit("mms: Standard output is closed.")
     # Memories are in any script, whatever the locale or code page says of a pipe.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -24,13 +26,12 @@ def main() -> int:
         status = _run(parse(sys.argv[1:], os.environ))
         sys.stdout.flush()
     except* BrokenPipeError:
-        # Python flushes once more as it exits, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = _PIPE_CLOSED
     except* KeyboardInterrupt:
         status = _INTERRUPTED
     except* (MmsError, OSError) as failures:
         status = _report(failures)
+    _settle_output()
     # Everything is closed by now, so the collection at exit would only make the caller wait.
     gc.freeze()
     return status
@@ -72,3 +73,11 @@ def _report(failure: BaseException) -> int:
         message = ": ".join(str(part) for part in (failure.filename, failure.strerror) if part)
     print(f"mms: {printable(message)}", file=sys.stderr)
     return 2 if isinstance(failure, UsageError) else 1
+
+
+def _settle_output() -> None:
+    """Python flushes once more as it exits, and would report a closed pipe or full disk again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

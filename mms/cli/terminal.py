@@ -66,10 +66,6 @@ def remark(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def bold(text: str) -> str:
     return _styled("1", text)
 

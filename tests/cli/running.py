@@ -1,0 +1,50 @@
+"""Running the real command, in a pipe or on a terminal."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.support.process import MMS
+
+unix_only = pytest.mark.skipif(os.name != "posix", reason="needs Unix terminals, modes or signals")
+
+
+def mms(*words, status=0, input="", cwd=None, **variables):
+    done = subprocess.run(
+        [*MMS, *map(str, words)],
+        input=input,
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in variables.items()},
+    )
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def call(path, tool, /, **arguments):
+    return json.loads(mms("call", tool, "-m", path, input=json.dumps(arguments)).stdout)
+
+
+def on_terminal(*words, columns=80, **variables):
+    """What a terminal of that width would be sent."""
+    import pty
+    import termios
+
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, columns))
+    env = os.environ | {"TERM": "xterm", "NO_COLOR": ""} | variables
+    command = [*MMS, *map(str, words)]
+    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=env):
+        os.close(theirs)
+        shown = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                shown += chunk
+        except OSError:  # how Linux says that the other side has closed
+            pass
+    os.close(ours)
+    return shown.decode().replace("\r\n", "\n")
