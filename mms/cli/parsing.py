@@ -122,6 +122,9 @@ def _check_operands(command: Command, operands: list[str]) -> None:
     too_many = len(operands) > len(expected) and "..." not in command.operands
     if too_few or too_many:
         raise UsageError(f"Write `{command.usage}`, as in: {command.example}")
+    # Python passes on undecodable bytes as lone surrogates, which only a file's name may hold.
+    if command.operands != "FILE" and any("\ud800" <= c <= "\udfff" for c in "".join(operands)):
+        raise UsageError("The words given are not valid text. Is the terminal set to UTF-8?")
 
 
 def _open_to_variables(command: Command, values: Mapping[str, object]) -> list[Flag]:

@@ -95,6 +95,7 @@ def test_a_flag_beats_its_variable(line, variables, expected):
         ("--auth-bearr=SECRET", {}, "Did you mean --auth-bearer?"),
         ("serch tea", {}, "Did you mean search?"),
         ("search tea --force", {}, "not a flag of `mms search`"),
+        ("synonyms add caf\udce9 bistro", {}, "UTF-8"),
         ("undo", {}, "mms undo ID"),
         ("backup a b", {}, "mms backup FILE"),
     ],
