@@ -63,7 +63,7 @@ def insert_bare(source: Path, target: Path) -> Cost:
 def migrate(source: Path, target: Path, size: int) -> Cost:
     if sys.platform == "win32":
         raise SystemExit("This benchmark needs wait4(), which Windows lacks.")
-    command = [sys.executable, "-m", "mms", "--migrate", source, "--migrate-to", target]
+    command = [sys.executable, "-m", "mms", f"--migrate={source}", f"--migrate-to={target}"]
     started = time.perf_counter()
     with subprocess.Popen(command, env=environment({}), stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)

@@ -50,6 +50,8 @@ def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record
     try:
         for piece in scan(lines):
             yield from reader.read(piece)
+    except RecursionError:
+        raise StorageError(f"{path} holds JSON that is nested too deeply to read.") from None
     finally:
         lines.detach()
     if not reader.found_memory and (report.unreadable.count or report.unused_records):
@@ -57,7 +59,7 @@ def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record
         if report.unreadable.kept:
             place, fault = report.unreadable.kept[0]
             cause += f" ({place}: {fault})"
-        raise StorageError(f"{path} is not a memory file: {cause}")
+        raise StorageError(f"{path} is not a memory file: {cause}.")
 
 
 def read_rows(rows: Iterable[Fields], report: Report) -> Iterator[Record]:
@@ -78,6 +80,8 @@ class _Reader:
             self._report.unreadable.add(self._place, piece.fault)
             yield OtherRecord(piece.text)
             return
+        if piece.had_stray_comma:
+            self._repair("a stray comma")
         value = piece.value
         if isinstance(value, list):
             yield from self.read_items((item, None) for item in value)
@@ -89,7 +93,8 @@ class _Reader:
                 yield OtherRecord(as_json(value))
             yield from self.read_items((item, kind) for items, kind in lists for item in items)
         elif value:
-            yield from self._read_one(value, None, None if "\n" in piece.text else piece.text)
+            is_sound_line = "\n" not in piece.text and not piece.had_stray_comma
+            yield from self._read_one(value, None, piece.text if is_sound_line else None)
 
     def read_items(self, items: Iterable[tuple[Any, str | None]]) -> Iterator[Record]:
         for number, (item, kind) in enumerate(items, start=1):
@@ -103,7 +108,8 @@ class _Reader:
             if records := self._classify(dict(value), kind, text):
                 self.found_memory = True
                 return records
-            self._report.unused_records.add(str(value.get("type", value.get("_type", "untyped"))))
+            stated = _string(value.get("type", value.get("_type")))
+            self._report.unused_records.add(stated or "untyped")
         except _Unreadable as error:
             self._report.unreadable.add(self._place, str(error))
         return [OtherRecord(text or as_json(value))]

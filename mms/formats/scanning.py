@@ -11,9 +11,11 @@ _GAP = re.compile(r"[\s,\ufeff]*")
 # Quotes inside a JSON string are escaped, so this cannot match within one.
 _RECORD_START = re.compile(r'\{\s*"(?:_?type|name|from)"\s*:')
 _MOST_FAULTS_A_LINE = 4
+_MOST_STRAY_COMMAS = 8
+_STRAY_COMMA = re.compile(r",\s*[\]}]")
 
-_decode = json.JSONDecoder().raw_decode
-_decode_with_tabs = json.JSONDecoder(strict=False).raw_decode
+_STRICT = json.JSONDecoder()
+_ALLOWING_TABS = json.JSONDecoder(strict=False)
 
 
 class Piece(NamedTuple):
@@ -21,6 +23,7 @@ class Piece(NamedTuple):
     text: str
     value: Any = None
     fault: str = ""  # why the text has no value
+    had_stray_comma: bool = False
 
 
 class _Lines:
@@ -51,8 +54,8 @@ def scan(source: Iterable[str]) -> Iterator[Piece]:
             fault = "not JSON"
             try:
                 if line[start] in "{[":
-                    value, end = _decode_with_tabs(line, start)
-                    yield Piece(number, line[start:end], value)
+                    value, end, is_mended = _decode(_ALLOWING_TABS, line, start)
+                    yield Piece(number, line[start:end], value, "", is_mended)
                     start = _skip_gap(line, end)
                     continue
             except json.JSONDecodeError as error:
@@ -79,7 +82,7 @@ def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
             ahead.append(numbered)
         text = head + "".join(line for _, line in ahead)
         try:
-            value, end = _decode(text)
+            value, end, is_mended = _decode(_STRICT, text, 0)
         except (ValueError, RecursionError) as error:
             ran_out = isinstance(error, json.JSONDecodeError) and error.pos == len(text)
             if ran_out and len(ahead) > had:
@@ -90,9 +93,25 @@ def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
         used = text.count("\n", 0, end)
         rest_of_line = text[end:].partition("\n")[0] + "\n"
         lines.put_back([(number + used, rest_of_line), *ahead[used:]])
-        return Piece(number, text[:end], value)
+        return Piece(number, text[:end], value, "", is_mended)
     lines.put_back(ahead)
     return None
+
+
+def _decode(decoder: json.JSONDecoder, text: str, start: int) -> tuple[Any, int, bool]:
+    """The value, its end, and whether it had a comma after a last item, as hand edits leave."""
+    commas = 0
+    while True:
+        try:
+            return *decoder.raw_decode(text, start), commas > 0
+        except json.JSONDecodeError as error:
+            # Python points at the bracket or, from 3.13, at the comma.
+            comma = text.rfind(",", start, error.pos + 1)
+            stray = comma >= 0 and _STRAY_COMMA.match(text, comma)
+            if not stray or stray.end() <= error.pos or commas == _MOST_STRAY_COMMAS:
+                raise
+            text = f"{text[:comma]} {text[comma + 1 :]}"
+            commas += 1
 
 
 def _skip_gap(line: str, start: int) -> int:

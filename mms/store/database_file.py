@@ -5,7 +5,8 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction, use_wal
@@ -13,8 +14,10 @@ from mms.errors import StorageError
 from mms.search import index
 from mms.store import copies
 from mms.store.backing import Backing
-from mms.store.faults import explained
+from mms.store.faults import Locked, explained
 from mms.store.inspecting import connect_untouched, inspect
+from mms.store.locks import locked
+from mms.store.paths import make_private_folder
 from mms.store.publishing import companions, copy_database, dated_name
 
 log = logging.getLogger(__name__)
@@ -32,20 +35,26 @@ class _Connections:
             if not index.is_current(self.main) and not read_only:
                 with transaction(self.main):
                     index.ensure_current(self.main)
-            files = [path] if read_only else [path, companions(path)[0]]
-            self._identities = [(str(file), file.stat()) for file in files]
+            files = [path] if read_only else [path, *companions(path)[:2]]
+            self._identities = {str(file): file.stat() for file in files}
         except BaseException:
             self.main.close()
             raise
 
     def displaced_file(self) -> str | None:
-        for file, identity in self._identities:
-            try:
-                if not os.path.samestat(os.stat(file), identity):
-                    return file
-            except (FileNotFoundError, NotADirectoryError):
-                return file
-        return None
+        return next(filterfalse(self._is_in_place, self._identities), None)
+
+    def _is_in_place(self, file: str) -> bool:
+        try:
+            return os.path.samestat(os.stat(file), self._identities[file])
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
+    def unlink_log(self) -> None:
+        """A log goes by name, so a file put in this one's place would come to share it."""
+        _, *log_files = self._identities
+        for file in filter(self._is_in_place, log_files):
+            os.unlink(file)
 
     def close(self) -> None:
         # The last to close folds the log into the file, which a read-only connection cannot do.
@@ -150,10 +159,12 @@ class DatabaseFile(Backing):
         what = "replaced" if os.path.exists(file) else "deleted or moved"
         self._mishap = f"{file} was {what} while in use."
         if not self.read_only:
-            rescued = dated_name(self.path, "rescued")
-            copy_database(connections.main, rescued)
+            make_private_folder(self.path.parent)
+            with locked(self.path, self._lock_wait):
+                if connections.main.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise Locked(self.path)
+                rescued = dated_name(self.path, "rescued")
+                copy_database(connections.main, rescued)
+                connections.unlink_log()
             self._mishap += f" All that it held is saved in {rescued}."
-            # The log goes by name, so a file put in this one's place would be given its rows.
-            with suppress(sqlite3.Error):
-                connections.main.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         log.error("%s", self._mishap)

@@ -32,8 +32,8 @@ def kind_of(db: sqlite3.Connection, path: Path) -> Kind:
     application, page_size = db.execute(
         "SELECT * FROM pragma_application_id, pragma_page_size"
     ).fetchone()
-    # SQLite notices missing pages, but pads a page that is cut short.
-    if path.stat().st_size % page_size and not _has_log(path):
+    # SQLite notices missing pages, but pads one that is cut short. A log may hold the rest of it.
+    if path.stat().st_size % page_size and not any(map(os.path.getsize, _logs(path))):
         raise Damaged(path)
     if not application and all(
         columns <= {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
@@ -46,7 +46,7 @@ def kind_of(db: sqlite3.Connection, path: Path) -> Kind:
 
 def connect_untouched(path: Path) -> sqlite3.Connection:
     """A connection for reading that leaves the bytes as they are, and no new files behind."""
-    if _has_log(path):
+    if _logs(path):
         return connect(path, read_only=True)  # any other would fold the log in as it closed
     if why_unwritable(path):
         # Reading in WAL mode starts by making a log, unless SQLite is told that none can exist.
@@ -59,9 +59,9 @@ def connect_untouched(path: Path) -> sqlite3.Connection:
 
 def can_be_shared(path: Path) -> bool:
     """Whether this process can follow what others write to the database."""
-    return _has_log(path) or not why_unwritable(path)
+    return bool(_logs(path)) or not why_unwritable(path)
 
 
-def _has_log(path: Path) -> bool:
+def _logs(path: Path) -> list[Path]:
     wal, _, journal = companions(path.resolve())
-    return os.path.exists(wal) or os.path.exists(journal)
+    return list(filter(os.path.exists, (wal, journal)))

@@ -1,5 +1,6 @@
 """Making a database from an older server's file, all or nothing."""
 
+import glob
 import os
 import sqlite3
 import threading
@@ -72,6 +73,8 @@ def upgrade_go_database(
                 copies.remember(upgraded, kept, "the Go server's database")
                 if named and os.path.isfile(named):
                     copies.remember(upgraded, named, MIGRATED, copies.likeness(named))
+                    for backup in named.parent.glob(f".{glob.escape(named.name)}.backup_*"):
+                        copies.remember(upgraded, backup, "the Go server's backup")
                 overwrite(db, path, upgraded)
         except StorageError as error:
             kept.unlink()

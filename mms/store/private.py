@@ -30,6 +30,7 @@ class PrivateCopy(Backing):
         self._location = location
         self._closed = closed
         self._turn = threading.Lock()
+        self._named = location.named
         self._db: sqlite3.Connection | None = None
 
     @contextmanager
@@ -45,6 +46,8 @@ class PrivateCopy(Backing):
         if kind in ("current", "older"):
             with closing(connect_untouched(path)) as db:
                 return private_copy(db, path)
+        if kind == "go":
+            self._named = None  # Go has migrated that file itself
         source = self._location.source if kind == "blank" else None
         db = connect_private()
         try:
@@ -60,7 +63,7 @@ class PrivateCopy(Backing):
         raise StorageError("This memory is open with --read-only, so it cannot be changed.")
 
     def notices(self, db: sqlite3.Connection) -> list[str]:
-        return copies.notices(db, self._location.named)
+        return copies.notices(db, self._named)
 
     def copies(self, db: sqlite3.Connection) -> list[str]:
         return copies.copies(db)

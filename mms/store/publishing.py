@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from mms.database.connection import connect
+from mms.errors import StorageError
 from mms.store.faults import Locked, explained
 from mms.store.paths import make_private_file
 
@@ -88,11 +89,12 @@ def overwrite(
 
     `once_locked` runs when no other write can come first, and may still change `contents`.
     """
-    # A database in WAL mode cannot change the size of its pages.
     (page_size,) = db.execute("PRAGMA page_size").fetchone()
     if contents.execute("PRAGMA page_size").fetchone() != (page_size,):
-        contents.execute(f"PRAGMA page_size = {page_size}")
-        contents.execute("VACUUM")
+        raise StorageError(
+            f"{path} cannot be overwritten, since its pages have another size. "
+            "Move it away first, then `mms restore` the file that you want."
+        )
 
     def after_step(status: int, remaining: int, total: int) -> None:
         nonlocal once_locked

@@ -149,6 +149,8 @@ def restore(options: MemoryOptions, path: Path) -> Outcome:
     """Any file that can be imported will do. An mms database brings its history back too."""
     location = locate(options)
     _require_other_file(location, path)
+    if os.path.isfile(path) and not os.path.getsize(path):
+        raise StorageError(f"{path} is empty, so there is nothing to restore.")
     require_writable(location.path)
     with explained(location.path), ExitStack() as stack:
         if _is_database(path) and inspect(path) != "go":

@@ -1,0 +1,264 @@
+"""Nothing acknowledged is lost, the message names the cause, and the next call works after it."""
+
+import os
+import shutil
+import sqlite3
+import sys
+from contextlib import ExitStack, closing
+
+import pytest
+
+from mms.errors import StorageError
+from mms.store import transfers
+from mms.store.database_file import DatabaseFile
+from mms.store.live import LiveFile
+from mms.store.locks import locked
+from tests.files.support import (
+    contents_of,
+    entity_line,
+    graph,
+    mms,
+    names,
+    options,
+    serve,
+    write,
+    write_go_database,
+    write_many,
+)
+from tests.support import process
+from tests.support.graphs import entity
+from tests.support.process import Process
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and modes")
+both_storages = pytest.mark.parametrize("storage", ["sqlite", "jsonl"])
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "memory.json"
+
+
+@pytest.fixture
+def bound_by_modes():
+    """What to put before a command so that file modes apply to it, as they do not to root."""
+    if os.geteuid():
+        return []
+    if not shutil.which("setpriv"):
+        pytest.skip("root needs setpriv to give up its power over modes")
+    return ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+
+
+def refusal(server, name, *observations):
+    result = server.reply(server.send("create_entities", entities=[entity(name, *observations)]))
+    assert result["result"]["isError"]
+    return result["result"]["content"][0]["text"]
+
+
+def write_foreign_database(path):
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE entities (x)")
+
+
+def cut_short(bytes_lost):
+    def write_cut_database(path):
+        graph(path)
+        path.write_bytes(path.read_bytes()[:-bytes_lost])
+
+    return write_cut_database
+
+
+def write_damaged_go_database(path):
+    good = write_go_database(path).read_bytes()
+    path.write_bytes(good[:4096] + b"x" * 4096 + good[8192:])
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "cause"),
+    [
+        ("memory.json", lambda path: write(path, '{"theme": "dark"}'), "not a memory file"),
+        ("memory.db", lambda path: write(path, "plain text " * 20), "not a (database|memory)"),
+        ("memory.db", write_foreign_database, "another program's database"),
+        ("memory.db", cut_short(50_000), "cut short"),
+        ("memory.db", cut_short(100), "cut short"),
+        ("memory.db", write_damaged_go_database, "damaged"),
+    ],
+)
+def test_a_file_that_is_no_memory_is_refused_and_left_alone(tmp_path, name, make, cause):
+    make(path := tmp_path / name)
+    before = contents_of(tmp_path)
+    for attempt in (
+        lambda: graph(path),
+        lambda: graph(path, read_only=True),
+        lambda: transfers.migrate(path, tmp_path / "new.db", dry_run=False, force=True),
+        lambda: transfers.import_file(
+            options(tmp_path / "new.db"), path, dry_run=False, keep_history=True
+        ),
+    ):
+        with pytest.raises(StorageError, match=f"{name} .*{cause}"):
+            attempt()
+        assert contents_of(tmp_path) == before
+
+
+def test_a_bad_file_stops_the_start_with_one_line(file):
+    ping = '{"jsonrpc":"2.0","id":1,"method":"ping"}\n'
+    done = mms("--memory", write(file, '{"theme": "dark"}'), input=ping)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr == f"mms: {file} is not a memory file: it holds no entity or relation.\n"
+
+
+@on_linux
+def test_a_read_only_folder_is_refused_but_can_be_read(tmp_path, file, bound_by_modes):
+    graph(write(file, entity_line("Mira")))
+    before = contents_of(tmp_path)
+    tmp_path.chmod(0o500)
+    try:
+        refused = mms("--memory", file, prefix=bound_by_modes)
+        exported = mms("export", "--memory", file, prefix=bound_by_modes)
+    finally:
+        tmp_path.chmod(0o700)
+    assert refused.returncode == 1
+    assert refused.stderr.endswith(f"the folder {tmp_path} is read-only.\n")
+    assert refused.stderr.count("\n") == 1
+    assert "Mira" in exported.stdout
+    assert contents_of(tmp_path) == before
+
+
+@on_linux
+@both_storages
+def test_a_folder_made_read_only_under_a_server(file, storage, bound_by_modes, monkeypatch):
+    monkeypatch.setattr(process, "MMS", [*bound_by_modes, *process.MMS])
+    with Process(file, "--storage", storage) as server:
+        server.call("create_entities", entities=[entity("Before")])
+        file.parent.chmod(0o500)
+        try:
+            assert server.call("read_graph")["totalEntities"] == 1
+            if storage == "jsonl":
+                assert "is read-only" in refusal(server, "Meanwhile")
+                file.parent.chmod(0o700)
+            # A database's files are all open already, so it carries on.
+            server.call("create_entities", entities=[entity("After")])
+        finally:
+            file.parent.chmod(0o700)
+    assert names(file, storage=storage) == {"Before", "After"}
+
+
+@on_linux
+@both_storages
+def test_a_full_disk(file, storage):
+    import resource
+
+    facts = [f"{number} " + "x" * 30_000 for number in range(20)]
+    with Process(file, "--storage", storage) as server:
+        server.call("create_entities", entities=[entity("Before")])
+        usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.prlimit(server.popen.pid, resource.RLIMIT_FSIZE, (300_000, usual[1]))
+        assert "disk is full" in refusal(server, "Too big", *facts)
+        assert server.call("read_graph")["totalEntities"] == 1
+        resource.prlimit(server.popen.pid, resource.RLIMIT_FSIZE, usual)
+        server.call("create_entities", entities=[entity("After", *facts)])
+    assert names(file, storage=storage) == {"Before", "After"}
+    assert len(contents_of(file.parent)) == 1
+
+
+@on_linux
+def test_a_full_disk_leaves_no_part_of_a_file(tmp_path, file):
+    graph(write_many(file, 500))
+    earlier = write(tmp_path / "earlier.jsonl", "an earlier export")
+    before = contents_of(tmp_path)
+    for command in (
+        ["export", "--memory", file, "-o", earlier],
+        ["backup", "--memory", file, tmp_path / "new.db"],
+        ["--migrate", file, "--migrate-to", tmp_path / "new.db"],
+    ):
+        done = mms(*command, prefix=["prlimit", "--fsize=50000"])
+        assert done.returncode == 1
+        assert f"Cannot write {command[-1]}: the disk is full" in done.stderr
+        assert contents_of(tmp_path) == before
+
+
+@both_storages
+def test_a_lock_held_too_long(file, storage):
+    graph(write(file, entity_line("Mira")))
+    path = file.with_suffix(".db") if storage == "sqlite" else file
+    kind = DatabaseFile if storage == "sqlite" else LiveFile
+    with closing(kind(path, lock_wait=0.05)) as backing:
+        with ExitStack() as holder:
+            if storage == "sqlite":
+                holder.enter_context(closing(sqlite3.connect(path))).execute("BEGIN IMMEDIATE")
+            else:
+                holder.enter_context(locked(path, 0))
+            with pytest.raises(StorageError, match="locked by another process"), backing.writing():
+                pass
+            with backing.reading() as db:
+                assert db.execute("SELECT name FROM entity").fetchall() == [("Mira",)]
+        with backing.writing() as db:
+            assert db.in_transaction
+
+
+@on_linux
+@both_storages
+async def test_a_deleted_file_is_rescued_and_can_be_restored(tmp_path, file, storage):
+    async with serve(file, storage=storage) as memory:
+        await memory.create_entities(entities=[entity("Before")])
+        for path in tmp_path.iterdir():
+            path.unlink()
+        for _ in range(2):
+            with pytest.raises(StorageError, match=r"deleted or moved.*memory\.rescued-"):
+                await memory.create_entities(entities=[entity("Meanwhile")])
+        (rescued,) = tmp_path.iterdir()
+        transfers.restore(options(file, storage=storage), rescued)
+        await memory.create_entities(entities=[entity("After")])
+    assert names(file, storage=storage) == {"Before", "After"}
+
+
+@on_linux
+@both_storages
+async def test_a_file_that_is_moved_away_and_back_is_whole(tmp_path, file, storage):
+    async with serve(file, storage=storage) as memory:
+        await memory.create_entities(entities=[entity("Before")])
+        path = memory.store.backing.path
+        path.rename(tmp_path / "away")
+        with pytest.raises(StorageError, match="deleted or moved"):
+            await memory.read_graph()
+        (tmp_path / "away").rename(path)
+        await memory.create_entities(entities=[entity("After")])
+    assert names(file, storage=storage) == {"Before", "After"}
+
+
+@on_linux
+def test_a_database_replaced_under_two_servers(tmp_path):
+    path = tmp_path / "memory.db"
+    graph(write(tmp_path / "other.json", entity_line("Other")))
+    with Process(path) as first, Process(path) as second:
+        first.call("create_entities", entities=[entity("One")])
+        second.call("create_entities", entities=[entity("Two")])
+        (tmp_path / "other.db").replace(path)
+        assert "was replaced" in refusal(first, "Meanwhile")
+        first.call("create_entities", entities=[entity("Three")])
+        assert "was replaced" in refusal(second, "Meanwhile")
+        second.call("create_entities", entities=[entity("Four")])
+        assert "rescued" in first.call("read_graph")["notices"][-1]
+    assert names(path) == {"Other", "Three", "Four"}
+    assert [names(it) for it in tmp_path.glob("memory.rescued-*.db")] == [{"One", "Two"}] * 2
+
+
+@on_linux
+def test_a_log_deleted_under_a_server(tmp_path):
+    path = tmp_path / "memory.db"
+    with Process(path) as server:
+        server.call("create_entities", entities=[entity("Before")])
+        (tmp_path / "memory.db-wal").unlink()
+        assert "memory.db-wal was deleted" in refusal(server, "Meanwhile")
+        server.call("create_entities", entities=[entity("After")])
+        server.popen.kill()
+    assert names(path) == {"Before", "After"}
+
+
+@on_linux
+@both_storages
+async def test_a_deletion_just_before_the_end_is_rescued_too(tmp_path, file, storage):
+    async with serve(file, storage=storage) as memory:
+        await memory.create_entities(entities=[entity("Before")])
+        memory.store.backing.path.unlink()
+    (rescued,) = tmp_path.glob("memory.rescued-*")
+    assert names(rescued) == {"Before"}

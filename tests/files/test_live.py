@@ -1,0 +1,181 @@
+"""A JSONL file as the store."""
+
+import json
+import os
+from contextlib import ExitStack
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mms.errors import Mistake, StorageError
+from mms.formats.dumping import graph_records
+from mms.graph import integrity
+from mms.graph.editor import Editor
+from mms.search import checking
+from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
+from mms.store.opening import open_backing
+from tests.files.support import (
+    contents_of,
+    entity_line,
+    graph,
+    names,
+    options,
+    records,
+    relation_line,
+    serve,
+    write,
+)
+from tests.support.graphs import entity
+from tests.support.process import Process
+
+LIVE = {"storage": "jsonl"}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "memory.jsonl"
+
+
+def test_four_processes_lose_nothing(file):
+    with ExitStack() as stack:
+        servers = [stack.enter_context(Process(file, "--storage", "jsonl")) for _ in range(4)]
+        servers[0].call("create_entities", entities=[entity("Shared")])
+        for turn in range(15):
+            calls = [
+                server.send(
+                    "create_entities",
+                    entities=[entity("Shared", f"{number} {turn}"), entity(f"{number} {turn}")],
+                )
+                for number, server in enumerate(servers)
+            ]
+            for server, call in zip(servers, calls, strict=True):
+                server.result(call)
+    entities, _ = graph(file, **LIVE)
+    assert len(entities) == 61
+    assert len(entities["Shared"][1]) == 60
+    assert list(contents_of(file.parent)) == [file.name]
+
+
+async def test_a_write_keeps_what_mms_does_not_use(file):
+    untouched = [
+        b'{"type": "header",  "v": 1}',
+        entity_line("Noor", hue=2).encode(),
+        b"<<< caf\xe9",
+    ]
+    mira = entity_line("Mira", {"text": "Sails", "id": 9}, hue=1)
+    knows = relation_line("Mira", "knows", "Noor", weight=0.5)
+    file.write_bytes(b"\r\n".join([*untouched, mira.encode(), knows.encode()]))
+    async with serve(file, **LIVE) as memory:
+        await memory.update_entities(name="Mira", newName="Mira K")
+        assert "hue" not in json.dumps(await memory.open_nodes(names=["Mira K"], details=True))
+        assert "line 3" in (await memory.read_graph())["notices"][0]
+
+    *kept, mira, knows, end = file.read_bytes().split(b"\r\n")
+    mira, knows = json.loads(mira), json.loads(knows)
+    assert (kept, end) == (untouched, b"")
+    assert (mira["name"], mira["observations"], mira["hue"]) == ("Mira K", ["Sails"], 1)
+    assert mira["observationDetails"][0]["id"] == 9
+    assert (knows["from"], knows["weight"]) == ("Mira K", 0.5)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+async def test_a_write_keeps_the_mode_and_a_link(file):
+    write(file).chmod(0o664)
+    link = file.with_name("link.jsonl")
+    link.symlink_to(file)
+    async with serve(link, **LIVE) as memory:
+        await memory.create_entities(entities=[entity("Mira")])
+    assert link.is_symlink()
+    assert file.stat().st_mode & 0o777 == 0o664
+    assert names(file, **LIVE) == {"Mira"}
+
+
+async def test_reading_never_writes(file):
+    before = write(file, '{"name":"Mira","observations":[1]}').read_bytes()
+    async with serve(file, **LIVE) as memory:
+        await memory.open_nodes(names=["Mira"])
+    assert file.read_bytes() == before
+
+
+async def test_an_edit_by_hand_shows_at_once_and_ends_the_history(file):
+    async with serve(file, **LIVE) as memory:
+        made = await memory.create_entities(entities=[entity("Mira", "Sails")])
+        file.write_bytes(file.read_bytes().replace(b"Sails", b"Hikes"))
+        assert (await memory.search_nodes(query="hikes"))["total"] == 1
+        with pytest.raises(Mistake):
+            await memory.undo_change(changeId=made["changeId"])
+        assert (await memory.create_entities(entities=[entity("Noor")]))["changeId"] > made[
+            "changeId"
+        ]
+
+
+async def test_a_cursor_outlives_an_edit_by_hand(file):
+    lines = [entity_line(name) for name in "ABCD"]
+    write(file, *lines)
+    async with serve(file, **LIVE) as memory:
+        first = await memory.read_graph(limit=2)
+        write(file, entity_line("B", "edited"), *lines[2:])
+        second = await memory.read_graph(limit=2, cursor=first["nextCursor"])
+    assert [it["name"] for it in first["entities"] + second["entities"]] == ["D", "C", "B"]
+
+
+async def test_undo_puts_a_line_back_in_its_place_with_its_keys(file):
+    write(file, entity_line("Mira", hue=1), entity_line("Noor"))
+    async with serve(file, **LIVE) as memory:
+        deleted = await memory.delete_entities(entityNames=["Mira"])
+        assert "Mira" not in file.read_text()
+        await memory.undo_change(changeId=deleted["changeId"])
+    assert json.loads(file.read_text().splitlines()[0])["hue"] == 1
+
+
+async def test_a_file_left_with_only_foreign_lines_is_still_a_memory(file):
+    write(file, '{"type":"header"}', entity_line("Mira"))
+    async with serve(file, **LIVE) as memory:
+        await memory.delete_entities(entityNames=["Mira"])
+    assert names(file, **LIVE) == set()
+
+
+def test_synonyms_are_kept_in_the_file(file):
+    with open_backing(options(file, **LIVE)) as backing, backing.writing() as db:
+        add_synonym(db, "skiff", "boat")
+        remove_synonym(db, "js", "javascript")
+        edited = list_synonyms(db)
+    with open_backing(options(file, **LIVE)) as backing, backing.reading() as db:
+        assert list_synonyms(db) == edited
+
+
+def test_a_write_never_overwrites_an_edit_made_meanwhile(file):
+    with open_backing(options(file, **LIVE)) as backing:
+        with pytest.raises(StorageError, match="Another program changed"), backing.writing() as db:  # noqa: PT012
+            editor = Editor(db, tool="test", now=0)
+            editor.add_entity("Refused", "x")
+            editor.finish()
+            write(file, entity_line("By hand"))
+        with backing.reading() as db:
+            assert [it.name for it in graph_records(db)] == ["By hand"]
+
+
+_NAME = st.sampled_from("ABC")
+_LINE = st.builds(
+    lambda name, facts, type: entity_line(name, *facts, type=type, createdAt=1),
+    _NAME,
+    st.lists(st.sampled_from(["one", "two"]), max_size=2),
+    st.sampled_from("xy"),
+) | st.builds(relation_line, _NAME, st.just("r"), _NAME)
+
+
+@settings(max_examples=40)
+@given(
+    lines=st.lists(_LINE, min_size=6, max_size=6),
+    versions=st.lists(st.sets(st.integers(0, 5)), min_size=3, max_size=3),
+)
+def test_following_edits_gives_the_same_as_reading_afresh(tmp_path_factory, lines, versions):
+    file = tmp_path_factory.mktemp("live") / "memory.jsonl"
+    with open_backing(options(file, **LIVE)) as backing:
+        for version in versions:
+            write(file, *(lines[number] for number in sorted(version)))
+            afresh = sorted(repr(it[:3]) for it in records(file, **LIVE))
+            with backing.reading() as db:
+                assert sorted(repr(it[:3]) for it in graph_records(db)) == afresh
+                assert integrity.problems(db) + checking.problems(db) == []

@@ -1,0 +1,278 @@
+"""Import, export, backup, restore and purge."""
+
+import json
+import sqlite3
+from contextlib import closing
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mms.errors import StorageError
+from mms.formats.dumping import graph_records
+from mms.formats.exports import FORMATS
+from mms.formats.records import EntityRecord, RelationRecord
+from mms.graph.editor import Editor
+from mms.graph.names import normalise
+from mms.graph.records import Activity, Fact
+from mms.store import transfers
+from mms.store.opening import open_backing
+from mms.store.purging import purge_database
+from tests.files.support import (
+    GO_GRAPH,
+    contents_of,
+    entity_line,
+    graph,
+    mms,
+    names,
+    options,
+    records,
+    relation_line,
+    serve,
+    write,
+    write_go_database,
+    write_many,
+)
+from tests.support.graphs import entity
+from tests.support.process import Process
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "memory.db"
+
+
+def import_file(path, file, dry_run=False):
+    return transfers.import_file(options(path), file, dry_run=dry_run, keep_history=True)
+
+
+async def test_an_import_merges_as_one_change_that_can_be_undone(tmp_path, path):
+    file = write(
+        tmp_path / "more.jsonl",
+        entity_line("Mira", "Sails", "Rows", type="pilot"),
+        entity_line("M", "By her alias"),
+        entity_line("Skipper", type="dog"),
+        relation_line("M", "knows", "Noor"),
+    )
+    async with serve(path) as memory:
+        await memory.create_entities(entities=[entity("Mira", "Sails")])
+        await memory.update_entities(name="Mira", aliases=["M", "Skipper"])
+        before = records(path)
+        change_id, report = import_file(path, file)
+        assert report.counts() == "2 entities, 2 observations and 1 relation"
+        assert graph(path) == (
+            {
+                "Mira": ("person", ["Sails", "Rows", "By her alias"]),
+                "Skipper": ("dog", []),
+                "Noor": ("unknown", []),
+            },
+            {("Mira", "knows", "Noor")},
+        )
+        assert import_file(path, file)[0] is None
+        await memory.undo_change(changeId=change_id)
+    assert records(path) == before
+
+
+def test_databases_are_imported_and_left_as_they_were(tmp_path, path):
+    sources = tmp_path / "sources"
+    sources.mkdir()
+    graph(write(sources / "ours.json", entity_line("Noor")))
+    write_go_database(sources / "go.db")
+    before = contents_of(sources)
+    import_file(path, sources / "go.db")
+    assert graph(path) == GO_GRAPH
+    import_file(path, sources / "ours.db")
+    assert names(path) == {"Mira", "灯台", "Noor"}
+    assert contents_of(sources) == before
+
+
+def test_a_dry_run_counts_only_what_is_new_and_writes_nothing(tmp_path, path):
+    file = write(tmp_path / "more.jsonl", entity_line("Mira"), entity_line("Noor"))
+    assert import_file(path, file, dry_run=True)[1].entities == 2
+    assert not path.exists()
+    graph(write(tmp_path / "memory.json", entity_line("Mira")))
+    before = contents_of(tmp_path)
+    assert import_file(path, file, dry_run=True)[1].entities == 1
+    assert contents_of(tmp_path) == before
+
+
+_TEXT = st.text(
+    st.sampled_from('a "\\\n\r\t\0{},]\x85\u2028\ufeff東🌊e\u0301'), min_size=1, max_size=6
+).filter(str.strip)
+_NAME = _TEXT.map(normalise)
+_MOMENT = st.integers(0, 4 * 10**12)
+_FACT = st.builds(
+    Fact,
+    _TEXT,
+    _MOMENT,
+    st.none() | _MOMENT,
+    st.none() | _TEXT,
+    st.none() | st.floats(0, 1),
+    st.lists(_NAME, max_size=2).map(tuple),
+)
+
+
+@settings(max_examples=40)
+@given(data=st.data(), free_names=st.lists(_NAME, min_size=4, max_size=4, unique=True))
+def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, free_names):
+    folder = tmp_path_factory.mktemp("trip")
+    with open_backing(options(folder / "first.db")) as backing, backing.writing() as db:
+        editor = Editor(db, tool="test", now=0)
+        ids = []
+        for name in free_names[:2]:
+            updated = data.draw(_MOMENT)
+            activity = Activity(updated, updated, 0)
+            ids.append(editor.add_entity(name, data.draw(_NAME), data.draw(_MOMENT), activity))
+            editor.add_observations(ids[-1], data.draw(st.lists(_FACT, max_size=3)))
+        for alias in free_names[2:]:
+            editor.add_alias(data.draw(st.sampled_from(ids)), alias)
+        editor.add_relation(*ids, data.draw(_NAME), data.draw(_MOMENT))
+        editor.finish()
+        before = list(graph_records(db))
+
+    transfers.export_to_file(options(folder / "first.db"), "jsonl", folder / "out.jsonl")
+    _, report = import_file(folder / "second.db", folder / "out.jsonl")
+    assert records(folder / "second.db") == before
+    assert report.remarks() == []
+
+    # The older servers split at line ends, and expect these keys and plain strings.
+    *entities, relation = map(json.loads, (folder / "out.jsonl").read_text("utf-8").splitlines())
+    assert [(it["type"], it["name"], it["entityType"], it["observations"]) for it in entities] == [
+        ("entity", *it[:3]) for it in before[:2]
+    ]
+    assert (relation["from"], relation["to"], relation["relationType"]) == before[2][:3]
+
+
+AWKWARD = [
+    EntityRecord("<b>&\x1b", "a_b", ["# [x](y)\n1. *z*"], aliases=["]]>"]),
+    RelationRecord("<b>&\x1b", "<b>&\x1b", "- is"),
+]
+
+
+def test_markdown_keeps_text_as_text():
+    assert "".join(FORMATS["markdown"](AWKWARD)).split("\n\n")[1:] == [
+        "## \\<b\\>\\&\ufffd",
+        "Type: a_b",
+        r"Also called: \]\]\>",
+        r"- \# \[x\](y)<br>1\. \*z\*",
+        "# Relations",
+        "- \\<b\\>\\&\ufffd → \\- is → \\<b\\>\\&\ufffd\n",
+    ]
+
+
+def test_graphml_keeps_text_as_text():
+    root = ElementTree.fromstring("".join(FORMATS["graphml"](AWKWARD)).encode())
+    node, edge = root.find("{*}graph")
+    assert [data.text for data in node] == ["<b>&\ufffd", "a_b", "# [x](y)\n1. *z*", "]]>"]
+    assert edge.attrib == {"source": node.get("id"), "target": node.get("id")}
+
+
+def test_no_command_overwrites_a_memory(tmp_path, path):
+    other = tmp_path / "other.db"
+    graph(path), graph(other)
+    before = contents_of(tmp_path)
+    for target in path, other:
+        with pytest.raises(StorageError, match=target.name):
+            transfers.export_to_file(options(path), "jsonl", target)
+        with pytest.raises(StorageError, match=target.name):
+            transfers.back_up(options(path), target, force=target == path)
+    assert contents_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("storage", ["sqlite", "jsonl"])
+def test_restore_under_a_running_server_loses_none_of_its_later_writes(tmp_path, storage):
+    file, backup = tmp_path / "memory.json", tmp_path / "backup"
+    with Process(file, "--storage", storage) as server:
+        server.call("create_entities", entities=[entity("Before")])
+        transfers.back_up(options(file, storage=storage), backup, force=False)
+        dropped = server.call("create_entities", entities=[entity("Dropped")])
+        transfers.restore(options(file, storage=storage), backup)
+
+        assert server.call("search_nodes", query="Dropped")["total"] == 0
+        later = server.call("create_entities", entities=[entity("Later")])
+        assert later["changeId"] > dropped["changeId"]
+        server.popen.kill()
+    assert names(file, storage=storage) == {"Before", "Later"}
+    (kept,) = tmp_path.glob("memory.replaced-*")
+    assert names(kept, read_only=True) == {"Before", "Dropped"}
+
+
+def test_force_amid_writes_leaves_each_in_the_database_or_in_the_copy(tmp_path, path):
+    file = write(tmp_path / "old.jsonl", entity_line("Migrated"))
+    with Process(path) as server:
+        server.call("create_entities", entities=[entity("0")])
+        calls = [server.send("create_entities", entities=[entity(str(n))]) for n in range(1, 100)]
+        transfers.migrate(file, path, dry_run=False, force=True)
+        calls.append(server.send("create_entities", entities=[entity("100")]))
+        change_ids = [server.result(call)["changeId"] for call in calls]
+    (kept,) = tmp_path.glob("memory.replaced-*")
+    assert change_ids == sorted(set(change_ids))
+    assert names(path) ^ names(kept) == {"Migrated", *map(str, range(101))}
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("SELECT id FROM entity WHERE name = '100'").fetchone() == (101,)
+
+
+async def test_restore_brings_back_history_and_sets_a_damaged_memory_aside(tmp_path, path):
+    async with serve(path) as memory:
+        made = await memory.create_entities(entities=[entity("Mira")])
+    transfers.back_up(options(path), tmp_path / "backup.db", force=False)
+    path.write_bytes(damaged := path.read_bytes()[:9000])
+    transfers.restore(options(path), tmp_path / "backup.db")
+    assert [it.read_bytes() for it in tmp_path.glob("memory.damaged-*")] == [damaged]
+    async with serve(path) as memory:
+        assert (await memory.undo_change(changeId=made["changeId"]))["success"]
+
+
+@pytest.mark.parametrize("fault", ["empty", "cut", "overwritten"])
+def test_a_bad_backup_is_not_restored(tmp_path, path, fault):
+    graph(write_many(tmp_path / "memory.json", 50))
+    backup = tmp_path / "backup.db"
+    transfers.back_up(options(path), backup, force=False)
+    good = backup.read_bytes()
+    bad = {"empty": b"", "cut": good[:-100], "overwritten": good[:-8192] + b"x" * 8192}
+    backup.write_bytes(bad[fault])
+    before = contents_of(tmp_path)
+    with pytest.raises(StorageError, match=r"backup\.db is (empty|damaged)"):
+        transfers.restore(options(path), backup)
+    assert contents_of(tmp_path) == before
+
+
+def test_purge_beside_a_server_leaves_no_deleted_word(tmp_path, path):
+    source = write_many(tmp_path / "memory.json", 100)
+    with Process(source) as server:
+        server.call("create_entities", entities=[entity("Quokka", "zebrafish"), entity("Mira")])
+        server.call(
+            "update_observations",
+            entityName="Quokka",
+            oldContent="zebrafish",
+            newContent="xylophone",
+        )
+        server.call("delete_entities", entityNames=["Quokka"])
+        refused = mms("purge", "--memory", path, input="\n")
+        assert refused.returncode == 1
+        assert b"zebrafish" in b"".join(it.read_bytes() for it in tmp_path.iterdir())
+
+        purged = mms("purge", "--memory", path, "--yes")
+        assert "Dropped 3 changes" in purged.stdout
+        assert f"{source} (migrated from)" in purged.stdout
+        everything = b"".join(contents_of(tmp_path).values()).lower()
+        assert not any(word in everything for word in (b"uokka", b"ebrafish", b"ylophon"))
+        assert server.call("search_nodes", query="Mira")["total"] == 1
+        server.call("create_entities", entities=[entity("Later")])
+
+
+def test_purge_says_when_a_reader_keeps_the_log(path):
+    with open_backing(options(path)) as backing, backing.reading() as db:
+        list(graph_records(db))
+        with pytest.raises(StorageError, match="still reading"):
+            purge_database(path, lock_wait=0.05)
+
+
+def test_the_commands(tmp_path, path):
+    exported = entity_line("灯台", "Lit", createdAt="2025-01-01T00:00:00Z")
+    file = write(tmp_path / "in.jsonl", exported)
+    assert "mms undo 1" in mms("import", file, "--memory", path).stdout
+    assert "Backed up 1 entity" in mms("backup", tmp_path / "b.db", "--memory", path).stdout
+    assert "Restored 1 entity" in mms("restore", tmp_path / "b.db", "--space", "copy").stdout
+    assert json.loads(mms("export", "--space", "copy").stdout) == json.loads(exported)
