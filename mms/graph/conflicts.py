@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from mms.database.ids import POSITION_BITS, observation_range
 from mms.search.english import stem
+from mms.search.rows import matching_rows, one_of_each
 from mms.search.statements import Statement, compare, is_neutral
 
 # A thousand lines made from one template are half a million pairs, which would help nobody.
@@ -182,10 +183,6 @@ def _likely_partners(db: Connection, entity_id: int, added_ids: Sequence[int]) -
             *map(tuple, (words[: len(words) * 3 // 5 + 1], neutral, neutral[:half], neutral[half:]))
         }:
             if group:
-                rows = db.execute(
-                    "SELECT rowid FROM posting(?) WHERE rowid >= ? AND rowid < ?"
-                    " ORDER BY rowid DESC LIMIT ?",
-                    (" ".join(f'"{word}"' for word in group), first, id, _LIKELY // 2),
-                )
-                likely.update(row for (row,) in rows)
+                match = one_of_each([word] for word in group)
+                likely.update(matching_rows(db, match, first, id, _LIKELY // 2))
     return likely

@@ -4,8 +4,9 @@ import json
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from mms.search.rows import NAME_ROWS
+from mms.search.rows import END, NAME_ROWS, matching_rows
 from mms.search.spelling import edits_between, slips
+from mms.search.unspaced import all_grams
 from mms.search.words import fold, name_key, tokens
 
 _HINTS = 3
@@ -109,18 +110,13 @@ def _named_with(db: Connection, text: str, limit: int, *, unfinished: bool = Fal
     """The newest entities whose names hold all the words of the text."""
     words: list[str] = []
     for token in tokens(text)[:8]:
-        word = fold(token.word)
-        words += [word[i : i + 2] for i in range(len(word) - 1 or 1)] if token.unspaced else [word]
+        words += all_grams(token.word) if token.unspaced else [token.word]
     if not words:
         return []
     match = " ".join(f'"{word}"' for word in words)
     if unfinished and len(words[-1]) > 1:
         match += "*"
-    rows = db.execute(
-        "SELECT rowid - ?2 FROM posting(?1) WHERE rowid >= ?2 ORDER BY rowid DESC LIMIT ?3",
-        (match, NAME_ROWS, limit),
-    )
-    return [id for (id,) in rows]
+    return [row - NAME_ROWS for row in matching_rows(db, match, NAME_ROWS, END, limit)]
 
 
 def _names(db: Connection, ids: list[int], limit: int) -> list[str]:

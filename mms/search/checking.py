@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from pydantic_core import from_json
 
 from mms.search.index import Analyser, entity_texts, is_current
-from mms.search.rows import NAME_ROWS, TYPE_ROWS
+from mms.search.rows import END, NAME_ROWS, TYPE_ROWS
 from mms.search.words import is_listed
 
 _BATCH = 10_000
@@ -20,7 +20,7 @@ def problems(db: Connection) -> list[str]:
     stale = expected = 0
     for row, stored, fresh in _rows(db):
         stale += stored != fresh
-        expected += sum([hash((word, row)) for word in set((stored or "").split())])
+        expected += sum([hash((word, END - row)) for word in set((stored or "").split())])
 
     # Sums of hashes compare the two sets of pairs without holding either in memory.
     indexed = unlisted = listed = 0

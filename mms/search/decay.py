@@ -1,13 +1,17 @@
 """Time decay: a small lift for the entities that were used lately and often."""
 
 from collections.abc import Mapping
+from sqlite3 import Connection
 from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from mms.times import DAY
 
 # Less than one more word of a query is worth, so that it orders only results of like relevance.
 _MOST_LIFT = 0.06
 _HALF_LIFE = 14 * DAY
+_LAST_USED = 20
 
 
 class Recency(NamedTuple):
@@ -15,6 +19,16 @@ class Recency(NamedTuple):
     # By entity id, the last time and the number of the uses that are not in the database yet.
     # Other threads add to it.
     unsaved: Mapping[int, tuple[int, int]]
+
+    def last_used(self, db: Connection) -> list[int]:
+        """The few entities with most to gain, latest first."""
+        unsaved = dict(self.unsaved)
+        (saved,) = db.execute(
+            f"""SELECT json_group_array(id) FROM (
+                    SELECT id FROM entity ORDER BY used_at DESC LIMIT {_LAST_USED})"""
+        ).fetchone()
+        latest = sorted(unsaved, key=unsaved.__getitem__, reverse=True)[:_LAST_USED]
+        return [*latest, *from_json(saved)]
 
     def lift(self, entity_id: int, used_at: int, uses: int) -> float:
         """What the entity's scores are multiplied by."""

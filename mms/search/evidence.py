@@ -2,168 +2,231 @@
 
 A rare term's rows are all read. Of a common term's, only the newest are, and then those where it
 meets something else that the query asks for, which is what keeps old facts findable.
+
+A set of terms is a bit mask.
 """
 
-from collections.abc import Iterable
-from heapq import nlargest
-from itertools import combinations
+from collections.abc import Callable, Iterable
 from math import log
+from typing import NamedTuple
 
 from mms.database.ids import LAST_POSITION, POSITION_BITS, observation_range
-from mms.search.postings import NO_BOUND, Postings, Reader
+from mms.search.postings import EXACT_TOTAL, NO_BOUND, Postings, Reader
 from mms.search.query import Query, Term
-from mms.search.rows import NAME_ROWS, TYPE_ROWS
 
-_COMMON_TERMS = 6  # the most that are followed up
-_CHECKED_ROWS = 100  # up to this many rows are cheaper to read than to look for in a long list
-_MEETINGS = 60
-POW = 1
+_FOLLOWED_WEIGHT = 0.55  # lighter terms are only guesses, and not worth more reading
+_FOLLOWED_TERMS = 6
+_CHECKED_ROWS = 60  # up to this many rows are cheaper to read than to look for in a long list
+_MEETINGS = 40
+_ENOUGH_ROWS = 10
 _FOCUS_ENTITIES = 4
-_FOCUS_ROWS = 12
-_RECENT_ENTITIES = 8
+_FOCUS_ROWS = 8
+_ROWS_IN_NAMED_ENTITY = 300
 
 
 class Worth(dict[int, float]):
-    """Maps a set of terms, as a bit mask, to the sum over ideas of the best term's value."""
+    """Maps a set of terms to the sum, over their ideas, of the best term's value."""
 
     def __init__(self, terms: list[Term], values: list[float]) -> None:
-        self._ideas = [term.idea for term in terms]
+        self[0] = 0.0
         self._values = values
+        same_idea: dict[int, int] = {}
+        for place, term in enumerate(terms):
+            same_idea[term.idea] = same_idea.get(term.idea, 0) | 1 << place
+        self._same_idea = [same_idea[term.idea] for term in terms]
 
     def __missing__(self, mask: int) -> float:
-        best: dict[int, float] = {}
-        rest = mask
+        worth, rest = 0.0, mask
         while rest:
-            bit = rest.bit_length() - 1
-            rest ^= 1 << bit
-            idea, value = self._ideas[bit], self._values[bit]
-            if value > best.get(idea, 0.0):
-                best[idea] = value
-        worth = self[mask] = sum(best.values(), 0.0)
+            place = rest.bit_length() - 1
+            rivals = rest & self._same_idea[place]
+            rest ^= rivals
+            best = self._values[place]
+            while rivals := rivals ^ 1 << place:
+                place = rivals.bit_length() - 1
+                best = max(best, self._values[place])
+            worth += best
+        self[mask] = worth
         return worth
 
 
+class _Common(NamedTuple):
+    bit: int
+    term: Term
+    first_group: frozenset[str]
+
+
 class Evidence:
-    def __init__(self, reader: Reader, query: Query, before: int = NO_BOUND) -> None:
+    def __init__(
+        self, reader: Reader, query: Query, recent: Callable[[], list[int]], before: int = NO_BOUND
+    ) -> None:
+        """Looks at the entities below `before`. `recent` gives those last used, latest first."""
         self._reader = reader
         self._before = before
-        self._terms = query.terms
-        self.masks: dict[int, int] = {}  # by row: the terms that it holds
-        self.admitting = 0  # the terms that make a match
+        self._common: list[_Common] = []
+        self.rows: dict[int, int] = {}  # by observation, the terms that it holds
+        self.names: dict[int, int] = {}  # by entity, those in its names
+        self.labels: dict[int, int] = {}  # those in its names or type
+        self.entities: dict[int, int] = {}  # those anywhere in it; only matches are listed
         self.is_capped = False  # whether more entities match than were read
         self.named = [each for each in reader.entities_named(query.name_keys) if each[0] < before]
-        self._common: list[tuple[int, Term]] = []
 
-        total, last_entity_id = reader.db.execute(
-            "SELECT observation_count, last_entity_id FROM state"
-        ).fetchone()
-        counts, rare_rows = [], set()
-        for bit, term in enumerate(query.terms):
-            postings = reader.postings(term.match, before)
-            self._note(postings.rows, 1 << bit)
-            counts.append(_count(postings, total, last_entity_id))
+        terms = query.terms
+        found = [reader.postings(term.match, before) for term in terms]
+        self.worth, self.name_worth = _worths(reader, terms, found)
+        admitting = 0
+        rare: list[Term] = []
+        rare_rows: set[int] = set()
+        for place, (term, postings) in enumerate(zip(terms, found, strict=True)):
+            bit = 1 << place
+            self._note_rows(postings.observations, bit)
+            if postings.names or postings.types:
+                self._note_labels(postings.names, postings.types, bit)
             if term.admits:
-                self.admitting |= 1 << bit
+                admitting |= bit
                 self.is_capped |= postings.has_more_entities
             if postings.is_cut:
-                self._common.append((1 << bit, term))
-            elif term.admits and term.weight >= 0.5:
-                rare_rows.update(postings.rows)
-        values = _values(query.terms, counts, total + last_entity_id)
-        self.worth = Worth(query.terms, values)
+                self._common.append(_Common(bit, term, frozenset(term.groups[0])))
+            elif term.weight >= _FOLLOWED_WEIGHT and postings.observations:
+                rare.append(term)
+                rare_rows.update(postings.observations)
         if self._common:
-            self._follow_common_terms(rare_rows)
+            self._follow_common_terms(rare, rare_rows, recent)
+        if admitting != (1 << len(terms)) - 1:
+            self.entities = {id: mask for id, mask in self.entities.items() if mask & admitting}
+        for id, _, key in self.named:
+            if key == query.name_keys[0] and id not in self.labels:
+                self.labels[id] = 0
+                self.entities.setdefault(id, 0)
 
-    def complete(self, rows: Iterable[int]) -> None:
-        """Find out which common terms these rows hold, if that is not known."""
-        if self._common:
-            self._note_words(self._reader.words(rows))
+    def complete(self, observations: Iterable[tuple[int, str, str]]) -> None:
+        """Note the common terms in these observations, which may lie beyond what was read."""
+        if not self._common:
+            return
+        rows, entities = self.rows, self.entities
+        for row, _, text in observations:
+            words, mask = text.split(), 0
+            for bit, term, first_group in self._common:
+                if not first_group.isdisjoint(words) and (
+                    len(term.groups) == 1 or not any(map(set(words).isdisjoint, term.groups))
+                ):
+                    mask |= bit
+            if mask:
+                rows[row] = rows.get(row, 0) | mask
+                entities[row >> POSITION_BITS] = entities.get(row >> POSITION_BITS, 0) | mask
 
-    def _follow_common_terms(self, rare_rows: set[int]) -> None:
-        common = nlargest(_COMMON_TERMS, self._common, key=lambda each: self.worth[each[0]])
-        common = [each for each in common if each[1].weight >= 0.5]
-        names = [row for row in rare_rows if row >= NAME_ROWS]
-        best_names = nlargest(_FOCUS_ENTITIES, names, key=lambda row: self.worth[self.masks[row]])
+    def _follow_common_terms(
+        self, rare: list[Term], rare_rows: set[int], recent: Callable[[], list[int]]
+    ) -> None:
+        self._common.sort(key=lambda each: -self.worth[each.bit])
+        followed = [each for each in self._common if each.term.weight >= _FOLLOWED_WEIGHT]
+        del followed[_FOLLOWED_TERMS:]
         named = [id for id, _, _ in self.named[:_FOCUS_ENTITIES]]
-        recent = self._reader.recently_used(_RECENT_ENTITIES)
-        self.complete(NAME_ROWS + id for id in {*named, *recent} if id < self._before)
-        for id in {*named, *recent, *(row - NAME_ROWS for row in best_names)}:
+        common_bits = sum(each.bit for each in self._common)
+        focus = [id for id, mask in self.names.items() if mask & ~common_bits]
+        focus.sort(key=lambda id: -self.name_worth[self.names[id]])
+        del focus[_FOCUS_ENTITIES:]
+        if len(rare_rows) < _ENOUGH_ROWS and not named:
+            focus += self._reader.passing(recent()[: 2 * _FOCUS_ENTITIES])
+        for id in dict.fromkeys(named + focus):
             if id < self._before:
-                self._search_entity(id, common if id in named else [])
+                self._search_entity(id, followed if id in named else self._common[:1])
 
-        if len(rare_rows) <= _CHECKED_ROWS:
-            self.complete(rare_rows)
-        else:
-            common_bits = sum(bit for bit, _ in self._common)
-            rare = " OR ".join(
-                f"({term.match})"
-                for bit, term in enumerate(self._terms)
-                if term.admits and term.weight >= 0.5 and not common_bits >> bit & 1
-            )
-            for bit, term in common:
-                self._meet([f"({rare})", term.match], bit, len(rare_rows))
+        if len(rare_rows) > _CHECKED_ROWS:
+            any_rare = " OR ".join(f"({term.match})" for term in rare)
+            for bit, term, _ in followed:
+                self._note_rows(self._meetings([f"({any_rare})", term.match], len(rare_rows)), bit)
+        elif rare_rows:
+            self.complete(self._reader.observations(rare_rows))
+        self._meet_each_other(list({each.term.idea: each for each in followed[::-1]}.values()))
 
-        distinct = list({term.idea: (bit, term) for bit, term in reversed(common)}.values())[::-1]
-        groups = [distinct[:size] for size in range(len(distinct), 2, -1)]
-        for group in [*groups, *combinations(distinct[:3], 2)]:
-            mask = sum(bit for bit, _ in group)
-            if self._meet([term.match for _, term in group], mask, _MEETINGS) == _MEETINGS:
-                break
-
-    def _search_entity(self, entity_id: int, terms: list[tuple[int, Term]]) -> None:
-        newest = self._reader.observations(entity_id, _FOCUS_ROWS, newest=True)
-        self._note_words((id, words) for id, _, words in newest)
+    def _search_entity(self, entity_id: int, common: list[_Common]) -> None:
+        newest = self._reader.observations_of(entity_id, _FOCUS_ROWS, newest=True)
+        self.complete(newest)
         if len(newest) == _FOCUS_ROWS:
-            low, high = observation_range(entity_id)
-            for bit, term in terms:
-                self._note(self._reader.rows(term.match, low, high, 5 * _MEETINGS), bit)
+            low, high = observation_range(entity_id)[0], newest[-1][0]
+            for bit, term, _ in common:
+                rows = self._reader.rows(term.match, low, high, _ROWS_IN_NAMED_ENTITY)
+                self._note_rows(rows, bit)
 
-    def _meet(self, matches: list[str], mask: int, limit: int) -> int:
-        rows = self._reader.rows(" AND ".join(matches), 0, self._before << POSITION_BITS, limit)
-        self._note(rows, mask)
-        return len(rows)
+    def _meet_each_other(self, common: list[_Common]) -> None:
+        """Find rows with the two rarest terms, narrowing by the next while there are too many."""
+        common.sort(key=lambda each: -self.worth[each.bit])
+        matches = [each.term.match for each in common]
+        met: list[int] = []
+        for count in range(2, len(matches) + 1):
+            rows = self._meetings(matches[:count], _MEETINGS)
+            met = rows + met
+            if len(rows) < _MEETINGS:
+                break
+        if len(met) < _ENOUGH_ROWS and len(matches) > 2:
+            met += self._meetings([f"({matches[0]} OR {matches[1]})", matches[2]], _MEETINGS)
+        if met:
+            self.complete(self._reader.observations(dict.fromkeys(met[:_CHECKED_ROWS])))
 
-    def _note(self, rows: list[int], mask: int) -> None:
-        masks = self.masks
-        both = {row: masks[row] | mask for row in masks.keys() & rows} if masks else {}
-        masks.update(dict.fromkeys(rows, mask))
-        masks.update(both)
+    def _meetings(self, matches: list[str], limit: int) -> list[int]:
+        return self._reader.rows(" AND ".join(matches), 0, self._before << POSITION_BITS, limit)
 
-    def _note_words(self, rows: Iterable[tuple[int, str]]) -> None:
-        for row, text in rows:
-            lacks = set(text.split()).isdisjoint
-            for bit, term in self._common:
-                if not any(map(lacks, term.groups)):
-                    self.masks[row] = self.masks.get(row, 0) | bit
+    def _note_rows(self, found: list[int], bit: int) -> None:
+        _mark(self.rows, found, bit)
+        _mark(self.entities, [row >> POSITION_BITS for row in found], bit)
+
+    def _note_labels(self, names: list[int], types: list[int], bit: int) -> None:
+        _mark(self.names, names, bit)
+        _mark(self.labels, names + types, bit)
+        _mark(self.entities, names + types, bit)
 
 
-def _count(postings: Postings, total: int, last_entity_id: int) -> float:
-    """How many rows hold the term. If not all were read, judge by how close together they lie."""
-    rows = postings.rows
-    if not postings.is_cut:
-        return len(rows)
-    observations = [row for row in rows if row < TYPE_ROWS]
-    if not observations:
-        return (
-            len(rows)
-            * last_entity_id
-            / (rows[0] % TYPE_ROWS - min(r % TYPE_ROWS for r in rows) + 1)
-        )
-    first, last = observations[0], observations[-1]
-    entities = (first >> POSITION_BITS) - (last >> POSITION_BITS)
-    if entities:
-        spanned = max((entities + 1) * total / last_entity_id, first & LAST_POSITION)
+def _mark(masks: dict[int, int], keys: list[int], bit: int) -> None:
+    if len(keys) > 4 * len(masks):
+        marked = dict.fromkeys(keys, bit)
+        for key in masks.keys() & marked.keys():
+            marked[key] |= masks[key]
+        masks.update(marked)
+    else:
+        known = masks.get
+        for key in keys:
+            masks[key] = known(key, 0) | bit
+
+
+def _worths(reader: Reader, terms: list[Term], found: list[Postings]) -> tuple[Worth, Worth]:
+    """What the terms are worth anywhere, and in a name: their weight times their rarity there."""
+    entities, observations, last_id = reader.db.execute(
+        "SELECT entity_count, observation_count, last_entity_id FROM state"
+    ).fetchone()
+    values, name_values = [], []
+    typed: dict[int, float] = {}
+    for term, postings in zip(terms, found, strict=True):
+        names = _count_entities(postings.names, entities)
+        count = names + _count_entities(postings.types, entities) + len(postings.observations)
+        if postings.is_cut and postings.observations:
+            count += _count_unread(postings.observations, observations, last_id)
+        rarity = _rarity(count, observations + entities)
+        # A stand-in for a common word gains nothing by being rare itself.
+        rarity = min(rarity, typed.setdefault(term.idea, rarity))
+        values.append(term.weight * rarity)
+        # A name that many facts mention still picks out its entity.
+        name_values.append(term.weight * max(rarity, _rarity(names, entities)) if names else 0.0)
+    worth = Worth(terms, values)
+    return worth, Worth(terms, name_values) if any(name_values) else worth
+
+
+def _rarity(count: float, total: int) -> float:
+    """BM25's inverse document frequency."""
+    return log(1 + (max(total - count, 0) + 0.5) / (count + 0.5))
+
+
+def _count_entities(ids: list[int], total: int) -> float:
+    if len(ids) <= EXACT_TOTAL:
+        return len(ids)
+    return len(ids) * max(1, total / (ids[0] - ids[-1] + 1))
+
+
+def _count_unread(rows: list[int], total: int, last_entity_id: int) -> float:
+    """Guess how many more observations hold a term from how close together these lie."""
+    first, last = rows[0], rows[-1]
+    if entities := (first >> POSITION_BITS) - (last >> POSITION_BITS):
+        spanned = max((entities + 1) * total / last_entity_id, first & LAST_POSITION, len(rows))
     else:
         spanned = first - last + 1
-    return max(len(rows), len(observations) * total / max(spanned, len(observations)))
-
-
-def _values(terms: list[Term], counts: list[float], total: int) -> list[float]:
-    """Each term's weight times BM25's measure of rarity."""
-    values = []
-    rarest: dict[int, float] = {}
-    for term, count in zip(terms, counts, strict=True):
-        rarity = log(1 + (max(total - count, 0) + 0.5) / (count + 0.5)) ** POW
-        # A stand-in for a common word gains nothing by being rare itself.
-        values.append(term.weight * min(rarity, rarest.setdefault(term.idea, rarity)))
-    return values
+    return max(0, len(rows) * (total / spanned - 1))

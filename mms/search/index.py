@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from mms.search.english import stem
-from mms.search.rows import NAME_ROWS, TYPE_ROWS
+from mms.search.rows import END, NAME_ROWS, TYPE_ROWS, matching_rows, one_of_each
 from mms.search.synonyms import rekey_synonyms, seed_synonyms
 from mms.search.words import (
     ANALYSER_VERSION,
@@ -78,15 +78,14 @@ class IndexWriter:
     def flush(self) -> None:
         if self._entities:
             self._analyse_entities()
-        # FTS5 starts a new segment whenever the row id goes down, hence the sorting.
         if self._removed:
             self._db.executemany(
                 "INSERT INTO posting (posting, rowid, words) VALUES ('delete', ?, ?)",
-                sorted(self._removed.items()),
+                _in_stored_order(self._removed),
             )
         if self._added:
             self._db.executemany(
-                "INSERT INTO posting (rowid, words) VALUES (?, ?)", sorted(self._added.items())
+                "INSERT INTO posting (rowid, words) VALUES (?, ?)", _in_stored_order(self._added)
             )
         if self._analyser.witnesses:
             self._learn_words()
@@ -142,13 +141,15 @@ class IndexWriter:
         for word, witness in listed:
             if witness not in rows:
                 continue
-            other = self._db.execute(
-                "SELECT rowid FROM posting(?) LIMIT 1", (f'"{word}"',)
-            ).fetchone()
-            if other:
+            if other := matching_rows(self._db, one_of_each([[word]]), 0, END, 1):
                 self._db.execute("UPDATE word SET witness = ? WHERE word = ?", (other[0], word))
             else:
                 self._db.execute("DELETE FROM word WHERE word = ?", (word,))
+
+
+def _in_stored_order(rows: dict[int, str]) -> list[tuple[int, str]]:
+    """FTS5 starts a new segment whenever the row id goes down."""
+    return [(END - row, rows[row]) for row in sorted(rows, reverse=True)]
 
 
 def entity_texts(db: Connection, ids: list[int]) -> list[Any]:

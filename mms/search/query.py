@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mms.search import vocabulary
 from mms.search.associations import associated, associated_in_run
 from mms.search.english import STOP_WORDS, VAGUE_WORDS, stem
+from mms.search.rows import one_of_each
 from mms.search.unspaced import all_grams, pieces
 from mms.search.words import Token, fold, name_key, tokens
 
@@ -183,5 +184,4 @@ class _Builder:
     ) -> None:
         groups = tuple(groups)
         if groups and all(groups):
-            match = " AND ".join(['("' + '" OR "'.join(words) + '")' for words in groups])
-            self.terms.append(Term(idea, groups, match, weight, admits))
+            self.terms.append(Term(idea, groups, one_of_each(groups), weight, admits))

@@ -1,181 +1,170 @@
-"""The second stage of a search: scoring the rows, and from them the entities.
+"""The second stage of a search: scoring the observations, and from them the entities.
 
-Every row gets a rough score from the terms that it and its entity hold. The best are then read,
-and scored again with their neighbours, their wording and how lately their entity was used.
+Every observation gets a rough score from the terms that it and its entity hold. The best are then
+read, and scored again with their neighbours, their wording and how lately their entity was used.
 """
 
 from collections.abc import Collection
-from math import log
-from sqlite3 import Connection
+from operator import itemgetter
 from typing import NamedTuple
 
-from mms.database.ids import POSITION_BITS
+from mms.database.ids import LAST_POSITION, POSITION_BITS
 from mms.search.decay import Recency
 from mms.search.evidence import Evidence
+from mms.search.postings import Reader
 from mms.search.query import Query
-from mms.search.rows import NAME_ROWS, TYPE_ROWS
-from mms.search.words import fold
 
-# A term counts in full in the observation, and for less the further from it that it is.
-OWN, NEXT, NEAR, ENTITY = 0.5, 0.2, 0.15, 0.15
-NAME = 0.6  # more for a term in a name
-WHOLE_NAME = 1.4  # and more again if the query holds all of that name
-LENGTH = 0.03
-PHRASE = 0.15
-SHORTLIST = 30
-SPREAD = 10
-STEPS = (-1, 1)
-_RECENT = 1e-6
+# A term counts in full in the observation or its entity's name or type. It loses the first share
+# if it is one observation away, the second too if it is two away, and the third if it is further.
+_OWN, _NEXT, _NEAR, _ENTITY = 0.5, 0.22, 0.16, 0.12
+_NAME = 0.6  # more for a term in a name
+_WHOLE_NAME = 1.8  # or this, if the query holds all of that name
+_AS_TYPED = 1.15  # for holding the whole query, letter for letter
+_LONG_TEXT = 1_500  # characters; a text this long loses a sixth
+
+_SHORTLIST = 20
+_NEIGHBOURED = 8  # the observations next to this many of the best are read too
+_ROUGH_ENTITY = 0.45
+_FIRST = 1e6
+_TIE_BREAK = 1e-6
 
 
 class Ranked(NamedTuple):
-    entity_id: int
+    """Tuples of these sort from worst to best."""
+
+    exactness: int  # above 0 if the query is the entity's name or alias
     score: float
+    entity_id: int
     name: str
     type: str
     observation_count: int
     relation_count: int
     observations: list[tuple[float, str]]  # the best that match, with their scores, best first
-    is_matched_by_label: bool  # whether the name and type are all that match
+    is_matched_by_label: bool  # whether no observation adds to what its name and type match
 
 
 class Ranker:
-    def __init__(self, db: Connection, query: Query, evidence: Evidence, recency: Recency) -> None:
-        self._db = db
-        self._query = query
+    def __init__(self, reader: Reader, query: Query, evidence: Evidence, recency: Recency) -> None:
+        self._reader = reader
         self._evidence = evidence
         self._recency = recency
-        self._tally()
-
-    def _tally(self) -> None:
-        evidence = self._evidence
-        anywhere: dict[int, int] = {}
-        self._labels: dict[int, int] = {}
-        self._names: dict[int, int] = {}
-        known = anywhere.get
-        for row, mask in evidence.masks.items():
-            if row < TYPE_ROWS:
-                id = row >> POSITION_BITS
-            else:
-                id = row % TYPE_ROWS
-                self._labels[id] = self._labels.get(id, 0) | mask
-                if row >= NAME_ROWS:
-                    self._names[id] = mask
-            anywhere[id] = known(id, 0) | mask
-        admitting = evidence.admitting
-        if admitting != (1 << len(self._query.terms)) - 1:
-            anywhere = {id: mask for id, mask in anywhere.items() if mask & admitting}
-        self._precedence: dict[int, int] = {}
-        self._whole_names = set()
-        text = self._query.text.strip()
+        self._phrase = query.text.lower().strip(" ?.!？。")
+        name_worth = evidence.name_worth
+        self._bonus = {id: _NAME * name_worth[mask] for id, mask in evidence.names.items()}
+        self._exactness: dict[int, int] = {}
         for id, name, key in evidence.named:
-            self._whole_names.add(id)
-            if key == self._query.name_keys[0]:
-                precedence = 3 if name == text else 2 if name.lower() == text.lower() else 1
-                self._precedence[id] = max(precedence, self._precedence.get(id, 0))
-                anywhere.setdefault(id, 0)
-                evidence.masks.setdefault(NAME_ROWS + id, 0)
-        self.matches = anywhere  # by entity: the terms that it holds anywhere
+            self._bonus[id] = _WHOLE_NAME * name_worth[evidence.names.get(id, 0)]
+            if key == query.name_keys[0]:
+                exactness = 1 + (name.lower() == query.text.lower()) + (name == query.text)
+                self._exactness[id] = max(exactness, self._exactness.get(id, 0))
 
     def best(
         self, among: Collection[int], count: int, recent: Collection[int] = ()
     ) -> list[Ranked]:
-        """The best `count` of these matching entities, best first."""
-        rows = self._shortlist(among, count, recent)
-        self._evidence.complete(row for row in rows if row < TYPE_ROWS)
-        ranked = self._score(rows)
-        precedence = self._precedence.get
-        ranked.sort(key=lambda e: (precedence(e.entity_id, 0), e.score, e.entity_id), reverse=True)
-        return ranked[:count]
-
-    def unscored(self, ids: list[int]) -> list[Ranked]:
-        """These entities, in this order, for a search that has filters and no words."""
-        return self._score([NAME_ROWS + id for id in ids])
-
-    def _name_bonus(self, id: int) -> float:
-        weight = NAME + WHOLE_NAME if id in self._whole_names else NAME
-        return weight * self._evidence.worth[self._names.get(id, 0)]
+        """The best `count` of these matching entities, best first. Ties go to `recent` ones."""
+        return sorted(self.score(self._shortlist(among, count, recent)), reverse=True)[:count]
 
     def _shortlist(self, among: Collection[int], count: int, recent: Collection[int]) -> list[int]:
-        worth, matches, labels = self._evidence.worth, self.matches, self._labels
-        bonus = {id: (1 - OWN) * worth[matches[id]] * 0.6 for id in among}
-        for id in self._names.keys() & bonus.keys():
-            bonus[id] += self._name_bonus(id)
-        for id in bonus.keys() & recent:
-            bonus[id] += _RECENT
-        for id in self._precedence.keys() & bonus.keys():
-            bonus[id] += 1e6 * self._precedence[id]
-        label = labels.get
-        scored = [
-            (0.7 * worth[mask | label(id, 0)] + bonus[id], id, row)
-            for row, mask in self._evidence.masks.items()
-            if (id := row >> POSITION_BITS if row < TYPE_ROWS else row % TYPE_ROWS) in bonus
-        ]
-        scored.sort(reverse=True)
-        rows = [row for _, _, row in scored[:SHORTLIST]]
-        masks = self._evidence.masks
-        rows = list(
-            {
-                *rows,
-                *(
-                    row + step
-                    for _, id, row in scored[:SPREAD]
-                    if row < TYPE_ROWS
-                    for step in STEPS
-                    if row + step in masks or id in self._names
-                ),
-            }
-        )
-        entities = {id for _, id, _ in scored[:SHORTLIST]}
-        for _, id, row in scored[SHORTLIST:]:
-            if len(entities) >= count and id not in entities:
-                break
-            if id not in entities:
-                entities.add(id)
-                rows.append(row)
-        return rows
-
-    def _score(self, rows: list[int]) -> list[Ranked]:
-        worth, held = self._evidence.worth, self._evidence.masks.get
-        by_entity: dict[int, list[tuple[float, str]]] = {
-            row % TYPE_ROWS: [] for row in rows if row >= TYPE_ROWS
+        evidence = self._evidence
+        worth, entities, labels = evidence.worth, evidence.entities, evidence.labels
+        base = {id: _ROUGH_ENTITY * worth[entities[id]] for id in among}
+        labelled = [id for id in labels if id in base]
+        for id in labelled:
+            base[id] += worth[labels[id]] + self._bonus.get(id, 0.0)
+            base[id] += _FIRST * self._exactness.get(id, 0)
+        for id in base.keys() & recent:
+            base[id] += _TIE_BREAK
+        rough = {
+            row: worth[mask] + base[id]
+            for row, mask in evidence.rows.items()
+            if (id := row >> POSITION_BITS) in base
         }
-        phrase = fold(self._query.text).strip(" ?.!")
-        telling = set()
-        for row, content in self._db.execute(
-            "SELECT value, content FROM json_each(?) CROSS JOIN observation ON observation.id = value",
-            (str(rows),),
-        ).fetchall():
+        rough.update({label_row(id): base[id] for id in labelled})
+        rows = sorted(rough, key=rough.__getitem__, reverse=True)
+
+        chosen = rows[:_SHORTLIST]
+        listed = {row >> POSITION_BITS for row in chosen}
+        count = min(count, len(base))
+        for row in rows:
+            if len(listed) >= count:
+                break
+            if row >> POSITION_BITS not in listed:
+                chosen.append(row)
+                listed.add(row >> POSITION_BITS)
+        for row in rows[:_NEIGHBOURED]:
             id = row >> POSITION_BITS
-            if id not in self.matches:
-                continue
-            label = self._labels.get(id, 0)
+            for near in (row - 1, row + 1):
+                if near >> POSITION_BITS == id and (near in rough or id in evidence.names):
+                    chosen.append(near)
+        return list(dict.fromkeys(chosen))
+
+    def score(self, rows: list[int]) -> list[Ranked]:
+        """The entities of these rows, in the order of their first rows."""
+        evidence, phrase = self._evidence, self._phrase
+        observations = self._reader.observations(rows)
+        evidence.complete(observations)
+        worth, held, labels, anywhere = (
+            evidence.worth,
+            evidence.rows.get,
+            evidence.labels.get,
+            evidence.entities.get,
+        )
+        scores: dict[int, list[tuple[float, str]]] = {row >> POSITION_BITS: [] for row in rows}
+        telling = set()
+        for row, content, _ in observations:
+            id = row >> POSITION_BITS
+            label = labels(id, 0)
             own = held(row, 0) | label
+            everything = anywhere(id, 0)
             if own != label:
                 telling.add(id)
-            beside = own | held(row - 1, 0) | held(row + 1, 0)
-            near = beside | held(row - 2, 0) | held(row + 2, 0)
-            score = OWN * worth[own] + NEXT * worth[beside] + NEAR * worth[near]
-            score += ENTITY * worth[near | self.matches[id]]
-            score *= 1 - LENGTH * log(len(content) + 20) + LENGTH * 3
-            if phrase in fold(content):
-                score *= 1 + PHRASE
-            by_entity.setdefault(id, []).append((score, content))
+            if own == everything:
+                score = worth[own]
+            else:
+                beside = own | held(row - 1, 0) | held(row + 1, 0)
+                near = beside | held(row - 2, 0) | held(row + 2, 0)
+                score = _OWN * worth[own] + _NEXT * worth[beside] + _NEAR * worth[near]
+                score += _ENTITY * worth[everything]
+            if phrase in (text := content.lower()) and _stands_alone(phrase, text):
+                score *= _AS_TYPED
+            scores[id].append((score * (1 + len(content) / _LONG_TEXT) ** -0.25, content))
+
         ranked = []
-        for id, name, type, observations, relations, used_at, uses in self._db.execute(
-            """SELECT entity.id, name, entity.type, observation_count, relation_count, used_at, use_count
-               FROM json_each(?) CROSS JOIN entity ON entity.id = value""",
-            (str(list(by_entity)),),
+        for (
+            id,
+            name,
+            type,
+            observation_count,
+            relation_count,
+            used_at,
+            uses,
+        ) in self._reader.db.execute(
+            """SELECT e.id, name, e.type, observation_count, relation_count, used_at, use_count
+               FROM json_each(?) CROSS JOIN entity AS e ON e.id = value""",
+            (str(list(scores)),),
         ).fetchall():
-            found = by_entity[id]
-            bonus = self._name_bonus(id) if id in self._names else 0.0
-            lift = self._recency.lift(id, used_at, uses)
-            found = sorted([((score + bonus) * lift, text) for score, text in found], reverse=True)
-            alone = (1 - ENTITY) * worth[self._labels.get(id, 0)] + ENTITY * worth[
-                self.matches.get(id, 0)
-            ]
-            score = max((alone + bonus) * lift, found[0][0] if found else 0.0)
+            bonus, lift = self._bonus.get(id, 0.0), self._recency.lift(id, used_at, uses)
+            found = [((score + bonus) * lift, content) for score, content in scores[id]]
+            found.sort(key=itemgetter(0), reverse=True)
+            score = found[0][0] if found else 0.0
+            if label := labels(id, 0):
+                score = max(score, (worth[label] + bonus) * lift)
+            exactness = self._exactness.get(id, 0)
+            counts = observation_count, relation_count
             ranked.append(
-                Ranked(id, score, name, type, observations, relations, found, id not in telling)
+                Ranked(exactness, score, id, name, type, *counts, found, id not in telling)
             )
         return ranked
+
+
+def label_row(entity_id: int) -> int:
+    """Stands for an entity's name and type among observations. None has this position."""
+    return entity_id << POSITION_BITS | LAST_POSITION
+
+
+def _stands_alone(phrase: str, text: str) -> bool:
+    """Whether the text holds the phrase other than inside a longer word."""
+    if not phrase.isascii():
+        return True
+    before, _, after = text.partition(phrase)
+    return not (before[-1:].isalnum() or after[:1].isalnum())

@@ -1,6 +1,6 @@
 """The entities one relation away from the best hits."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from mms.search.words import index_words
 
 _MOST_RELATED = 10
 _HITS_FOLLOWED = 3
-_RELATIONS_WEIGHED = 16  # of each hit, in each direction, newest first
+_RELATIONS_WEIGHED = 12  # of each hit, in each direction, newest first
 
 _RELATIONS = f"""
     SELECT * FROM (
@@ -31,7 +31,7 @@ class Related(NamedTuple):
 
 
 def related_entities(
-    db: Connection, hits: Sequence[tuple[int, str]], shown: Container[int], stems: Container[str]
+    db: Connection, hits: Sequence[tuple[int, str]], shown: Container[int], stems: Collection[str]
 ) -> list[Related]:
     """For hits given by id and name, best first.
 
@@ -43,6 +43,8 @@ def related_entities(
     others: list[Related] = []
     followed = set()
     for id, name in hits[:_HITS_FOLLOWED]:
+        if len(asked) + len(others) >= _MOST_RELATED:
+            break
         followed.add(id)
         for other_id, other, type, relation, direction in db.execute(_RELATIONS, (id,)).fetchall():
             if relation not in is_asked:
@@ -54,5 +56,8 @@ def related_entities(
     return (asked + others)[:_MOST_RELATED]
 
 
-def _speaks_of(stems: Container[str], relation: str) -> bool:
-    return any(stem(word) in stems for word in index_words(relation))
+def _speaks_of(stems: Collection[str], relation: str) -> bool:
+    lowered = relation.lower()
+    return any(each[:3] in lowered for each in stems) and any(
+        stem(word) in stems for word in index_words(relation)
+    )

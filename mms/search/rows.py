@@ -4,11 +4,30 @@ An observation's row has the observation's id. Types lie above all observations 
 all types, so reading a word's rows downwards meets the names first and the oldest facts last.
 """
 
-from mms.database.ids import POSITION_BITS
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+
+from pydantic_core import from_json
 
 TYPE_ROWS = 1 << 60
 NAME_ROWS = 2 << 60
+# FTS5 reads upwards twice as fast as downwards, so a row is kept under END minus its id.
+END = 3 << 60
+
+ROWS_MATCHING = f"""
+    SELECT json_group_array({END} - rowid) FROM (
+        SELECT rowid FROM posting(:match) WHERE rowid > {END} - :high AND rowid <= {END} - :low {{}}
+        ORDER BY rowid LIMIT :limit)"""
+_UNFILTERED = ROWS_MATCHING.format("")
 
 
-def entity_of(row: int) -> int:
-    return row >> POSITION_BITS if row < TYPE_ROWS else row % TYPE_ROWS
+def matching_rows(db: Connection, match: str, low: int, high: int, limit: int) -> list[int]:
+    """The highest rows from `low` up to but excluding `high`, highest first."""
+    values = {"match": match, "low": low, "high": high, "limit": limit}
+    rows: list[int] = from_json(db.execute(_UNFILTERED, values).fetchone()[0])
+    return rows
+
+
+def one_of_each(groups: Iterable[Sequence[str]]) -> str:
+    """The FTS5 query for rows that hold a word from each group. No word holds a quote."""
+    return " AND ".join(['("' + '" OR "'.join(words) + '")' for words in groups])

@@ -10,10 +10,8 @@ _MARGIN = 40
 _PLACES_PER_WORD = 20
 
 
-def snippet(content: str, terms: Iterable[Term]) -> str:
-    """The whole text if it is short, else the stretch that holds most of the query."""
-    if len(content) <= LONGEST_SNIPPET:
-        return content
+def window(content: str, terms: Iterable[Term]) -> str:
+    """The stretch of a long text that holds most of the query."""
     width = LONGEST_SNIPPET - 2
     places = sorted(_places(content, terms))
     best, first, last = 0.0, 0, 0

@@ -23,7 +23,7 @@ _FUNCTION_KANA = """
     それ これ その この っ は が を に の で と も へ や か な た て だ ね よ る
 """
 
-_CHARACTER_WEIGHT = 0.5
+_CHARACTER_WEIGHT = 0.25
 _SEAM_WEIGHT = 0.5
 _HIRAGANA_WEIGHT = 0.5
 
@@ -67,7 +67,7 @@ def _syllabic(text: str, *, alone: bool) -> Iterator[Piece]:
     is_function = [character in _FUNCTION_CHARACTERS for character in text]
     for start in range(len(text) - 1):
         functions = is_function[start] + is_function[start + 1]
-        if len(text) == 2 and alone or functions == 0:
+        if (len(text) == 2 and alone) or functions == 0:
             yield Piece((text[start : start + 2],), 1.0, True)
         elif functions == 1:
             yield Piece((text[start : start + 2],), _SEAM_WEIGHT, True)
