@@ -37,6 +37,9 @@ def install_in_checkout(extra: str) -> None:
     if is_whole and stamp.stat().st_mtime_ns > (ROOT / "pyproject.toml").stat().st_mtime_ns:
         return
     install(venv, extra, "--editable")
+    # Installers compile only what they copy. Without this, where PYTHONDONTWRITEBYTECODE is set or
+    # the checkout is another user's, every start would compile mms again.
+    run(venv / "bin" / "python", "-m", "compileall", "-q", "mms")
     for name in ("run", extra):
         (venv / f"installed-{name}").write_text(f"{ROOT}\n")
 
