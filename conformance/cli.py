@@ -154,11 +154,17 @@ def main(arguments: list[str]) -> int:
         allow_writes=options.allow_writes,
     )
     try:
-        run = trio.run(run_checks, target, checks, revisions, show_revision)
-    except BaseExceptionGroup as group:
-        if not group.subgroup(KeyboardInterrupt):
-            raise
-        return 130
+        # Ctrl-C then reaches the running check alone, which can still clean up after itself.
+        run = trio.run(
+            run_checks,
+            target,
+            checks,
+            revisions,
+            show_revision,
+            restrict_keyboard_interrupt_to_checkpoints=True,
+        )
+    except* KeyboardInterrupt:
+        parser.exit(130)
     say(report.summary(run))
     for path, render in ((options.json, report.as_json), (options.junit, report.as_junit)):
         try:
