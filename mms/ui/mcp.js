@@ -1,0 +1,97 @@
+// A client for MCP 2026-07-28 over Streamable HTTP, which needs no handshake and no session.
+
+const VERSION = "2026-07-28";
+const META = {
+  "io.modelcontextprotocol/protocolVersion": VERSION,
+  "io.modelcontextprotocol/clientCapabilities": {},
+  "io.modelcontextprotocol/clientInfo": { name: "mms ui", version: "1" },
+};
+
+export class Unauthorized extends Error {}
+
+export class Client {
+  #token;
+  #lastId = 0;
+
+  constructor(token) {
+    this.#token = token;
+  }
+
+  async call(name, args, signal) {
+    const result = await this.#request("tools/call", { name, arguments: args }, signal);
+    if (result.isError) throw new Error(result.content[0].text);
+    return result.structuredContent;
+  }
+
+  /** Yields each page of a tool's result, for as long as the caller wants more. */
+  async *pages(name, args, signal) {
+    let cursor;
+    do {
+      const page = await this.call(name, { ...args, cursor }, signal);
+      cursor = page.nextCursor;
+      yield page;
+    } while (cursor);
+  }
+
+  async read(uri, signal) {
+    const { contents } = await this.#request("resources/read", { uri }, signal);
+    return JSON.parse(contents[0].text);
+  }
+
+  async toolNames() {
+    const { tools } = await this.#request("tools/list", {});
+    return tools.map((tool) => tool.name);
+  }
+
+  async completeName(value) {
+    const { completion } = await this.#request("completion/complete", {
+      ref: { type: "ref/resource", uri: "memory://entities/{name}" },
+      argument: { name: "name", value },
+    });
+    return completion.values;
+  }
+
+  /** Calls `onNews` once the subscription holds, and after each change, until the stream ends. */
+  async listen(uri, onNews, signal) {
+    const notifications = { resourceSubscriptions: [uri] };
+    const response = await this.#post("subscriptions/listen", { notifications }, signal);
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    let unfinished = "";
+    for (let chunk; !(chunk = await reader.read()).done;) {
+      const lines = (unfinished + chunk.value).split("\n");
+      unfinished = lines.pop();
+      if (lines.some((line) => line.startsWith("data:") && JSON.parse(line.slice(5)).method)) {
+        onNews();
+      }
+    }
+  }
+
+  async #request(method, params, signal) {
+    const { result, error } = await (await this.#post(method, params, signal)).json();
+    if (error) throw new Error(error.message);
+    return result;
+  }
+
+  async #post(method, params, signal) {
+    const name = params.name ?? params.uri;
+    const message = { jsonrpc: "2.0", id: ++this.#lastId, method };
+    const response = await fetch("/mcp", {
+      method: "POST",
+      signal,
+      headers: {
+        Accept: "application/json, text/event-stream",
+        Authorization: `Bearer ${encodeURIComponent(this.#token)}`,
+        "Content-Type": "application/json",
+        "MCP-Protocol-Version": VERSION,
+        "Mcp-Method": method,
+        ...(name && { "Mcp-Name": name }),
+      },
+      body: JSON.stringify({ ...message, params: { ...params, _meta: META } }),
+    }).catch((error) => {
+      throw signal?.aborted ? error : new Error("mms is not answering. Is mms ui still running?");
+    });
+    if (response.status === 401) throw new Unauthorized("This page's link has expired.");
+    if (!response.ok) throw new Error(await response.text());
+    return response;
+  }
+}

@@ -1,0 +1,15 @@
+// The page's addresses. They live in the fragment, so names and queries reach no log.
+
+export function link(view, params = {}) {
+  const query = new URLSearchParams(Object.entries(params).filter(([, value]) => value));
+  return `#/${view}${query.size ? `?${query}` : ""}`;
+}
+
+export function entityHref(name) {
+  return link("entity", { name });
+}
+
+export function currentRoute() {
+  const [, view, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
+  return { view, params: Object.fromEntries(new URLSearchParams(query)) };
+}
