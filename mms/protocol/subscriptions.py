@@ -49,7 +49,9 @@ class Watcher:
         for uri in uris:
             topic = self._topics.get(uri)
             if topic and topic.fingerprint is _UNKNOWN:
-                await self._check(uri, topic)
+                fingerprint = await self._service.fingerprint(uri)
+                if topic.fingerprint is _UNKNOWN:
+                    topic.fingerprint = fingerprint
 
     async def run(self) -> NoReturn:
         seen = None
@@ -70,10 +72,12 @@ class Watcher:
 
     async def _check(self, uri: str, topic: _Topic) -> None:
         fingerprint = await self._service.fingerprint(uri)
-        if topic.fingerprint is not _UNKNOWN and topic.fingerprint != fingerprint:
-            for subscriber in topic.subscribers:
+        before, topic.fingerprint = topic.fingerprint, fingerprint
+        if before is not _UNKNOWN and before != fingerprint:
+            for subscriber in list(topic.subscribers):
                 subscriber.notify(uri)
-        topic.fingerprint = fingerprint
+                # Waking a thousand at once would put them all ahead of the next call.
+                await trio.lowlevel.checkpoint()
 
 
 class Subscriber:
@@ -103,8 +107,9 @@ class Subscriber:
             self._watcher.remove(uri, self)
 
     def notify(self, uri: str) -> None:
-        self._changed[uri] = None
-        self._waiting.unpark_all()
+        if uri in self._uris:
+            self._changed[uri] = None
+            self._waiting.unpark_all()
 
     def close(self) -> None:
         self._closed = True

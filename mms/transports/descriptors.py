@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 import trio
 
 _CHUNK_BYTES = 64 * 1024
+# For a terminal that another program has left non-blocking.
+_RETRY_SECONDS = 0.02
 
 
 def _can_poll(fd: int) -> bool:
@@ -27,13 +29,16 @@ class Input:
 
     async def read(self) -> bytes:
         """Some bytes, or none at the end. A hang-up of any kind is an end."""
-        try:
-            if not self._polled:
-                return await trio.to_thread.run_sync(self._read_now, abandon_on_cancel=True)
-            await trio.lowlevel.wait_readable(self._fd)
-            return self._read_now()
-        except OSError:
-            return b""
+        while True:
+            try:
+                if not self._polled:
+                    return await trio.to_thread.run_sync(self._read_now, abandon_on_cancel=True)
+                await trio.lowlevel.wait_readable(self._fd)
+                return self._read_now()
+            except BlockingIOError:
+                await trio.sleep(_RETRY_SECONDS)
+            except OSError:
+                return b""
 
     def _read_now(self) -> bytes:
         return os.read(self._fd, _CHUNK_BYTES)
@@ -87,6 +92,7 @@ class Output:
             try:
                 written = await self._write_when_able(chunk)
             except BlockingIOError:
+                await trio.sleep(_RETRY_SECONDS)
                 continue
             except OSError as error:
                 return error

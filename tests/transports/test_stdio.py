@@ -85,15 +85,18 @@ def test_one_socket_may_be_both(tmp_path):
 
 
 @on_posix
-def test_a_person_at_a_terminal_is_told_what_is_awaited(tmp_path):
+@pytest.mark.parametrize("blocking", [True, False])
+def test_a_person_at_a_terminal_is_told_what_is_awaited(tmp_path, blocking):
     keyboard, terminal = os.openpty()
+    os.set_blocking(terminal, blocking)
     with (
         open(keyboard, "wb", 0) as keys,
         open(terminal) as stdin,
         running(tmp_path, stdin=stdin) as process,
     ):
-        keys.write(lines(request("ping")))
-        assert json.loads(process.stdout.readline())["result"] == {}
+        for _ in range(3):
+            keys.write(lines(request("ping")))
+            assert json.loads(process.stdout.readline())["result"] == {}
         process.send_signal(signal.SIGINT)
         assert process.wait() == 0
         assert b"waiting for an MCP client" in process.stderr.read()
