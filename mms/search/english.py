@@ -3,6 +3,7 @@
 Stems are stored, so whoever changes them must raise ANALYSER_VERSION.
 """
 
+import re
 from functools import cache
 
 _STOP_WORDS = """
@@ -53,11 +54,17 @@ _DERIVED = {
     "alli": "al", "bli": "ble", "ogi": "og", "phi": "ph", "ise": "ize",
 }  # fmt: skip
 _ADJECTIVAL = {"alize": "al", "icate": "ic", "iciti": "ic", "ical": "ic", "ness": "", "ful": ""}
+_REPLACED = [(table, tuple(table)) for table in (_DERIVED, _ADJECTIVAL)]
 _RESIDUAL = (
     "ative", "ement", "ance", "ence", "able", "ible", "ment", "sion", "tion", "ant", "ent", "ism",
     "ist", "ate", "iti", "ous", "ive", "ize", "al", "er", "ic",
 )  # fmt: skip
 _VOWELS = "aeiouy"
+_ENDINGS = (*"seyil", "ed", "ing", "ator", *_RESIDUAL)
+# An ending goes only if it lies after the first syllable or, for some, the second.
+_SYLLABLES = re.compile(
+    "(gener|commun|univers|organ|intern|.*?[aeiouy][^aeiou]|.*)(?:.*?[aeiouy][^aeiou]|.*)"
+)
 
 
 def stem(word: str) -> str:
@@ -65,10 +72,11 @@ def stem(word: str) -> str:
     if len(word) < 3 or not (word.isalpha() and word.isascii()) or word == "news":
         return word
     word = _base_forms().get(word, word)
-    first = _after_syllable(word, 0)
-    if word.startswith(("gener", "commun", "univers", "organ", "intern")):
-        first = _after_syllable(word, first)
-    second = _after_syllable(word, first)
+    if not word.endswith(_ENDINGS):
+        return word
+    syllables = _SYLLABLES.match(word)
+    assert syllables
+    first, second = syllables.end(1), syllables.end()
     word = _without_tense(_singular(word), first)
     if len(word) > 2 and word[-1] == "y" and word[-2] not in _VOWELS:
         word = word[:-1] + "i"
@@ -78,14 +86,6 @@ def stem(word: str) -> str:
     if word[-1] == "e" and (last >= second or (last >= first and not _ends_short(word[:-1]))):
         return word[:-1]
     return word[:-1] if word.endswith("ll") and last >= second else word
-
-
-def _after_syllable(word: str, start: int) -> int:
-    """The position after the next vowel that is followed by a consonant."""
-    for position in range(start + 1, len(word)):
-        if word[position] not in "aeiou" and word[position - 1] in _VOWELS:
-            return position + 1
-    return len(word)
 
 
 def _ends_short(word: str) -> bool:
@@ -108,7 +108,7 @@ def _without_tense(word: str, first: int) -> str:
     if not word.endswith(("ed", "ing")) or word in ("evening", "morning", "wedding"):
         return word
     base = word[: -2 if word[-1] == "d" else -3]
-    if len(base) < 2 or not any(letter in _VOWELS for letter in base):
+    if len(base) < 2 or set(base).isdisjoint(_VOWELS):
         return word
     if base.endswith(("at", "bl", "iz", "is")) and len(base) > 3:
         return base + "e"
@@ -120,8 +120,8 @@ def _without_tense(word: str, first: int) -> str:
 def _without_derivation(word: str, first: int, second: int) -> str:
     if word.endswith("li") and word[-3] in "cdeghkmnrt" and len(word) - 2 >= max(first, 4):
         word = word[:-2]
-    for table in (_DERIVED, _ADJECTIVAL):
-        if word.endswith(tuple(table)):
+    for table, endings in _REPLACED:
+        if word.endswith(endings):
             ending = next(filter(word.endswith, table))
             if len(word) - len(ending) >= first:
                 word = word.removesuffix(ending) + table[ending]

@@ -7,6 +7,7 @@ A set of terms is a bit mask.
 """
 
 from collections.abc import Callable, Iterable
+from heapq import nlargest
 from math import log
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _CHECKED_ROWS = 60  # up to this many rows are cheaper to read than to look for 
 _MEETINGS = 40
 _ENOUGH_ROWS = 10
 _FOCUS_ENTITIES = 4
+_RECENT_ENTITIES = 8
 _FOCUS_ROWS = 8
 _ROWS_IN_NAMED_ENTITY = 300
 
@@ -121,16 +123,16 @@ class Evidence:
         self._common.sort(key=lambda each: -self.worth[each.bit])
         followed = [each for each in self._common if each.term.weight >= _FOLLOWED_WEIGHT]
         del followed[_FOLLOWED_TERMS:]
-        named = [id for id, _, _ in self.named[:_FOCUS_ENTITIES]]
-        common_bits = sum(each.bit for each in self._common)
-        focus = [id for id, mask in self.names.items() if mask & ~common_bits]
-        focus.sort(key=lambda id: -self.name_worth[self.names[id]])
-        del focus[_FOCUS_ENTITIES:]
-        if len(rare_rows) < _ENOUGH_ROWS and not named:
-            focus += self._reader.passing(recent()[: 2 * _FOCUS_ENTITIES])
-        for id in dict.fromkeys(named + focus):
+        focus = [id for id, _, _ in self.named[:_FOCUS_ENTITIES]]
+        focus += nlargest(
+            _FOCUS_ENTITIES, self.names, key=lambda id: self.name_worth[self.names[id]]
+        )
+        if len(rare_rows) < _ENOUGH_ROWS and not self.named:
+            # Many will tie, and the entities last used should win.
+            focus += self._reader.passing(recent()[:_RECENT_ENTITIES])
+        for id in dict.fromkeys(focus):
             if id < self._before:
-                self._search_entity(id, followed if id in named else self._common[:1])
+                self._search_entity(id, followed)
 
         if len(rare_rows) > _CHECKED_ROWS:
             any_rare = " OR ".join(f"({term.match})" for term in rare)

@@ -1,6 +1,7 @@
 """Text to the terms that are looked up. A query is never syntax."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ class Query(NamedTuple):
     text: str
     terms: list[Term]
     stems: set[str]
+    pairs: list[str]  # of telling words that stand side by side
     name_keys: list[str]  # the whole text's, then those of its short runs of words
     corrections: dict[str, str]
 
@@ -59,7 +61,8 @@ def parse(db: Connection, text: str) -> Query:
     if len(words) > 1:
         for length in range(min(_LONGEST_NAME, len(words)), 0, -1):
             keys += ["".join(words[i : i + length]) for i in range(len(words) - length + 1)]
-    return Query(text, builder.terms, set(builder.ideas), keys, builder.corrections)
+    pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in STOP_WORDS and b not in STOP_WORDS]
+    return Query(text, builder.terms, set(builder.ideas), pairs, keys, builder.corrections)
 
 
 def _is_acronym(token: Token, text: str) -> bool:

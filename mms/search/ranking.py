@@ -18,8 +18,10 @@ from mms.search.query import Query
 # if it is one observation away, the second too if it is two away, and the third if it is further.
 _OWN, _NEXT, _NEAR, _ENTITY = 0.5, 0.22, 0.16, 0.12
 _NAME = 0.6  # more for a term in a name
-_WHOLE_NAME = 1.8  # or this, if the query holds all of that name
+_WHOLE_NAME = 2.0  # or this, if the query holds all of that name
 _AS_TYPED = 1.15  # for holding the whole query, letter for letter
+_PAIR = 0.1  # for each two of its words side by side
+_MOST_PAIRS = 12
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth
 
 _SHORTLIST = 20
@@ -49,6 +51,7 @@ class Ranker:
         self._evidence = evidence
         self._recency = recency
         self._phrase = query.text.lower().strip(" ?.!？。")
+        self._pairs = query.pairs[:_MOST_PAIRS]
         name_worth = evidence.name_worth
         self._bonus = {id: _NAME * name_worth[mask] for id, mask in evidence.names.items()}
         self._exactness: dict[int, int] = {}
@@ -111,7 +114,7 @@ class Ranker:
         )
         scores: dict[int, list[tuple[float, str]]] = {row >> POSITION_BITS: [] for row in rows}
         telling = set()
-        for row, content, _ in observations:
+        for row, content, words in observations:
             id = row >> POSITION_BITS
             label = labels(id, 0)
             own = held(row, 0) | label
@@ -127,6 +130,8 @@ class Ranker:
                 score += _ENTITY * worth[everything]
             if phrase in (text := content.lower()) and _stands_alone(phrase, text):
                 score *= _AS_TYPED
+            if own & (own - 1):
+                score *= 1 + _PAIR * sum(map(words.__contains__, self._pairs))
             scores[id].append((score * (1 + len(content) / _LONG_TEXT) ** -0.25, content))
 
         ranked = []

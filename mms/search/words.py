@@ -9,7 +9,7 @@ from functools import cache
 from operator import add
 from typing import NamedTuple
 
-ANALYSER_VERSION = f"1, Unicode {unicodedata.unidata_version}"
+ANALYSER_VERSION = f"2, Unicode {unicodedata.unidata_version}"
 LONGEST_WORD = 64
 
 _KANA = "\u3041-\u3096\u309d\u309e\u30a1-\u30fa\u30fc-\u30fe"
