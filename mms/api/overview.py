@@ -46,7 +46,7 @@ def summary(call: Call, limit: int | None = None, cursor: str | None = None) -> 
         "limit": limit,
         "hasMore": False,
     }
-    if cursor is None and (notices := call.backing.notices(call.db)):
+    if cursor is None and (notices := _notices(call)):
         result |= paging.cut_to_fit({"notices": notices}, call.budget // 2)
     page = Page(call.budget, result)
     newest = reads.newest_entities(call.db, before, limit + 1)
@@ -59,6 +59,11 @@ def summary(call: Call, limit: int | None = None, cursor: str | None = None) -> 
     if result["hasMore"] or after_type != reads.END:
         return paging.continued(result, "summary", (before, after_type))
     return result
+
+
+def _notices(call: Call) -> list[str]:
+    notices = call.backing.notices(call.db)
+    return notices + call.semantic.notices(call.db) if call.semantic else notices
 
 
 def types(call: Call) -> Result:

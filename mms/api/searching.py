@@ -50,13 +50,16 @@ def search_nodes(call: Call, arguments: Arguments) -> Result:
     scope = (query, entity_type, tags, since)
     cursor = arguments.get("cursor")
     start = _read_position(cursor, scope) if cursor else Position()
-    search = Search(call.db, query, filters, start, Recency(call.now, call.uses.unsaved))
+    meaning, pending = call.semantic.consult(call.db, query) if call.semantic else (None, 0)
+    search = Search(call.db, query, filters, start, Recency(call.now, call.uses.unsaved), meaning)
 
     result: Result = {"entities": [], "total": search.total, "limit": limit, "hasMore": False}
     if search.is_total_capped:
         result["totalCapped"] = True
     if search.corrections:
         result["corrections"] = search.corrections
+    if pending:
+        result["semanticPending"] = pending
     hits, related = _fill(result, search, limit, call.budget - len(cursor or ""))
     if related:
         result["relatedEntities"] = related

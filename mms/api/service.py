@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import trio
 from pydantic_core import from_json, to_json
@@ -22,6 +22,9 @@ from mms.graph import reads, retention, usage
 from mms.graph.similar import complete_names
 from mms.store.store import Store
 from mms.version import VERSION
+
+if TYPE_CHECKING:
+    from mms.api.semantic import Semantic
 
 T = TypeVar("T")
 
@@ -43,9 +46,10 @@ async def open_service(
     prune_history: bool = True,
     count_uses: bool = True,
     clock: times.Clock = times.now,
+    semantic: "Semantic | None" = None,
 ) -> AsyncIterator["MemoryService"]:
     uses = UseLog(store, counting=count_uses)
-    service = MemoryService(store, uses, max_reply_bytes, history_days, clock)
+    service = MemoryService(store, uses, max_reply_bytes, history_days, clock, semantic)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(uses.keep_saving)
         if prune_history and not store.backing.read_only:
@@ -57,13 +61,20 @@ async def open_service(
 
 class MemoryService:
     def __init__(
-        self, store: Store, uses: UseLog, budget: int, history_days: int, clock: times.Clock
+        self,
+        store: Store,
+        uses: UseLog,
+        budget: int,
+        history_days: int,
+        clock: times.Clock,
+        semantic: "Semantic | None",
     ) -> None:
         self.store = store
         self.uses = uses
         self._budget = budget
         self._history_days = history_days
         self._clock = clock
+        self._semantic = semantic
 
     @cached_property
     def catalogue(self) -> Mapping[str, Any]:
@@ -80,9 +91,9 @@ class MemoryService:
     def job(
         self, work: Callable[[Call], T], tool: str = "", client: str | None = None
     ) -> Callable[[sqlite3.Connection], T]:
-        backing, days = self.store.backing, self._history_days
+        backing, days, semantic = self.store.backing, self._history_days, self._semantic
         return lambda db: work(
-            Call(db, self._clock(), self._budget, self.uses, backing, days, tool, client)
+            Call(db, self._clock(), self._budget, self.uses, backing, days, tool, client, semantic)
         )
 
     async def wait_for_change(self, seen: object) -> object:

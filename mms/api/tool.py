@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 
@@ -13,6 +13,9 @@ from mms.api.uses import UseLog
 from mms.errors import Mistake
 from mms.graph.editor import Editor
 from mms.store.backing import Backing
+
+if TYPE_CHECKING:
+    from mms.api.semantic import Semantic
 
 Arguments = dict[str, Any]
 Result = dict[str, Any]
@@ -31,6 +34,7 @@ class Call(NamedTuple):
     history_days: int
     tool: str
     client: str | None
+    semantic: "Semantic | None" = None
 
     def editor(self) -> Editor:
         return Editor(

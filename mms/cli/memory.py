@@ -1,7 +1,7 @@
 """Opening the memory that the settings name."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from mms.api import service
 from mms.cli.settings import Settings
@@ -18,17 +18,34 @@ def memory_options(settings: Settings) -> MemoryOptions:
 
 @asynccontextmanager
 async def open_service(
-    settings: Settings, *, create: bool = True, prune_history: bool = False, count_uses: bool = True
+    settings: Settings,
+    *,
+    create: bool = True,
+    prune_history: bool = False,
+    count_uses: bool = True,
+    is_brief: bool = False,
 ) -> AsyncIterator[Service]:
     """Only a server should prune: a command cannot know how many days the servers keep."""
-    async with (
-        open_memory(memory_options(settings), create=create) as store,
-        service.open_service(
-            store,
-            max_reply_bytes=settings.max_reply_bytes,
-            history_days=settings.history_days,
-            prune_history=prune_history,
-            count_uses=count_uses,
-        ) as opened,
-    ):
-        yield opened
+    if settings.semantic:
+        from mms.cli.semantic import open_semantic, require_extra
+
+        require_extra()
+    async with AsyncExitStack() as stack:
+        store = await stack.enter_async_context(
+            open_memory(memory_options(settings), create=create)
+        )
+        semantic = None
+        if settings.semantic:
+            semantic = await stack.enter_async_context(
+                open_semantic(store, settings, is_server=prune_history, is_brief=is_brief)
+            )
+        yield await stack.enter_async_context(
+            service.open_service(
+                store,
+                max_reply_bytes=settings.max_reply_bytes,
+                history_days=settings.history_days,
+                prune_history=prune_history,
+                count_uses=count_uses,
+                semantic=semantic,
+            )
+        )

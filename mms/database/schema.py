@@ -10,7 +10,7 @@ APPLICATION_ID = int.from_bytes(b"mms\x00")
 
 
 def _create_tables(db: sqlite3.Connection) -> None:
-    for name in ("graph", "history", "search", "files"):
+    for name in ("graph", "history", "search", "vectors", "files"):
         for statement in _statements(Path(__file__).with_name(f"{name}.sql")):
             db.execute(statement)
 

@@ -70,6 +70,7 @@ class Evidence:
         self.names: dict[int, int] = {}  # by entity, those in its names
         self.labels: dict[int, int] = {}  # those in its names or type
         self.entities: dict[int, int] = {}  # those anywhere in it; only matches are listed
+        self.similar: list[int] = []  # the observations that match by meaning
         self.is_capped = False  # whether more entities match than were read
         self.named = [each for each in reader.entities_named(query.name_keys) if each[0] < before]
 
@@ -100,6 +101,11 @@ class Evidence:
             if key == query.name_keys[0] and id not in self.labels:
                 self.labels[id] = 0
                 self.entities.setdefault(id, 0)
+
+    def admit_similar(self, rows: list[int]) -> None:
+        self.similar = [row for row in rows if row >> POSITION_BITS < self._before]
+        for row in self.similar:
+            self.entities.setdefault(row >> POSITION_BITS, 0)
 
     def complete(self, observations: Iterable[tuple[int, str, str]]) -> None:
         """Note the common terms in these observations, which may lie beyond what was read."""

@@ -143,6 +143,15 @@ class Reader:
         )
         return [id for (id,) in rows]
 
+    def passing_observations(self, rows: list[int]) -> list[int]:
+        """Those of the observations that pass the filters, as do their entities."""
+        if not self._is_filtered:
+            return rows
+        if self._observation_test:
+            rows = [row for row, _, _ in self.observations(rows)]
+        ids = set(self.passing(list({row >> POSITION_BITS for row in rows})))
+        return [row for row in rows if row >> POSITION_BITS in ids]
+
     def newest_entities(self, before: int, limit: int) -> list[int]:
         """Those that pass the filters, whatever their words."""
         if not self._tags:

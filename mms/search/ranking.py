@@ -11,6 +11,7 @@ from typing import NamedTuple
 from mms.database.ids import LAST_POSITION, POSITION_BITS
 from mms.search.decay import Recency
 from mms.search.evidence import Evidence
+from mms.search.meaning import Meaning
 from mms.search.postings import Reader
 from mms.search.query import Query
 
@@ -23,6 +24,7 @@ _AS_TYPED = 1.15  # for holding the whole query, letter for letter
 _PAIR = 0.1  # for each two of its words side by side
 _MOST_PAIRS = 12
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth
+_MEANING = 1.0  # what a cosine of 1 adds, as a share of the best score by words
 
 _SHORTLIST = 20
 _NEIGHBOURED = 8  # the observations next to this many of the best are read too
@@ -46,10 +48,18 @@ class Ranked(NamedTuple):
 
 
 class Ranker:
-    def __init__(self, reader: Reader, query: Query, evidence: Evidence, recency: Recency) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        query: Query,
+        evidence: Evidence,
+        recency: Recency,
+        meaning: Meaning | None,
+    ) -> None:
         self._reader = reader
         self._evidence = evidence
         self._recency = recency
+        self._meaning = meaning
         self._phrase = query.text.lower().strip(" ?.!？。")
         self._pairs = query.pairs[:_MOST_PAIRS]
         name_worth = evidence.name_worth
@@ -99,11 +109,12 @@ class Ranker:
             for near in (row - 1, row + 1):
                 if near >> POSITION_BITS == id and (near in rough or id in evidence.names):
                     chosen.append(near)
+        chosen += [row for row in evidence.similar if row >> POSITION_BITS in base]
         return list(dict.fromkeys(chosen))
 
     def score(self, rows: list[int]) -> list[Ranked]:
         """The entities of these rows, in the order of their first rows."""
-        evidence, phrase = self._evidence, self._phrase
+        evidence = self._evidence
         observations = self._reader.observations(rows)
         evidence.complete(observations)
         worth, held, labels, anywhere = (
@@ -128,7 +139,7 @@ class Ranker:
                 near = beside | held(row - 2, 0) | held(row + 2, 0)
                 score = _OWN * worth[own] + _NEXT * worth[beside] + _NEAR * worth[near]
                 score += _ENTITY * worth[everything]
-            if phrase in (text := content.lower()) and _stands_alone(phrase, text):
+            if self._is_in(content):
                 score *= _AS_TYPED
             if own & (own - 1):
                 score *= 1 + _PAIR * sum(map(words.__contains__, self._pairs))
@@ -159,7 +170,42 @@ class Ranker:
             ranked.append(
                 Ranked(exactness, score, id, name, type, *counts, found, id not in telling)
             )
-        return ranked
+        return self._blend(ranked, observations, self._meaning) if self._meaning else ranked
+
+    def _blend(
+        self, ranked: list[Ranked], observations: list[tuple[int, str, str]], meaning: Meaning
+    ) -> list[Ranked]:
+        """Add closeness in meaning to the scores by words."""
+        cosines = meaning.similarities(row for row, _, _ in observations)
+        best_score = max([each.score for each in ranked], default=0.0) or 1.0
+        best_cosine = max([0.0, *cosines.values()])
+        # The query, letter for letter, is as close as anything can be.
+        by_text = {
+            (row >> POSITION_BITS, text): best_cosine if self._is_in(text) else cosines.get(row)
+            for row, text, _ in observations
+        }
+
+        def blended(score: float, cosine: float | None) -> float:
+            if cosine is None:  # with no vector, it is taken to be as close as its words suggest
+                cosine = best_cosine * score / best_score
+            return score + _MEANING * best_score * max(cosine, 0.0)
+
+        result = []
+        for each in ranked:
+            id, is_labelled = each.entity_id, each.entity_id in self._evidence.labels
+            found = [(blended(score, by_text[id, text]), text) for score, text in each.observations]
+            found.sort(key=itemgetter(0), reverse=True)
+            score = found[0][0] if found else blended(each.score, None)
+            if is_labelled and self._is_in(each.name):
+                score = max(score, blended(each.score, best_cosine))
+            is_by_label = is_labelled and each.is_matched_by_label
+            result.append(
+                each._replace(score=score, observations=found, is_matched_by_label=is_by_label)
+            )
+        return result
+
+    def _is_in(self, text: str) -> bool:
+        return self._phrase in (lower := text.lower()) and _stands_alone(self._phrase, lower)
 
 
 def label_row(entity_id: int) -> int:

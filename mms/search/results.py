@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from mms.search.decay import Recency
 from mms.search.evidence import Evidence
+from mms.search.meaning import Meaning
 from mms.search.postings import EXACT_TOTAL, NO_BOUND, NO_FILTERS, Filters, Reader
 from mms.search.query import parse
 from mms.search.ranking import Ranked, Ranker, label_row
@@ -39,7 +40,13 @@ class Position(NamedTuple):
 
 class Search:
     def __init__(
-        self, db: Connection, text: str, filters: Filters, start: Position, recency: Recency
+        self,
+        db: Connection,
+        text: str,
+        filters: Filters,
+        start: Position,
+        recency: Recency,
+        meaning: Meaning | None = None,
     ) -> None:
         self._db = db
         self._recency = recency
@@ -49,7 +56,10 @@ class Search:
         self._query = parse(db, text)
         self._is_listing = text in ("", "*") and filters != NO_FILTERS
         self._evidence = Evidence(self._reader, self._query, self._recent)
-        self._ranker = Ranker(self._reader, self._query, self._evidence, recency)
+        self._meaning = meaning
+        if meaning:
+            self._evidence.admit_similar(meaning.nearest(self._reader.passing_observations))
+        self._ranker = Ranker(self._reader, self._query, self._evidence, recency, meaning)
         self._left = self._evidence.entities.keys() - start.shown
         self.corrections = self._query.corrections
         self.total, self.is_total_capped = len(self._evidence.entities), self._evidence.is_capped
@@ -101,10 +111,11 @@ class Search:
             return self._ranker.score(list(map(label_row, ids)))
         while True:
             evidence = Evidence(self._reader, self._query, list, before)
+            evidence.admit_similar(self._evidence.similar)
             # Only so many of the highest are sure to have no unread match between them.
             sure = sorted(evidence.entities, reverse=True)[:EXACT_TOTAL]
             if ids := sorted(set(sure).difference(shown), reverse=True)[:count]:
-                ranker = Ranker(self._reader, self._query, evidence, self._recency)
+                ranker = Ranker(self._reader, self._query, evidence, self._recency, self._meaning)
                 return sorted(ranker.best(ids, len(ids)), key=attrgetter("entity_id"), reverse=True)
             if len(sure) < EXACT_TOTAL:
                 return []

@@ -1,0 +1,62 @@
+"""--semantic as the commands see it. Nothing here is imported without the flag."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+import trio
+
+from mms.api.semantic import Semantic
+from mms.cli.settings import Settings
+from mms.errors import MmsError, StorageError
+from mms.search.semantic.files import DEFAULT_MODEL, ModelError
+from mms.store.paths import expand_path
+from mms.store.store import Store
+
+_EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+_COMMAND_SECONDS = 3
+
+
+def require_extra() -> None:
+    if all(map(find_spec, _EXTRA)):
+        return
+    from importlib.metadata import requires
+
+    # mms itself is on no index, so `mms[semantic]` would name nothing, or someone else's package.
+    wanted = [it.partition(";")[0].strip() for it in requires("mms") or () if "semantic" in it]
+    if shutil.which("uv") and not find_spec("pip"):
+        command = shlex.join(["uv", "pip", "install", "--python", sys.executable, *wanted])
+    else:
+        command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+        if not find_spec("pip"):
+            command = f"{shlex.join([sys.executable, '-m', 'ensurepip'])} && {command}"
+    raise MmsError(f"--semantic needs the semantic extra. Install it with: {command}")
+
+
+def chosen_model(settings: Settings) -> str | Path:
+    """A folder, if there is one or the text cannot be a name on Hugging Face."""
+    if not (text := settings.semantic_model):
+        return DEFAULT_MODEL
+    folder = expand_path(text)
+    is_name = text.count("/") == 1 and text[0].isalnum() and not {"\\", ":", "$"} & set(text)
+    return text if is_name and not folder.is_dir() else folder
+
+
+@asynccontextmanager
+async def open_semantic(
+    store: Store, settings: Settings, *, is_server: bool, is_brief: bool
+) -> AsyncIterator[Semantic]:
+    """A brief command would be over before the model had loaded, so it waits."""
+    semantic = Semantic(store, chosen_model(settings), replaces=is_server)
+    async with trio.open_nursery() as nursery:
+        if is_brief:
+            with suppress(ModelError, StorageError):  # they are logged, and words still work
+                await semantic.catch_up(_COMMAND_SECONDS)
+        else:
+            nursery.start_soon(semantic.keep_embedding)
+        yield semantic
+        nursery.cancel_scope.cancel()
