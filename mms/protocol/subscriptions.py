@@ -16,9 +16,11 @@ logger = logging.getLogger(__name__)
 URIS_PER_SUBSCRIBER = 1_000
 # Room for the longest name in four-byte characters, percent-encoded.
 URI_CHARACTERS = 16_384
-# A burst of writes then costs one check, and makes one notification.
-_REST_SECONDS = 0.05
-_RETRY_SECONDS = 1
+# After a check the watcher rests, so that a burst of writes makes one notification. It rests
+# longer after a long check, so that many subscribers cannot take most of the server's time.
+_SHORTEST_REST = 0.05
+_LONGEST_REST = 1.0
+_REST_PER_SECOND_SPENT = 4
 _UNKNOWN = object()
 
 
@@ -58,17 +60,20 @@ class Watcher:
         while True:
             if not self._topics:
                 await self._idle.park()
+            rest = _LONGEST_REST
             try:
-                seen = await self._service.wait_for_change(seen)
+                state = await self._service.wait_for_change(seen)
+                started = trio.current_time()
                 for uri, topic in list(self._topics.items()):
                     await self._check(uri, topic)
+                seen = state
+                spent = trio.current_time() - started
+                rest = min(rest, _SHORTEST_REST + spent * _REST_PER_SECOND_SPENT)
             except MmsError:
                 logger.debug("The memory cannot be read, so subscribers must wait.")
-                seen = None
             except Exception as error:
                 log_bug("a check for changes", error)
-                seen = None
-            await trio.sleep(_RETRY_SECONDS if seen is None else _REST_SECONDS)
+            await trio.sleep(rest)
 
     async def _check(self, uri: str, topic: _Topic) -> None:
         fingerprint = await self._service.fingerprint(uri)

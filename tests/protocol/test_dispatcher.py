@@ -2,6 +2,7 @@ import pytest
 import trio
 from trio.testing import wait_all_tasks_blocked
 
+from mms.errors import StorageError
 from mms.protocol.dispatcher import LISTENS_PER_SESSION, MESSAGES_PER_BATCH
 from mms.protocol.subscriptions import URI_CHARACTERS, URIS_PER_SUBSCRIBER, Subscriber
 from mms.transports.duplex import CALLS_IN_FLIGHT
@@ -176,6 +177,24 @@ async def test_only_subscribers_of_what_changed_hear_of_it(peer, dispatcher, nur
         assert (await peer.receive())["params"] == {"uri": ADA}
     for client in peer, writer, leaver, listener:
         await assert_silent(client)
+
+
+async def test_a_change_is_still_told_after_the_memory_was_unreadable(peer, service, monkeypatch):
+    monkeypatch.setattr("mms.protocol.subscriptions._LONGEST_REST", 0.01)
+    await peer.start(MODERN)
+    await peer.ask(listen(ADA, id=7))
+    failed = trio.Event()
+
+    async def unreadable(uri):
+        failed.set()
+        raise StorageError("The memory is locked.")
+
+    service.fingerprint = unreadable
+    await peer.ask(create("Ada"))
+    await failed.wait()
+    assert (await peer.ask(listen("test://new", id=8)))["error"]["code"] == -32603
+    del service.fingerprint
+    assert (await peer.receive())["params"]["uri"] == ADA
 
 
 async def test_unread_updates_do_not_pile_up(dispatcher, peer):

@@ -39,9 +39,14 @@ def program(name):
     return shutil.which(name) or shutil.which(name, path="/usr/sbin") or pytest.skip(f"no {name}")
 
 
+def ask_without_reading(connection):
+    listing = modern(request("tools/list"))
+    while True:
+        connection.sendall(raw_post(listing, **mirrored(listing)) * 100)
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_stops_it_despite_open_and_stalled_connections(tmp_path, number):
-    listing = modern(request("tools/list"))
     with running(tmp_path, *HTTP) as process:
         url = logged_url(process)
         with connect(url) as stream, connect(url) as unfinished, connect(url) as stalled:
@@ -49,9 +54,8 @@ def test_a_signal_stops_it_despite_open_and_stalled_connections(tmp_path, number
             soak.wait_for(stream, b"acknowledged")
             unfinished.sendall(raw_post(b"{", **{"Content-Length": 99}))
             stalled.settimeout(0.5)
-            with pytest.raises(TimeoutError):  # noqa: PT012
-                while True:
-                    stalled.sendall(raw_post(listing, **mirrored(listing)) * 100)
+            with pytest.raises(TimeoutError):
+                ask_without_reading(stalled)
             process.send_signal(number)
             soak.wait_for(stream, b'"resultType":"complete"')
             # Far less than the minute after which the kernel would drop the stalled client.
@@ -156,3 +160,12 @@ def test_a_short_soak_stays_flat():
     assert soak.growth(samples) == []
     leaked = samples[-1]._replace(descriptors=samples[-1].descriptors + 50)
     assert soak.growth([*samples[:-1], leaked]) == ["descriptors"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs TCP_USER_TIMEOUT")
+async def test_a_client_that_never_reads_is_dropped(service, monkeypatch):
+    monkeypatch.setattr("mms.transports.server._STALL_SECONDS", 1)
+    async with serving(service) as http:
+        with connect(http.url) as stalled, pytest.raises(ConnectionError):
+            await trio.to_thread.run_sync(ask_without_reading, stalled)
+        assert await http.session()
