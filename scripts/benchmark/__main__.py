@@ -1,6 +1,7 @@
 """Measure mms beside other memory servers. docs/performance.md gives the method."""
 
 import argparse
+import compileall
 import os
 import platform
 import shlex
@@ -73,6 +74,8 @@ def machine() -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 1 if mms failed, answered wrongly or timed out. A missed target is no error."""
     options = parse(argv)
+    # As an installation does. With PYTHONDONTWRITEBYTECODE, each start would compile instead.
+    compileall.compile_dir(servers.PACKAGE, quiet=2)
     about = {"seed": options.seed, "budget": options.budget, "timeout": options.timeout}
     results = Results({"machine": machine(), **about})
     with tempfile.TemporaryDirectory() as temporary:

@@ -120,8 +120,9 @@ def migrate(session: Session, _: Round) -> None:
 
 
 def _insert_bare(session: Session) -> None:
-    """The floor under a migration: no start-up, parsing, entities or relations."""
-    rows = [(text,) for e in session.graph.entities.values() for text in e["observations"]]
+    """The floor under a migration: no start-up, parsing or relations."""
+    entities = session.graph.entities.values()
+    rows = [(text,) for entity in entities for text in (entity["name"], *entity["observations"])]
     started = time.perf_counter()
     with closing(sqlite3.connect(session.folder / "bare.db")) as db, db:
         db.execute("PRAGMA journal_mode = WAL")

@@ -81,7 +81,7 @@ def _variant(results: Results, title: str, server: str, baseline: str) -> str:
     def cell(size: int, operation: str) -> str:
         share = results.ratio(size, operation, server, baseline)
         figure = results.get(size, server, operation)
-        return _cell(figure, spread=False) + (f" ({share:.0%})" if share else "")
+        return _cell(figure, spread=False) + (f" ({number(share * 100)}%)" if share else "")
 
     rows = ([name, *(cell(size, name) for size in results.sizes)] for name in operations)
     return _table(title, _by_size(results), rows)

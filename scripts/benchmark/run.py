@@ -30,7 +30,8 @@ from scripts.benchmark.writes import BULK_WRITES, EVERYDAY_WRITES, OTHER_WRITES
 
 EVERYDAY = (*EVERYDAY_READS, *EVERYDAY_WRITES)
 CALLS = (*EVERYDAY, *OTHER_WRITES, *OTHER_READS, *BULK_WRITES)
-SCENARIOS = (*CALLS, *STARTUP, *CONTENTION, *COMMANDS, *MIGRATION)
+# Start-up is first, so that the calls find the servers that it leaves running.
+SCENARIOS = (*STARTUP, *CALLS, *CONTENTION, *COMMANDS, *MIGRATION)
 PEERS = "*"
 SECTIONS: Mapping[str, tuple[Sequence[str], Sequence[Scenario]]] = {
     "calls": ((MMS, PEERS), CALLS),

@@ -14,6 +14,7 @@ MMS, OFFICIAL, GO = "mms", "official", "Go"
 HTTP, OAUTH, JSONL, NO_HISTORY = "mms HTTP", "mms OAuth", "mms JSONL", "mms no history"
 OURS = (MMS, HTTP, OAUTH, JSONL, NO_HISTORY)
 LOGIN = "benchmark"
+PACKAGE = Path(__file__).parents[2] / "mms"
 
 # Go leaves a larger batch, and all that it migrates, out of its full-text index, and then fails
 # to delete or update those rows.
@@ -109,9 +110,8 @@ class Stores:
 
 def _mms_edition() -> str:
     """Changes with the code that decides what a migrated store holds."""
-    package = Path(__file__).parents[2] / "mms"
     layers = ("database", "search", "graph", "formats", "store")
-    files = (path for layer in layers for path in (package / layer).glob("*.*"))
+    files = (path for layer in layers for path in (PACKAGE / layer).glob("*.*"))
     return _digest(sorted((path.name, path.stat().st_mtime_ns) for path in files))
 
 

@@ -118,9 +118,9 @@ def bulk(session: Session, round: Round) -> None:
 
 
 EVERYDAY_WRITES = (
-    Scenario(entities, "create_entities", budgets=1.5),
-    Scenario(observations, "add_observations", budgets=1.5),
-    Scenario(relations, "create_relations", budgets=1.5),
+    Scenario(entities, "create_entities", budgets=2.5),
+    Scenario(observations, "add_observations", budgets=2.5),
+    Scenario(relations, "create_relations", budgets=2.5),
 )
 OTHER_WRITES = (
     Scenario(huge_observations, "add_observations", budgets=0.5),
