@@ -10,10 +10,12 @@ from pathlib import Path
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import bold, green, print_item, printable, red, remark, yellow
+from mms.errors import MmsError
 from mms.formats.report import plural
 from mms.graph import integrity, reads
 from mms.search import checking, index
 from mms.search.salvage import reset_postings
+from mms.search.semantic import stored
 from mms.store.backing import Backing
 from mms.store.faults import Damaged, why_unwritable
 from mms.store.inspecting import inspect
@@ -39,6 +41,7 @@ def doctor(settings: Settings) -> int:
         agrees = is_sound and _check_agreement(backing)
         if is_sound:
             _summarise(backing)
+    has_model = _check_model(settings) if settings.semantic else True
     _verdict("Permissions", _permission_problems(location.path), yellow)
 
     if not is_sound:
@@ -53,11 +56,12 @@ def doctor(settings: Settings) -> int:
                 integrity.repair(db)
                 reset_postings(db)
                 index.rebuild(db)
+                stored.repair(db)
             print(f"\n{bold('Rebuilt the indexes and the counts.')}")
             agrees = _check_agreement(backing)
     elif not agrees:
         remark("`mms doctor --repair` rebuilds the indexes and the counts from the memories.")
-    return 0 if agrees else 1
+    return 0 if agrees and has_model else 1
 
 
 def _describe(location: Location, named_by: str | None) -> None:
@@ -102,7 +106,7 @@ def _file_problems(db: sqlite3.Connection) -> list[str]:
 
 def _index_problems(db: sqlite3.Connection) -> list[str]:
     findings = [finding for (finding,) in db.execute("PRAGMA integrity_check(5)")]
-    return [it for it in findings if it != "ok"] + checking.problems(db)
+    return [it for it in findings if it != "ok"] + checking.problems(db) + stored.problems(db)
 
 
 def _summarise(backing: Backing) -> None:
@@ -110,6 +114,7 @@ def _summarise(backing: Backing) -> None:
         entities, observations, relations = reads.totals(db)
         (changes,) = db.execute("SELECT count(*) FROM change").fetchone()
         copies, notices = backing.copies(db), backing.notices(db)
+        vectors = stored.state(db)
     counts = (
         plural(entities, "entity", "entities"),
         plural(observations, "observation"),
@@ -117,8 +122,25 @@ def _summarise(backing: Backing) -> None:
         f"{plural(changes, 'change')} in history",
     )
     _row("Holds", [", ".join(counts)])
+    if vectors.model:
+        _row("Embedded", [f"{vectors.vector_count:,} of {observations:,}, with {vectors.model}"])
     _row("Copies", copies)
     _row("Notices", notices, yellow)
+
+
+def _check_model(settings: Settings) -> bool:
+    from mms.api.semantic import load_vectors
+    from mms.cli.semantic import chosen_model, require_extra
+    from mms.search.semantic.files import find_model
+
+    try:
+        require_extra()
+        model = load_vectors(find_model(chosen_model(settings))).model
+    except MmsError as error:
+        _row("Model", [str(error)], red)
+        return False
+    _row("Model", [f"{model.name} loads"], green)
+    return True
 
 
 def _permission_problems(path: Path) -> list[str]:

@@ -9,6 +9,7 @@ from mms.database.ids import LAST_POSITION, POSITION_BITS
 _RECENT_ENTITIES = 32
 _ROWS_PER_READ = 2_000
 _HAS_NO_VECTOR = "NOT EXISTS (SELECT 1 FROM vector WHERE vector.id = o.id)"
+_IS_ORPHAN = "NOT EXISTS (SELECT 1 FROM observation WHERE observation.id = vector.id)"
 
 
 class State(NamedTuple):
@@ -107,3 +108,16 @@ def vectors_after(db: Connection, serial: int) -> Iterator[list[tuple[int, bytes
     rows = db.execute("SELECT id, components FROM vector WHERE serial > ?", (serial,))
     while batch := rows.fetchmany(_ROWS_PER_READ):
         yield batch
+
+
+def problems(db: Connection) -> list[str]:
+    count, orphans = db.execute(f"SELECT count(*), total({_IS_ORPHAN}) FROM vector").fetchone()
+    if orphans or count != state(db).vector_count:
+        return ["The vectors for search by meaning do not match the observations."]
+    return []
+
+
+def repair(db: Connection) -> None:
+    """Sound vectors are kept, since making them again may take minutes."""
+    db.execute(f"DELETE FROM vector WHERE {_IS_ORPHAN}")
+    db.execute("UPDATE embedder SET vector_count = (SELECT count(*) FROM vector), epoch = random()")
