@@ -1,50 +1,70 @@
-"""Puts records into a graph, through the primitive edits and in bounded memory."""
+"""Puts records into a graph, through the primitive edits. Only names stay in memory."""
 
 import marshal
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 from mms.errors import Mistake
 from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
 from mms.graph import names, reads
-from mms.graph.editor import Editor
-from mms.graph.records import UNKNOWN_TYPE, Activity, Entity, Fact
+from mms.graph.editor import Editor, FactFields, NewEntity
+from mms.graph.journal import EntityRow
+from mms.graph.records import UNKNOWN_TYPE, Activity, Entity, Fact, Relation
 from mms.search.synonyms import add_synonym, remove_synonym
 
-_RELATIONS_PER_BATCH = 5_000
+_ENTITIES_PER_BATCH = 500
+_RELATIONS_PER_BATCH = 25_000
 _NO_DETAILS = Details()
+
+_WaitingRelation = tuple[str, str, str, int | None, int, int]  # ends, type, date and place
+
+
+class Former(NamedTuple):
+    """The ids and uses of what was taken out of the graph, should the records bring it back."""
+
+    entities: dict[str, tuple[int, Activity]]
+    relations: dict[tuple[int, int, str], int]
 
 
 class Loader:
     """`undated` is the date of whatever has none. When `merging`, what the graph already held
     prevails, as it does against create_entities; otherwise the records do."""
 
-    def __init__(self, editor: Editor, report: Report, undated: int, *, merging: bool = False):
+    def __init__(
+        self,
+        editor: Editor,
+        report: Report,
+        undated: int,
+        *,
+        merging: bool = False,
+        former: Former | None = None,
+    ) -> None:
         self._editor = editor
         self._db = editor.db
         self._report = report
         self._undated = undated
         self._merging = merging
-        (last_id,) = self._db.execute("SELECT last_entity_id FROM state").fetchone()
-        self._last_prevailing_id: int = last_id if merging else 0
-        self._aliases: list[tuple[Place, int, str]] = []
+        self._former = former or Former({}, {})
+        self._began_empty = self._db.execute("SELECT 1 FROM entity").fetchone() is None
+        self._created: dict[str, int] = {}  # ids by name
+        self._batch: dict[str, NewEntity] = {}
+        self._aliases: list[tuple[Place, str, str]] = []
 
     def load(self, records: Iterable[Record]) -> None:
         # Aliases and relations go last, since the entities that they name may be yet to come.
         with SpooledTemporaryFile(max_size=1_000_000) as waiting:
-            batches = self._load_entities(records, waiting)
+            batch_sizes = self._load_entities(records, waiting)
             for alias in self._aliases:
                 self._load_alias(*alias)
             waiting.seek(0)
-            for _ in range(batches):
-                for *relation, line, item in marshal.load(waiting):
-                    self._load_relation(Place(line, item), *relation)
+            for size in batch_sizes:
+                self._load_relations(marshal.loads(waiting.read(size)))
 
-    def _load_entities(self, records: Iterable[Record], waiting: IO[bytes]) -> int:
-        relations = []
-        batches = 1
+    def _load_entities(self, records: Iterable[Record], waiting: IO[bytes]) -> list[int]:
+        relations: list[_WaitingRelation] = []
+        batch_sizes = []
         for record in records:
             if isinstance(record, EntityRecord):
                 self._load_entity(record)
@@ -53,27 +73,31 @@ class Loader:
             elif isinstance(record, RelationRecord):
                 relations.append((*record[:4], *record.place))
                 if len(relations) == _RELATIONS_PER_BATCH:
-                    marshal.dump(relations, waiting)
+                    batch_sizes.append(waiting.write(marshal.dumps(relations)))
                     relations.clear()
-                    batches += 1
-        marshal.dump(relations, waiting)
-        return batches
+        self._add_batch()
+        return [*batch_sizes, waiting.write(marshal.dumps(relations))]
 
     def _load_entity(self, record: EntityRecord) -> None:
         born = self._undated if record.created_at is None else record.created_at
+        contents = dict.fromkeys(record.observations)
+        facts: list[FactFields]
         if record.details:
-            facts = [
-                _fact(content, record.details.get(content, _NO_DETAILS), born)
-                for content in record.observations
-            ]
+            facts = [_fact(text, record.details.get(text, _NO_DETAILS), born) for text in contents]
         else:
-            facts = [Fact(content, born) for content in record.observations]
-        held = self._same_entity(record)
-        entity_id = held.id if held else self._create(record, facts, born)
+            facts = [(text, born, None, None, None, ()) for text in contents]
+        if record.name in self._batch:
+            self._add_batch()
+        may_be_held = record.name in self._created or not self._began_empty
+        held = self._same_entity(record) if may_be_held else None
         if held:
             self._join(held, record)
-        self._report.observations += len(self._editor.add_observations(entity_id, facts))
-        self._aliases += [(record.place, entity_id, alias) for alias in record.aliases]
+            added = self._editor.add_observations(held.id, map(Fact._make, facts))
+            self._report.observations += len(added)
+        else:
+            self._create(record, facts, born)
+        for alias in record.aliases:
+            self._aliases.append((record.place, held.name if held else record.name, alias))
 
     def _same_entity(self, record: EntityRecord) -> Entity | None:
         held = names.holder(self._db, record.name)
@@ -87,20 +111,35 @@ class Loader:
         self._report.repaired.add(record.place, "this name is no longer another entity's alias")
         return None
 
-    def _create(self, record: EntityRecord, facts: list[Fact], born: int) -> int:
+    def _create(self, record: EntityRecord, facts: Sequence[FactFields], born: int) -> None:
         updated = born
         if record.details and facts and record.created_at is None:
-            born = min(fact.created_at for fact in facts)
-            updated = max(fact.created_at for fact in facts)
+            dates = [created_at for _, created_at, *_ in facts]
+            born, updated = min(dates), max(dates)
         if record.updated_at is not None:
             updated = record.updated_at
         used = updated if record.used_at is None else record.used_at
+        name, type = record.name, record.type or UNKNOWN_TYPE
         self._report.entities += 1
-        activity = Activity(updated, used, record.use_count)
-        return self.add_entity(record.name, record.type or UNKNOWN_TYPE, born, activity)
+        self._report.observations += len(facts)
+        if name in self._former.entities:
+            entity_id, former = self._former.entities[name]
+            activity = Activity(updated, max(used, former.used_at), former.use_count)
+            self._editor.put_entity(entity_id, EntityRow(name, type, born, activity, 0))
+            self._editor.add_observations(entity_id, map(Fact._make, facts))
+            self._created[name] = entity_id
+        else:
+            self._batch[name] = name, type, born, (updated, used, record.use_count), facts
+            if len(self._batch) == _ENTITIES_PER_BATCH:
+                self._add_batch()
+
+    def _add_batch(self) -> None:
+        ids = self._editor.add_entities(list(self._batch.values()))
+        self._created.update(zip(self._batch, ids, strict=True))
+        self._batch.clear()
 
     def _join(self, held: Entity, record: EntityRecord) -> None:
-        prevails = held.id <= self._last_prevailing_id
+        prevails = self._merging and held.name not in self._created
         if not prevails:
             self._report.repaired.add(record.place, "a repeated entity was joined to the first")
         if record.type is None or record.type in (UNKNOWN_TYPE, held.type):
@@ -110,26 +149,32 @@ class Loader:
         else:
             self._editor.set_type(held.id, record.type)
 
-    def _load_alias(self, place: Place, entity_id: int, alias: str) -> None:
+    def _load_alias(self, place: Place, name: str, alias: str) -> None:
         held = names.holder(self._db, alias)
         if held is None:
-            self._editor.add_alias(entity_id, alias)
-        elif held.id != entity_id:
+            self._editor.add_alias(names.require_exact(self._db, name).id, alias)
+        elif held.name != name:
             self._report.repaired.add(place, "an alias that names another entity was left out")
 
-    def _load_relation(
-        self, place: Place, from_name: str, to_name: str, type: str, created_at: int | None
-    ) -> None:
-        born = self._undated if created_at is None else created_at
-        from_id, to_id = self._end(from_name, place, born), self._end(to_name, place, born)
-        self._report.relations += self.add_relation(from_id, to_id, type, born)
+    def _load_relations(self, relations: list[_WaitingRelation]) -> None:
+        new = []
+        for from_name, to_name, type, created_at, *place in relations:
+            born = self._undated if created_at is None else created_at
+            from_id = self._created.get(from_name) or self._end(from_name, Place(*place), born)
+            to_id = self._created.get(to_name) or self._end(to_name, Place(*place), born)
+            if former_id := self._former.relations.get((from_id, to_id, type)):
+                self._editor.put_relation(Relation(former_id, from_id, to_id, type, born))
+            else:
+                new.append((from_id, to_id, type, born))
+        self._report.relations += self._editor.add_relations(new)
 
     def _end(self, name: str, place: Place, born: int) -> int:
         if held := names.holder(self._db, name):
             return held.id
         self._report.repaired.add(place, "a relation's missing end was created, of type unknown")
-        self._report.entities += 1
-        return self.add_entity(name, UNKNOWN_TYPE, born, Activity(born, born, 0))
+        self._create(EntityRecord(name, None), (), born)
+        self._add_batch()
+        return self._created[name]
 
     def _load_synonym(self, record: SynonymRecord) -> None:
         try:
@@ -139,14 +184,6 @@ class Loader:
                 remove_synonym(self._db, record.first, record.second)
         except Mistake:
             self._report.repaired.add(Place(), "a synonym that could find nothing was left out")
-
-    # A live file overrides these two, to give what it reloads its former id.
-
-    def add_entity(self, name: str, type: str, born: int, activity: Activity) -> int:
-        return self._editor.add_entity(name, type, born, activity)
-
-    def add_relation(self, from_id: int, to_id: int, type: str, born: int) -> bool:
-        return self._editor.add_relation(from_id, to_id, type, born)
 
 
 def _fact(content: str, details: Details, undated: int) -> Fact:

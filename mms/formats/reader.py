@@ -31,6 +31,7 @@ Fields = dict[str, Any]
 
 _ENTITY_TYPE = ("entityType", "entity_type")
 _RELATION_TYPE = ("relationType", "relation_type")
+_MARKS_OF_A_RECORD = ("type", "_type", "observations", *_ENTITY_TYPE)
 _CONTENT = ("content", "text")
 _CREATED = ("createdAt", "created_at", "timestamp")
 _UPDATED = ("updatedAt", "updated_at", "lastModified")
@@ -259,9 +260,10 @@ class _Reader:
 
 
 def _is_document(fields: Fields) -> bool:
+    if not fields.keys().isdisjoint(_MARKS_OF_A_RECORD):
+        return False
     lists = [fields[key] for key in _LISTS if fields.get(key) is not None]
-    is_record = any(key in fields for key in ("type", "_type", *_ENTITY_TYPE, "observations"))
-    return bool(lists) and all(isinstance(items, list) for items in lists) and not is_record
+    return bool(lists) and all(isinstance(items, list) for items in lists)
 
 
 def _guess_kind(fields: Fields) -> str | None:

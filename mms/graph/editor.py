@@ -5,6 +5,7 @@ They trust their caller: names are normalised and free, and ids exist. `writes` 
 """
 
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
@@ -26,6 +27,10 @@ _INSERT_PLAIN = f"{_INSERT}) VALUES (?, ?, ?, ?, ?)"
 _INSERT_WITH_META = (
     f"{_INSERT}, updated_at, source, confidence, tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
+
+# Plain tuples will do for a Fact and an Activity, and are several times quicker to make.
+FactFields = tuple[str, int, int | None, str | None, float | None, Sequence[str]]
+NewEntity = tuple[str, str, int, tuple[int, int, int], Sequence[FactFields]]
 
 
 class Editor:
@@ -202,7 +207,7 @@ class Editor:
 
     def put_observations(self, entity_id: int, observations: Sequence[Observation]) -> None:
         entity = self._updating(entity_id)
-        self._insert_observations(entity_id, observations)
+        self._insert_observations(observations)
         entity.observation_count += len(observations)
         self._tallies.observations += len(observations)
         for observation in observations:
@@ -220,14 +225,15 @@ class Editor:
         entity_id = old.id >> POSITION_BITS
         new = Observation(old.id, fact)
         self._delete_observation(old.id)
-        self._insert_observations(entity_id, [new])
+        self._insert_observations([new])
         self._note("observation", entity_id, self._updating(entity_id).name, old, new)
 
-    def _insert_observations(self, entity_id: int, observations: Iterable[Observation]) -> None:
+    def _insert_observations(self, observations: Iterable[tuple[int, FactFields]]) -> None:
         index, fingerprint = self._index.add_observation, reads.fingerprint
         plain, with_meta = [], []
         for id, (content, created_at, updated_at, source, confidence, tags) in observations:
-            row = id, content, created_at, fingerprint(entity_id, content), index(id, content, tags)
+            mark = fingerprint(id >> POSITION_BITS, content)
+            row = id, content, created_at, mark, index(id, content, tags)
             if updated_at is None and source is None and confidence is None and not tags:
                 plain.append(row)
             else:
@@ -280,6 +286,60 @@ class Editor:
         self._tallies.types["relation", relation.type] += step
         return origin.name, NamedRelation(relation, target.name)
 
+    # Many at once, for a file's worth
+
+    def add_entities(self, entities: Sequence[NewEntity]) -> range:
+        """As `add_entity` and `add_observations`, with no text twice in an entity. Returns ids."""
+        first_id = self._tallies.last_entity_id + 1
+        ids = range(first_id, first_id + len(entities))
+        rows = []
+        observations: list[tuple[int, FactFields]] = []
+        for entity_id, (name, type, born, activity, facts) in zip(ids, entities, strict=True):
+            count = len(facts)
+            if count > LAST_POSITION:
+                raise Mistake("An entity has more observations than there is room for.")
+            rows.append((entity_id, name, type, born, *activity, count, count, name_key(name)))
+            observations += enumerate(facts, entity_id << POSITION_BITS)
+            self._tallies.types["entity", type] += 1
+            self._index.refresh_entity(entity_id)
+        self.db.executemany("INSERT INTO entity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)", rows)
+        self._insert_observations(observations)
+        self._tallies.last_entity_id += len(entities)
+        self._tallies.observations += len(observations)
+        if self._journal:
+            for entity_id, (name, *fields, facts) in zip(ids, entities, strict=True):
+                self._note("entity", entity_id, name, None, (name, *fields, 0))
+                for observation in enumerate(facts, entity_id << POSITION_BITS):
+                    self._note("observation", entity_id, name, None, observation)
+        else:
+            self._count_edits(len(entities) + len(observations))
+        return ids
+
+    def add_relations(self, relations: Sequence[tuple[int, int, str, int]]) -> int:
+        """As `add_relation`. Returns how many were new."""
+        self._flush()  # the counts change in the rows, so no entity may be open
+        last_id = self._tallies.last_relation_id
+        self.db.executemany(
+            "INSERT OR IGNORE INTO relation VALUES (?, ?, ?, ?, ?)",
+            [(id, *relation) for id, relation in enumerate(relations, last_id + 1)],
+        )
+        added = self.db.execute("SELECT * FROM relation WHERE id > ?", (last_id,)).fetchall()
+        self._tallies.last_relation_id += len(relations)
+        ends = Counter(end for row in added for end in {row[1], row[2]})
+        self.db.executemany(
+            "UPDATE entity SET relation_count = relation_count + ?2 WHERE id = ?1",
+            sorted(ends.items()),
+        )
+        for row in added:
+            self._tallies.types["relation", row[3]] += 1
+        if self._journal:
+            links = list(reads.links(self.db, after=last_id))
+            for row, (_, from_id, to_id, from_name, to_name, _) in zip(added, links, strict=True):
+                self._note("relation", from_id, from_name, None, (row, to_name), other_id=to_id)
+        else:
+            self._count_edits(len(added))
+        return len(added)
+
     # Bookkeeping
 
     def _updating(self, entity_id: int) -> OpenEntity:
@@ -298,10 +358,13 @@ class Editor:
         freed: str | None = None,
     ) -> None:
         """The last step of each edit: it may flush, which closes the open entities."""
-        self._changed = True
         if self._journal and not self._permanent:
             self._journal.note(kind, entity_id, entity_name, other_id, old, new, freed)
-        self._unflushed_edits += 1
+        self._count_edits(1)
+
+    def _count_edits(self, count: int) -> None:
+        self._changed = self._changed or count > 0
+        self._unflushed_edits += count
         if self._unflushed_edits >= _EDITS_PER_FLUSH:
             self._flush()
 

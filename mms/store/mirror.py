@@ -13,13 +13,12 @@ from mms import times
 from mms.database.ids import POSITION_BITS
 from mms.formats.dumping import entity_record, relation_record, synonym_records
 from mms.formats.exports import jsonl_line
-from mms.formats.loading import Loader
+from mms.formats.loading import Former, Loader
 from mms.formats.records import EntityRecord, OtherRecord, Record, RelationRecord
 from mms.formats.report import Report
 from mms.graph import names, reads, retention, writes
 from mms.graph.editor import Editor
-from mms.graph.journal import EntityRow
-from mms.graph.records import Activity, Relation
+from mms.graph.records import Relation
 from mms.search.synonyms import seed_synonyms
 
 Key = tuple[Literal["entity", "relation", "synonyms", "other"], int]
@@ -93,10 +92,11 @@ class Mirror:
         )
         editor = Editor(db, tool="reload", now=times.now(), keep_history=False)
         editor.make_reversal(0)  # the dates are the file's
-        loader = _Reloader(editor, report, undated)
-        unchanged = self._unload_changed(db, records, loader)
+        former = Former({}, {})  # so that cursors and ranking carry on
+        unchanged = self._unload_changed(editor, records, former)
         db.execute("DELETE FROM synonym")
         seed_synonyms(db)
+        loader = Loader(editor, report, undated, former=former)
         loader.load(record for record in records if _text(record) not in unchanged)
         editor.finish()
         mirror = _arrange(db, records, unchanged)
@@ -104,7 +104,7 @@ class Mirror:
         return mirror
 
     def _unload_changed(
-        self, db: sqlite3.Connection, records: list[Record], loader: "_Reloader"
+        self, editor: Editor, records: list[Record], former: Former
     ) -> Mapping[str | None, Key]:
         """Returns the lines that the database still holds as they are."""
         texts = set(map(_text, records))
@@ -116,54 +116,35 @@ class Mirror:
             if (
                 isinstance(record, EntityRecord)
                 and record.text not in known
-                and (entity := names.exact(db, record.name))
+                and (entity := names.exact(editor.db, record.name))
             ):
                 changed.append(("entity", entity.id))
         for kind, id in changed:
-            if held.pop((kind, id), None) and kind == "entity":
-                for relation in loader.unload_entity(id):
+            if held.pop((kind, id), None) is None:
+                continue
+            if kind == "entity":
+                for relation in _unload_entity(editor, id, former):
                     held.pop(("relation", relation.id), None)
             elif kind == "relation":
-                loader.unload_relation(id)
+                _unload_relation(editor, id, former)
         return {line: key for key, line in held.items()}
 
 
-class _Reloader(Loader):
-    """Gives what comes back its former id and uses, so that cursors and ranking carry on."""
+def _unload_entity(editor: Editor, entity_id: int, former: Former) -> list[Relation]:
+    """Returns the relations that went with it."""
+    entity = reads.entity(editor.db, entity_id)
+    assert entity is not None
+    former.entities[entity.name] = entity_id, editor.activity(entity_id)
+    relations = reads.relations(editor.db, entity_id)
+    former.relations.update((relation[1:4], relation.id) for relation in relations)
+    writes.delete_entity(editor, entity_id)
+    return relations
 
-    def __init__(self, editor: Editor, report: Report, undated: int) -> None:
-        super().__init__(editor, report, undated)
-        self._former_entities: dict[str, tuple[int, Activity]] = {}
-        self._former_relations: dict[tuple[int, int, str], int] = {}
 
-    def unload_entity(self, entity_id: int) -> list[Relation]:
-        entity = reads.entity(self._db, entity_id)
-        assert entity is not None
-        self._former_entities[entity.name] = entity_id, self._editor.activity(entity_id)
-        relations = reads.relations(self._db, entity_id)
-        self._former_relations.update((relation[1:4], relation.id) for relation in relations)
-        writes.delete_entity(self._editor, entity_id)
-        return relations
-
-    def unload_relation(self, relation_id: int) -> None:
-        for row in self._db.execute("SELECT * FROM relation WHERE id = ?", (relation_id,)):
-            self._former_relations[row[1:4]] = relation_id
-            self._editor.remove_relation(Relation(*row))
-
-    def add_entity(self, name: str, type: str, born: int, activity: Activity) -> int:
-        if name not in self._former_entities:
-            return super().add_entity(name, type, born, activity)
-        entity_id, former = self._former_entities[name]
-        activity = Activity(
-            activity.updated_at, max(activity.used_at, former.used_at), former.use_count
-        )
-        self._editor.put_entity(entity_id, EntityRow(name, type, born, activity, 0))
-        return entity_id
-
-    def add_relation(self, from_id: int, to_id: int, type: str, born: int) -> bool:
-        if relation_id := self._former_relations.get((from_id, to_id, type)):
-            return self._editor.put_relation(Relation(relation_id, from_id, to_id, type, born))
-        return super().add_relation(from_id, to_id, type, born)
+def _unload_relation(editor: Editor, relation_id: int, former: Former) -> None:
+    row = editor.db.execute("SELECT * FROM relation WHERE id = ?", (relation_id,)).fetchone()
+    former.relations[row[1:4]] = relation_id
+    editor.remove_relation(Relation(*row))
 
 
 def _arrange(

@@ -13,9 +13,11 @@ from mms.errors import StorageError
 from mms.formats.dumping import graph_records
 from mms.formats.exports import FORMATS
 from mms.formats.records import EntityRecord, RelationRecord
+from mms.graph import integrity
 from mms.graph.editor import Editor
 from mms.graph.names import normalise
 from mms.graph.records import Activity, Fact
+from mms.search import checking
 from mms.store import transfers
 from mms.store.opening import open_backing
 from mms.store.purging import purge_database
@@ -72,6 +74,28 @@ async def test_an_import_merges_as_one_change_that_can_be_undone(tmp_path, path)
         assert import_file(path, file)[0] is None
         await memory.undo_change(changeId=change_id)
     assert records(path) == before
+
+
+async def test_an_import_of_many_batches_keeps_counts_and_history_in_step(
+    tmp_path, path, monkeypatch
+):
+    monkeypatch.setattr("mms.formats.loading._ENTITIES_PER_BATCH", 3)
+    monkeypatch.setattr("mms.formats.loading._RELATIONS_PER_BATCH", 4)
+    monkeypatch.setattr("mms.graph.editor._EDITS_PER_FLUSH", 5)
+    lines = [relation_line(f"E{n % 9}", "knows", f"E{n * n % 12}") for n in range(40)]
+    lines += [entity_line(f"E{n % 8}", "same", f"fact {n}") for n in range(20)]
+    async with serve(path) as memory:
+        await memory.create_entities(entities=[entity("E1", "same")])
+        before = records(path)
+        change_id, report = import_file(path, write(tmp_path / "more.jsonl", *lines))
+        assert report.counts() == "9 entities, 27 observations and 18 relations"
+        assert await memory.store.read(integrity.problems) == []
+        assert await memory.store.read(checking.problems) == []
+        imported = records(path)
+        undo = await memory.undo_change(changeId=change_id)
+        assert records(path) == before
+        await memory.undo_change(changeId=undo["changeId"])
+        assert records(path) == imported
 
 
 def test_databases_are_imported_and_left_as_they_were(tmp_path, path):
