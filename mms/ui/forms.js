@@ -61,7 +61,7 @@ export async function editEntity(app, { name, entityType, aliases = [] }) {
     body: [
       field(
         "Name",
-        input("newName", { required: true, value: name }),
+        input("newName", { required: true, value: name, onfocus: ({ target }) => target.select() }),
         "Relations follow a new name, and the old one stays as an alias.",
       ),
       typeField(app, "Type", "entity", { value: entityType }),

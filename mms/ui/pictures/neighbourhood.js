@@ -72,6 +72,7 @@ export function neighbourhood(app, showGroup) {
         { x: (bendX + x) / 2, y: y - 6 },
         fitted(row.label, LABEL_FONT, Math.abs(x - bendX) - 20),
       ),
+      " ",
       neighbour(row, x, y, side, room),
     );
   }

@@ -5,7 +5,7 @@ import { editEntity, mergeEntity, newEntity } from "../forms.js";
 import { button, entityLink, heading, joined, typeChip, when } from "../parts.js";
 import { neighbourhood } from "../pictures/neighbourhood.js";
 import { entityHref } from "../routes.js";
-import { quoted } from "../words.js";
+import { ago, quoted } from "../words.js";
 import { forget, remove, target } from "../writes.js";
 import { changeList } from "./changes.js";
 import { conflictList } from "./conflicts.js";
@@ -73,7 +73,7 @@ export function entityView(app, { name: asked = "" }) {
         ),
       ],
       ["created ", when(createdAt)],
-      updatedAt !== createdAt && ["changed ", when(updatedAt)],
+      ago(updatedAt) !== ago(createdAt) && ["changed ", when(updatedAt)],
     ];
     return h(
       "div.title",

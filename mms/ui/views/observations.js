@@ -90,6 +90,8 @@ export function observationList(app) {
     }
 
     const forgetIt = async () => (await forget(app, target.observation(name, content))) && close();
+    // For browsers that don't fit a box to its text.
+    const rows = Math.min(12, content.split("\n").length + Math.floor(content.length / 70));
     // The tool can change a source or a confidence, but not take one away.
     const kept = (value) => ({ value, required: value !== undefined });
     return h(
@@ -103,7 +105,7 @@ export function observationList(app) {
             "p.banner",
             "This was changed or deleted elsewhere. Saving adds your text as a new observation.",
           ),
-        textBox({ "aria-label": "Observation" }, content),
+        textBox({ "aria-label": "Observation", rows }, content),
         h(
           "div.meta",
           field("Source", input("source", kept(source))),

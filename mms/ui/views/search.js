@@ -6,6 +6,7 @@ import { newEntity } from "../forms.js";
 import { Portion, button, empty, entityLink, heading, typeChip } from "../parts.js";
 import { currentRoute, link } from "../routes.js";
 import { counted, number, quoted } from "../words.js";
+import { marker } from "./marks.js";
 
 const AGES = {
   "": "Any time",
@@ -68,21 +69,21 @@ export function searchView(app) {
     );
   }
 
-  function hit(entity, pattern) {
+  function hit(entity, mark) {
     const { name, entityType, snippets, observationsCount, relationsCount } = entity;
     return h(
       "li",
       { key: name },
       h(
         "div.about",
-        entityLink(name, { "data-stop": true }, marked(name, pattern)),
+        entityLink(name, { "data-stop": true }, mark(name)),
         typeChip(app, entityType),
         h(
           "span.quiet.counts",
           `${counted(observationsCount, "observation")} · ${counted(relationsCount, "relation")}`,
         ),
       ),
-      snippets.map((snippet) => h("p", { dir: "auto" }, marked(snippet, pattern))),
+      snippets.map((snippet) => h("p", { dir: "auto" }, mark(snippet))),
     );
   }
 
@@ -109,7 +110,7 @@ export function searchView(app) {
       );
     }
     const corrections = Object.entries(found.corrections ?? {});
-    const pattern = wordPattern([query, ...corrections.map(([, used]) => used)].join(" "));
+    const mark = marker([query, ...corrections.map(([, used]) => used)].join(" "));
     const replaced = corrections.map(([typed, used]) => `${quoted(used)} for ${quoted(typed)}`);
     return [
       replaced.length > 0 && h("p.lede", `Searched with ${replaced.join(", ")}.`),
@@ -117,7 +118,7 @@ export function searchView(app) {
         "section",
         h(
           "ol.hits",
-          found.entities.map((entity) => hit(entity, pattern)),
+          found.entities.map((entity) => hit(entity, mark)),
         ),
         portion.more([], found.hasMore),
       ),
@@ -148,25 +149,4 @@ export function searchView(app) {
         found ? results() : empty("Type some words or a whole question, or choose a filter."),
       ),
   };
-}
-
-// Close to what the server matched, which it doesn't tell. A short word counts only as a whole.
-function wordPattern(query) {
-  const words = query.match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
-  const isShort = (word) =>
-    words.length > 1 && /^[\p{sc=Latin}\p{sc=Cyrillic}\d]{1,3}$/u.test(word);
-  const alternatives = words
-    .toSorted((a, b) => b.length - a.length)
-    .map((word) =>
-      isShort(word)
-        ? `(?<!\\p{L})${word}(?!\\p{L})`
-        : `${word.replace(/(?<=.{4})(ing|ed|es|s)$/i, "")}(?:ing|ed|es|s)?`,
-    );
-  return words.length ? new RegExp(`(${alternatives.join("|")})`, "iu") : null;
-}
-
-function marked(text, pattern) {
-  return pattern
-    ? text.split(pattern).map((part, index) => (index % 2 ? h("mark", part) : part))
-    : text;
 }

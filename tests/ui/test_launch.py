@@ -1,0 +1,136 @@
+"""The command and the server, without a browser."""
+
+import http.client
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from urllib.parse import urlsplit
+
+import pytest
+
+from tests.support.graphs import entity
+from tests.support.process import MMS, Process
+from tests.ui.launching import launch
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the browser here is a sh script")
+
+
+@pytest.fixture(scope="module")
+def memory(tmp_path_factory):
+    path = tmp_path_factory.mktemp("launch") / "memory.db"
+    with Process(path) as assistant:
+        assistant.call("create_entities", entities=[entity("Ash", "Keeps a secret")])
+    return path
+
+
+@pytest.fixture(scope="module")
+def ui(memory):
+    with launch(memory, "--no-browser") as process:
+        yield process
+
+
+def request(url, method="GET", body=None, **headers):
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection(parts.netloc)
+    connection.request(method, url.removeprefix(f"http://{parts.netloc}"), body, headers)
+    response = connection.getresponse()
+    response.body = response.read()
+    connection.close()
+    return response
+
+
+def initialize(ui, **headers):
+    params = {"protocolVersion": "2025-11-25", "capabilities": {}}
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
+    return request(f"{ui.url}/mcp", "POST", body, **{"Content-Type": "application/json"}, **headers)
+
+
+def token_of(ui):
+    return ui.link.partition("#token=")[2]
+
+
+def test_the_endpoint_needs_the_token_and_our_own_origin(ui):
+    bearer = f"Bearer {token_of(ui)}"
+    assert ui.url.startswith("http://127.0.0.1:")
+    assert initialize(ui, Authorization=bearer, Origin=ui.url).status == 200
+    assert initialize(ui).status == 401
+    assert initialize(ui, Authorization="Bearer guess").status == 401
+    assert initialize(ui, Authorization=bearer, Origin="http://other.example").status == 403
+    assert request(f"{ui.url}/", Host="other.example").status == 403
+
+
+@pytest.mark.parametrize(
+    ("path", "type"),
+    [("/", "text/html"), ("/views/entity.js", "text/javascript"), ("/styles/base.css", "text/css")],
+)
+def test_files_are_served_under_a_strict_policy(ui, path, type):
+    response = request(ui.url + path)
+    policy = response.headers["content-security-policy"]
+    assert response.headers.get_content_type() == type
+    assert response.headers["referrer-policy"] == "no-referrer"
+    assert policy.startswith("default-src 'none'")
+    assert "unsafe" not in policy
+    assert "frame-ancestors 'none'" in policy
+    assert token_of(ui).encode() not in response.body
+
+
+@pytest.mark.parametrize("path", ["/../cli/ui.py", "/%2e%2e/version.py", "/views", "/none.js"])
+def test_nothing_else_is_served(ui, path):
+    assert request(ui.url + path, Authorization=f"Bearer {token_of(ui)}").status == 404
+
+
+@pytest.fixture
+def opened(memory, tmp_path):
+    """A launch, and the address that it started its browser on."""
+    browser, note = tmp_path / "browser", tmp_path / "address"
+    browser.write_text(f'#!/bin/sh\nprintf %s "$*" > "{note}.new" && mv "{note}.new" "{note}"\n')
+    browser.chmod(0o700)
+    env = {**os.environ, "BROWSER": str(browser)}
+    with launch(memory, "--log-level", "debug", env=env) as process:
+        while not note.exists():
+            time.sleep(0.02)
+        yield process, note.read_text()
+
+
+def test_the_browser_gets_a_ticket_that_works_once_and_no_secret_is_logged(ui, opened):
+    launched, address = opened
+    assert token_of(launched) != token_of(ui)
+    assert token_of(launched) not in address
+    assert request(f"{launched.url}/open?guess").headers["location"] == "/"
+    assert launched.url + request(address).headers["location"] == launched.link
+    assert request(address).headers["location"] == "/"
+    assert initialize(launched, Authorization=f"Bearer {token_of(launched)}x").status == 401
+
+    launched.terminate()
+    log = launched.stderr.read()
+    assert launched.wait() == 0
+    assert "401" in log
+    assert token_of(launched) not in log
+    assert urlsplit(address).query not in log
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or os.getuid() != 0 or not shutil.which("bash"),
+    reason="takes root on Linux, and bash, to connect as another user",
+)
+def test_another_user_cannot_spend_the_ticket(opened):
+    launched, address = opened
+    parts = urlsplit(address)
+    script = (
+        f"exec 3<>/dev/tcp/127.0.0.1/{parts.port}; "
+        f"printf 'GET /open?{parts.query} HTTP/1.0\\r\\nHost: localhost\\r\\n\\r\\n' >&3; cat <&3"
+    )
+    reply = subprocess.check_output(["bash", "-c", script], user=65534, cwd="/", text=True)
+    assert reply.startswith("HTTP/1.1 403")
+    assert launched.url + request(address).headers["location"] == launched.link
+
+
+def test_a_missing_memory_is_reported_and_not_made(tmp_path):
+    command = [*MMS, "ui", "--no-browser", "--memory", str(tmp_path / "none.db")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "no memory" in done.stderr
+    assert list(tmp_path.iterdir()) == []
