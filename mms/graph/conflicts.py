@@ -1,12 +1,13 @@
 """Finding observations that contradict or repeat each other, and entities that are one."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, groupby, islice
 from sqlite3 import Connection
 from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from mms.database.ids import POSITION_BITS, observation_range
 from mms.search.english import stem
@@ -18,6 +19,9 @@ PARTNERS = 10
 # Up to this many earlier observations, each is compared; after that, only the likely ones.
 _ALL_COMPARED = 40
 _LIKELY = 16
+_LIKELY_IN_INDEX = 6
+
+_OBSERVATIONS = "SELECT id, content FROM observation WHERE id BETWEEN ? AND ? ORDER BY id"
 
 
 class Conflict(NamedTuple):
@@ -40,12 +44,12 @@ def new_conflicts(
     """Some conflicts that the added observations are part of, contradictions first."""
     if not added_ids or limit <= 0:
         return []
-    enough = _ALL_COMPARED * len(added_ids)
-    rows = db.execute(
-        "SELECT id, content FROM observation WHERE id BETWEEN ? AND ? ORDER BY id LIMIT ?",
-        (*observation_range(entity_id), enough),
-    ).fetchall()
-    if len(rows) == enough:
+    (count,) = db.execute(
+        "SELECT observation_count FROM entity WHERE id = ?", (entity_id,)
+    ).fetchone()
+    if count <= _ALL_COMPARED * len(added_ids):
+        rows = db.execute(_OBSERVATIONS, observation_range(entity_id)).fetchall()
+    else:
         rows = db.execute(
             "SELECT id, content FROM observation WHERE id IN (SELECT value FROM json_each(?))"
             " ORDER BY id",
@@ -62,9 +66,7 @@ def all_conflicts(
     """The conflicts of one entity or of all, in order of place, from `start` on."""
     first, last = observation_range(entity_id) if entity_id else (0, (1 << 63) - 1)
     first = max(first, observation_range(start[0] >> POSITION_BITS)[0])
-    rows = db.execute(
-        "SELECT id, content FROM observation WHERE id BETWEEN ? AND ? ORDER BY id", (first, last)
-    )
+    rows = db.execute(_OBSERVATIONS, (first, last))
     wanted, stem_once = range(start[0], last), cache(stem)
     try:
         for _, observations in groupby(rows, lambda row: row[0] >> POSITION_BITS):
@@ -87,7 +89,7 @@ def duplicate_entities(
             HAVING count(*) > 1 AND min(id) >= :start ORDER BY 1""",
         {"id": entity_id, "start": start},
     )
-    return [(id, json.loads(names)) for id, names in groups]
+    return [(id, from_json(names)) for id, names in groups]
 
 
 def _within_entity(
@@ -173,16 +175,22 @@ def _likely_partners(db: Connection, entity_id: int, added_ids: Sequence[int]) -
     """Ask the index for the observations of a large entity that share words with the new ones."""
     first, _ = observation_range(entity_id)
     likely: set[int] = set()
+
+    def is_crowded(words: Sequence[str], before: int) -> bool:
+        match = one_of_each([word] for word in words)
+        rows = matching_rows(db, match, first, before, _LIKELY_IN_INDEX) if words else []
+        likely.update(rows)
+        return len(rows) == _LIKELY_IN_INDEX
+
     for id in added_ids:
         (text,) = db.execute("SELECT words FROM observation WHERE id = ?", (id,)).fetchone()
         words = [word for word in text.split()[:32] if not word.startswith("tag:")]
-        neutral = list(filter(is_neutral, words))
+        neutral = list(filter(is_neutral, words)) or words
         half = len(neutral) // 2
-        # If a partner lacks one word, it still holds one of the halves whole.
-        for group in {
-            *map(tuple, (words[: len(words) * 3 // 5 + 1], neutral, neutral[:half], neutral[half:]))
-        }:
-            if group:
-                match = one_of_each([word] for word in group)
-                likely.update(matching_rows(db, match, first, id, _LIKELY // 2))
+        # A partner starts alike or, lacking one word at most, holds one of the halves whole.
+        # Each word costs a look-up, and the longest are likely to be the rarest.
+        halves = [sorted(part, key=len)[-3:] for part in (neutral[:half], neutral[half:])]
+        groups = set(map(frozenset, [neutral[:2], *halves]))
+        if sum(is_crowded(list(group), id) for group in groups):
+            is_crowded(neutral, id)
     return likely

@@ -1,8 +1,9 @@
 """Finding the names that someone may have meant."""
 
-import json
 from collections.abc import Sequence
 from sqlite3 import Connection
+
+from pydantic_core import from_json, to_json
 
 from mms.search.rows import END, NAME_ROWS, matching_rows
 from mms.search.spelling import edits_between, slips
@@ -28,7 +29,7 @@ def near_names(db: Connection, name: str) -> list[str]:
             UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key > ?1 ORDER BY 1 LIMIT ?3)
             UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key < ?1 ORDER BY 1 DESC LIMIT ?3)
         """,
-        (key, json.dumps(list(spellings)), _NEIGHBOURS),
+        (key, to_json(spellings).decode(), _NEIGHBOURS),
     )
     most = 0 if len(key) < 2 else 1 if len(key) < 7 else 2
     typed = fold(key)
@@ -54,7 +55,7 @@ def similar_names(db: Connection, created: Sequence[tuple[int, str]]) -> dict[st
             FROM json_each(?) CROSS JOIN entity AS new ON new.id = value WHERE same_key != '[]'""",
         (str([id for id, _ in created]),),
     ):
-        older[id] = json.loads(same_key)
+        older[id] = from_json(same_key)
     for id, name in created[:_COMPARED_CLOSELY]:
         if variants := _older_variants(db, id, name):
             older.setdefault(id, []).extend(variants)
@@ -91,7 +92,7 @@ def _older_variants(db: Connection, id: int, name: str) -> list[int]:
     found = db.execute(
         f"""SELECT id FROM {_KEYS}
             WHERE name_key IN (SELECT value FROM json_each(?)) AND id < ? LIMIT {_HINTS}""",
-        (json.dumps(sorted(keys)), id),
+        (to_json(sorted(keys)).decode(), id),
     ).fetchall()
     if 0 < len(words) <= 2 and all(map(str.isalpha, words)):
         bounds = (words[0], words[0]) if len(words) == 2 else (name + " ", name + "!")

@@ -31,7 +31,7 @@ _ENGLISH = """
     grandfather grandpa
     friend buddy
     pet animal > dog cat puppy kitten rabbit bird fish hamster turtle parrot
-    dog puppy pup
+    dog puppy pup > retriever labrador terrier poodle beagle
     cat kitten
     like love enjoy favorite prefer > fan
     dislike hate > avoid
@@ -41,6 +41,9 @@ _ENGLISH = """
     diet dietary > vegetarian vegan allergic allergy gluten lactose intolerant eat
     allergy allergic intolerance
     drink beverage > coffee tea beer wine espresso latte
+    coffee > espresso latte cappuccino
+    running jogging > marathon
+    dentist dental teeth
     health medical illness sick disease > doctor diagnosed medication allergic allergy condition
     medication medicine drug pill > prescription prescribed mg dose
     doctor physician > dr gp clinic
@@ -87,6 +90,9 @@ _ENGLISH = """
     credential password secret > token
     config configuration setting
     repo repository
+    golang > go
+    ssl tls
+    cert certificate
     docs documentation
     prod production
     env environment
@@ -106,6 +112,9 @@ _JAPANESE = """
     両親 > 母 父
     兄弟 姉妹 > 兄 姉 弟 妹
     ペット 動物 > 猫 犬 飼
+    猫 ねこ
+    犬 いぬ
+    飲酒 お酒 > 酒 ビール ワイン
     好き 好み 好物 お気に入り > 好
     嫌い 苦手
     趣味 > 週末 休日 好き

@@ -182,6 +182,8 @@ def ensure_current(db: Connection) -> None:
 def rebuild(db: Connection) -> None:
     """Make the index afresh from the graph."""
     db.execute("INSERT INTO posting (posting) VALUES ('delete-all')")
+    # Small pages let a read skip more of a long list.
+    db.execute("INSERT INTO posting (posting, rank) VALUES ('pgsz', 1000)")
     for table in ("word", "entity_words", "analyser"):
         db.execute(f"DELETE FROM {table}")
     db.execute("INSERT INTO analyser VALUES (?)", (ANALYSER_VERSION,))

@@ -77,6 +77,7 @@ class _Builder:
         self._db = db
         self._length = length
         self._guesses = 0
+        self._unknown: set[str] = set()
         self._phrases: list[tuple[str, str]] = []  # synonyms whose key has several words
         self.terms: list[Term] = []
         self.ideas: dict[str, int] = {}  # by stem
@@ -111,12 +112,17 @@ class _Builder:
                 self._add(self._idea(fold(word)), self._groups(other), _ASSOCIATION)
 
     def add_phrases(self, found: Sequence[Token]) -> None:
-        """Add the synonyms of runs of words, such as "machine learning"."""
+        """Add what runs of words stand for: timezone for "time zone", ml for "machine learning"."""
+        for first, second in pairwise([token.word for token in found]):
+            if first in self._unknown or second in self._unknown:
+                joined = vocabulary.forms(self._db, [stem(first + second)])
+                for word in sorted(self.ideas.keys() & {stem(first), stem(second)}):
+                    self._add(self.ideas[word], [joined], _SYNONYM)
         if self._phrases:
             stems = " ".join(stem(fold(token.word)) for token in found)
             for key, other in self._phrases:
                 if f" {key} " in f" {stems} ":
-                    for word in self.ideas.keys() & key.split():
+                    for word in sorted(self.ideas.keys() & key.split()):
                         self._add(self.ideas[word], self._groups(other), _SYNONYM)
 
     def _add_word(self, word: str, weight: float, *, may_guess: bool) -> bool:
@@ -140,6 +146,7 @@ class _Builder:
             related = vocabulary.forms(self._db, map(stem, others))
             self._add(idea, [related], weight * _ASSOCIATION, admits)
         if not forms:
+            self._unknown.add(word)
             if may_guess:
                 self._guess(idea, word, weight, may_correct=not others and len(self.terms) == known)
         elif len(word) >= (3 if self._length <= _KEYWORDS else 4) and word[-1].isalpha():
@@ -163,6 +170,10 @@ class _Builder:
                 self.corrections[word] = meant
                 self._add(idea, [vocabulary.forms(db, [stem(meant)])], weight * _CORRECTION)
                 return
+            if len(word) > 5:
+                self._add(
+                    idea, [[half] for half in vocabulary.halves(db, word)], weight * _FRAGMENT
+                )
             root = stem(word).removesuffix("i")
             loose = vocabulary.completions(db, root) if len(root) > 4 else []
             loose += vocabulary.shortened(db, word)

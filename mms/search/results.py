@@ -64,7 +64,8 @@ class Search:
         self.corrections = self._query.corrections
         self.total, self.is_total_capped = len(self._evidence.entities), self._evidence.is_capped
         if self._is_listing:
-            self.total = len(self._reader.newest_entities(NO_BOUND, EXACT_TOTAL + 1))
+            self._listed = self._reader.newest_entities(NO_BOUND, EXACT_TOTAL + 1)
+            self.total = len(self._listed)
             self.is_total_capped = self.total > EXACT_TOTAL
 
     def hits(self, limit: int) -> Iterator[Hit]:
@@ -107,7 +108,9 @@ class Search:
     def _newest(self, shown: tuple[int, ...], before: int, count: int) -> list[Ranked]:
         """The matches below `before` that were not among the ranked ones, newest first."""
         if self._is_listing:
-            ids = self._reader.newest_entities(before, count)
+            ids = [id for id in self._listed if id < before][:count]
+            if len(ids) < count and self.is_total_capped:
+                ids = self._reader.newest_entities(before, count)
             return self._ranker.score(list(map(label_row, ids)))
         while True:
             evidence = Evidence(self._reader, self._query, list, before)

@@ -130,6 +130,9 @@ def is_neutral(word: str) -> bool:
 
 
 def _denied_by(affirming: Statement, denying: Statement) -> str | None:
+    # Stemming is the slow part, and long statements about one thing share a word as written.
+    if len(affirming.words) > 4 and not any(map(_is_topical, affirming.bag & denying.bag)):
+        return None
     shared = len(affirming.topic & denying.topic)
     smaller, larger = sorted((len(affirming.topic), len(denying.topic)))
     # One may add detail, but if each names something of its own they are about different things.

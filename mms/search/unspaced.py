@@ -71,6 +71,8 @@ def _syllabic(text: str, *, alone: bool) -> Iterator[Piece]:
             yield Piece((text[start : start + 2],), 1.0, True)
         elif functions == 1:
             yield Piece((text[start : start + 2],), _SEAM_WEIGHT, True)
+    # A short Chinese question may well turn on a word of one character.
+    is_short_question = alone and any(is_function) and is_function.count(False) <= 4
     bounds = [True, *is_function, True]
     for place, character in enumerate(text):
         if is_function[place] or not is_syllable(character):
@@ -78,7 +80,7 @@ def _syllabic(text: str, *, alone: bool) -> Iterator[Piece]:
         if bounds[place] and bounds[place + 2]:
             yield Piece((character,), 1.0, True)
         elif not (alone and len(text) == 2):
-            yield Piece((character,), _CHARACTER_WEIGHT, False)
+            yield Piece((character,), _CHARACTER_WEIGHT, is_short_question)
 
 
 def _spelled(text: str, weight: float) -> Iterator[Piece]:

@@ -50,6 +50,14 @@ def shortened(db: Connection, word: str) -> list[str]:
     return sorted(_stored(db, starts), key=len)[-1:] if starts else []
 
 
+def halves(db: Connection, word: str) -> list[str]:
+    """Two stored words that make this one, the more even the better: time and zone."""
+    cuts = sorted(range(2, len(word) - 1), key=lambda cut: abs(len(word) - 2 * cut))
+    pairs = [[word[:cut], word[cut:]] for cut in cuts]
+    stored = set(_stored(db, [half for pair in pairs for half in pair]))
+    return next(filter(stored.issuperset, pairs), [])
+
+
 def containing(db: Connection, part: str) -> list[str]:
     """Words with this inside them. It reads the whole vocabulary."""
     rows = db.execute(

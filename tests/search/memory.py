@@ -2,29 +2,41 @@
 
 import sqlite3
 from pathlib import Path
+from types import SimpleNamespace
 
 from mms.api.tool import Call
 from mms.api.tools import TOOLS
-from mms.api.uses import UseLog
 from mms.database import schema
 from mms.database.connection import transaction
 from mms.search.index import ensure_current
 from mms.times import DAY
 
+NO_FILES = SimpleNamespace(copies=lambda db: [])
+
+
+class UncountedUses:
+    """So that one search leaves the next one's order alone."""
+
+    def __init__(self):
+        self.unsaved = {}
+
+    def add(self, entity_id, at):
+        pass
+
 
 class Memory:
-    def __init__(self, path=":memory:", *, counting=False):
+    def __init__(self, path=":memory:"):
         self.db = sqlite3.connect(path, isolation_level=None)
         self.now = 20_000 * DAY
         self.budget = 40_000
-        self.uses = UseLog(counting=counting)
+        self.uses = UncountedUses()
         with transaction(self.db):
             schema.upgrade(self.db, Path(path))
             ensure_current(self.db)
 
     def call(self, name, /, **arguments):
         tool = TOOLS[name]
-        call = Call(self.db, self.now, self.budget, self.uses, None, 90, name, None)
+        call = Call(self.db, self.now, self.budget, self.uses, NO_FILES, 90, name, None)
         with transaction(self.db, write=tool.writes):
             return tool.run(call, tool.validate(arguments))
 

@@ -1,0 +1,139 @@
+"""The index stays what a rebuild would make it, and forgets what was deleted."""
+
+import random
+from contextlib import closing, suppress
+
+import pytest
+
+from mms.database.connection import transaction
+from mms.errors import Mistake
+from mms.search import index
+from mms.search.checking import problems
+from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
+from tests.search.memory import Memory
+
+WORDS = [
+    "tea",
+    "teas",
+    "team",
+    "deploy",
+    "deployed",
+    "C++",
+    "node.js",
+    "José",
+    "部署方案",
+    "サーバー",
+]
+WORDS += ["terraform", "PaymentGateway", "[todo]", "4021", "***", "the"]
+QUERIES = [*WORDS, "te", "terrafrom", "tf", "gate", "tea deploy", "部署", "person", "red"]
+
+
+def write_at_random(memory, rng):
+    def text():
+        return " ".join(rng.choices(WORDS, k=rng.randint(1, 3)))
+
+    rows = memory.db.execute(
+        "SELECT name, content FROM entity LEFT JOIN observation ON observation.id >> 24 = entity.id"
+    ).fetchall() or [("nobody", None)]
+    (name, fact), (other, _) = rng.choice(rows), rng.choice(rows)
+    fact, tags = fact or "nothing", rng.choice([[], ["red"], ["red", "tea"]])
+    [(last_change,)] = memory.db.execute("SELECT last_change_id FROM state")
+    create = {"name": text(), "entityType": rng.choice(["person", "tea"]), "observations": [text()]}
+    add = {"entityName": name, "contents": [text(), text()]}
+    reword = {"entityName": name, "oldContent": fact, "newContent": text(), "tags": tags}
+    tool, arguments = rng.choice(
+        [
+            ("create_entities", {"entities": [create]}),
+            ("create_entities", {"entities": [{**create, "tags": tags}]}),
+            ("add_observations", {"observations": [add]}),
+            ("delete_entities", {"entityNames": [name], "permanent": rng.random() < 0.3}),
+            ("delete_observations", {"deletions": [{"entityName": name, "observations": [fact]}]}),
+            ("update_observations", reword),
+            ("update_entities", {"name": name, "newName": text(), "entityType": text()}),
+            ("update_entities", {"name": name, "aliases": [text()]}),
+            ("merge_entities", {"sourceName": name, "targetName": other}),
+            ("undo_change", {"changeId": max(1, last_change - rng.randrange(2))}),
+        ]
+    )
+    with suppress(Mistake):
+        memory.call(tool, **arguments)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_search_answers_as_from_a_fresh_index(memory, seed):
+    rng = random.Random(seed)
+    for _ in range(3):
+        for _ in range(60):
+            write_at_random(memory, rng)
+        assert problems(memory.db) == []
+        answers = [(memory.search(q), memory.search(q, tags=["red"])) for q in QUERIES]
+        with closing(Memory().db) as db:
+            memory.db.backup(db)
+            original, memory.db = memory.db, db
+            with transaction(db):
+                index.rebuild(db)
+            assert [(memory.search(q), memory.search(q, tags=["red"])) for q in QUERIES] == answers
+            memory.db = original
+    assert any(plain["entities"] for plain, _ in answers)
+
+
+def test_a_row_added_and_removed_before_a_flush_leaves_no_word(memory):
+    with transaction(memory.db):
+        writer = index.IndexWriter(memory.db)
+        writer.remove_observation(1 << 24, writer.add_observation(1 << 24, "fleeting", ()))
+        writer.flush()
+    assert memory.db.execute("SELECT * FROM word").fetchall() == []
+
+
+@pytest.mark.parametrize("keep", [{}, {"Bo": ["Likes tea"]}])
+def test_compacting_leaves_no_deleted_word_in_the_file(tmp_path, keep):
+    path = tmp_path / "memory.db"
+    memory = Memory(str(path))
+    memory.create({"Zorbulon": ["Password is swordfish 秘密"], **keep})
+    memory.call("delete_entities", entityNames=["Zorbulon"], permanent=True)
+    with transaction(memory.db):
+        index.compact(memory.db)
+    memory.db.execute("VACUUM")
+    memory.db.close()
+    assert not [
+        word for word in ("orbulon", "wordfish", "秘") if word.encode() in path.read_bytes()
+    ]
+
+
+def test_another_analyser_version_reindexes_and_keeps_synonyms(memory):
+    memory.create({"Ash": ["Likes tea"]})
+    add_synonym(memory.db, "chai", "tea")
+    remove_synonym(memory.db, "js", "javascript")
+    pairs = list_synonyms(memory.db)
+    memory.db.execute("UPDATE analyser SET version = 'older'")
+    memory.db.execute("UPDATE observation SET words = 'coffee'")
+    memory.db.execute("UPDATE entity SET name_key = 'stale'")
+    assert not index.is_current(memory.db)
+    with transaction(memory.db):
+        index.ensure_current(memory.db)
+    assert problems(memory.db) == []
+    assert list_synonyms(memory.db) == pairs
+    assert memory.names("chai") == ["Ash"]
+    assert memory.db.execute("SELECT name_key FROM entity").fetchall() == [("ash",)]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE observation SET content = 'Likes coffee'",
+        "UPDATE entity SET name = 'Bo'",
+        "DELETE FROM observation",
+        "DELETE FROM entity_words",
+        "INSERT INTO posting (rowid, words) VALUES (7, 'tea')",
+        "INSERT INTO posting (posting) VALUES ('delete-all')",
+        "DELETE FROM word WHERE word = 'tea'",
+        "INSERT INTO word VALUES ('ghost', NULL, 1)",
+    ],
+)
+def test_damage_is_reported_and_rebuilding_mends_it(memory, damage):
+    memory.create({"Ash": ["Likes tea"]})
+    memory.db.execute(damage)
+    assert problems(memory.db)
+    with transaction(memory.db):
+        index.rebuild(memory.db)
+    assert problems(memory.db) == []

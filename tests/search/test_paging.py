@@ -1,0 +1,134 @@
+"""Filters, totals and pages, which must reach every match however many there are."""
+
+import json
+from contextlib import closing
+
+import pytest
+
+from mms.errors import Mistake
+from mms.times import DAY
+from tests.search.memory import Memory
+
+CROWD = 900
+
+
+@pytest.fixture(scope="module")
+def crowded():
+    """A few old entities under a crowd that uses their words, and a hog that uses them most."""
+    memory = Memory()
+    memory.create({"Needle": ["The alpha and the beta"]}, type="Rare", tags=["Old", "kept"])
+    memory.create({"Zelda Fox": ["Alpha first", *(f"Note {n}" for n in range(40))]})
+    memory.create({"Quokka": ["quokka alpha"], "Lonely": ["quokka"]})
+    memory.now += 30 * DAY
+    memory.create({f"E{n}": [f"{'alpha' if n % 2 else 'beta'} gamma"] for n in range(CROWD)})
+    memory.create({f"Gamma {n}": [] for n in range(350)}, type="gamma")
+    memory.create({"Few": ["delta"], "Hog": [f"alpha delta {n}" for n in range(1000)]})
+    with closing(memory.db):
+        yield memory
+
+
+def test_old_facts_are_found_by_common_words(crowded):
+    assert crowded.names("alpha beta")[0] == "Needle"
+    assert crowded.snippets("quokka alpha")[0] == "quokka alpha"
+    assert crowded.snippets("Zelda Fox alpha")[0] == "Alpha first"
+    assert crowded.snippets("zelda alpha")[0] == "Alpha first"
+
+
+def test_the_total_is_exact_or_says_that_it_is_not(crowded):
+    few, many = crowded.search("delta"), crowded.search("alpha")
+    assert (few["total"], few["hasMore"], "totalCapped" in few) == (2, False, False)
+    assert 200 < many["total"] <= CROWD // 2 + 4
+    assert many["totalCapped"]
+
+
+@pytest.mark.parametrize(
+    ("query", "arguments", "count"),
+    [
+        ("alpha", {"limit": 70}, CROWD // 2 + 4),
+        ("gamma", {"limit": 0}, CROWD + 350),
+        ("gamma beta quokka", {"limit": 1000}, CROWD + 353),
+        ("gamma", {"limit": 199, "entityType": "thing"}, CROWD),
+        ("gamma", {"limit": 200, "entityType": "GAMMA"}, 350),
+        ("", {"limit": 150, "entityType": "gamma"}, 350),
+        ("", {"limit": 0, "since": "7d"}, CROWD + 352),
+    ],
+)
+def test_pages_hold_every_match_once(crowded, query, arguments, count):
+    pages = list(crowded.pages("search_nodes", query=query, **arguments))
+    names = [entity["name"] for page in pages for entity in page["entities"]]
+    assert len(names) == len(set(names)) == count
+    assert [page["hasMore"] for page in pages] == [True] * (len(pages) - 1) + [False]
+    assert all(
+        page["entities"] and len(json.dumps(page, separators=",:")) <= 40_000 for page in pages
+    )
+
+
+@pytest.mark.parametrize("query", ["alpha", "Needle", "", "*"])
+@pytest.mark.parametrize("filter", [{"entityType": "rare"}, {"tags": ["old", "KEPT"]}])
+def test_a_filter_reaches_under_the_crowd(crowded, query, filter):
+    assert crowded.names(query, **filter) == ["Needle"]
+
+
+def test_filters_combine(crowded):
+    assert crowded.names("alpha", tags=["old", "missing"]) == []
+    assert crowded.names("alpha", entityType="rare", since="7d") == []
+    assert crowded.names("Needle", entityType="thing") == []
+
+
+def test_filters_choose_the_snippets(memory):
+    memory.create({"Ash": ["Tea at dawn", "Owns a kettle"]})
+    memory.now += 10 * DAY
+    memory.add("Ash", "Tea at dusk", tags=["habit"])
+    memory.add("Ash", "Swims")
+    for query in ("tea", "Ash", "Ash tea", ""):
+        assert memory.snippets(query, tags=["habit"]) == ["Tea at dusk"]
+    assert memory.snippets("Ash tea", since="1d")[0] == "Tea at dusk"
+    assert set(memory.snippets("Ash", since="1d")) == {"Tea at dusk", "Swims"}
+    assert memory.names("kettle", since="1d") == []
+    memory.call(
+        "update_observations",
+        entityName="Ash",
+        oldContent="Owns a kettle",
+        newContent="Sold the kettle",
+    )
+    assert memory.snippets("kettle", since="1d") == ["Sold the kettle"]
+
+
+def test_a_filter_alone_lists_the_newest_first(memory):
+    memory.create({"A": [], "B": ["x"], "C": []})
+    assert memory.names("", entityType="thing") == memory.names("", since="1h") == ["C", "B", "A"]
+
+
+def test_no_words_and_no_filter_is_a_mistake(memory):
+    with pytest.raises(Mistake, match="query is empty"):
+        memory.search("  ")
+
+
+def test_writes_between_pages_repeat_and_lose_nothing(memory):
+    old = {f"E{n}": ["tea" + " cake" * (n % 2)] for n in range(30)}
+    memory.create(old)
+    names = []
+    for number, page in enumerate(memory.pages("search_nodes", query="tea cake", limit=7)):
+        names += [entity["name"] for entity in page["entities"]]
+        if number < 3:
+            memory.now += DAY
+            memory.create({f"New{number}": ["tea cake"]})
+            memory.add(f"E{2 * number}", "cake with tea")
+    assert len(names) == len(set(names))
+    assert set(names) >= old.keys()
+
+
+def test_a_small_budget_shortens_pages(memory):
+    memory.budget = 1500
+    memory.create({f"E{n}": ["tea " * 50] for n in range(40)})
+    memory.relate(*[("E39", "knows", f"E{n}") for n in range(20)])
+    pages = list(memory.pages("search_nodes", query="tea"))
+    assert sum(len(page["entities"]) for page in pages) == 40
+    assert max(len(json.dumps(page, separators=",:")) for page in pages) <= 1500
+
+
+@pytest.mark.parametrize("cursor", ["x", "1.2.3", "."])
+def test_a_foreign_cursor_is_refused(crowded, cursor):
+    for given in (cursor, crowded.search("beta")["nextCursor"]):
+        with pytest.raises(Mistake, match="cursor"):
+            crowded.search("alpha", cursor=given)
