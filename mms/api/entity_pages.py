@@ -1,6 +1,7 @@
 """Putting entities and relations on a page, as far as they fit.
 
-Each function returns None if everything went on, and otherwise the id to resume after.
+Each function returns None if everything went on, and otherwise the id to resume after. Within an
+entity's aliases that is the number shown so far, which is below the id of any observation.
 """
 
 import sqlite3
@@ -40,17 +41,19 @@ ENTITY_IN_FULL = record(
 _BATCH = 64
 
 
-def begin_entity(entity: Entity, aliases: Sequence[Alias]) -> Result:
+def begin_entity(entity: Entity, aliases: Sequence[Alias], after: int) -> Result:
     shown: Result = {"name": entity.name, "entityType": entity.type, "observations": []}
-    if aliases:
-        shown["aliases"] = [alias.name for alias in aliases]
+    if len(aliases) > after:
+        shown["aliases"] = [alias.name for alias in aliases[after:]]
     return shown
 
 
 def put_entity(
     page: Page, entities: list[Result], shown: Result, rows: Iterator[tuple[int, str]], after: int
 ) -> int | None:
-    """An entity is never listed without an observation, unless it has none."""
+    """An entity is listed with an observation, unless it has none or its aliases fill the page."""
+    if "aliases" in shown and not page.is_slight(shown["aliases"]):
+        return _put_aliases(page, entities, shown, after)
     batch = list(islice(rows, _BATCH))
     shown["observations"] = [content for _, content in batch]
     if not page.take_if_room(shown):
@@ -72,6 +75,8 @@ def put_entity_in_detail(
     shown["createdAt"] = to_iso(created_at)
     shown["updatedAt"] = to_iso(activity.updated_at)
     shown["observationDetails"] = []
+    if "aliases" in shown and not page.is_slight(shown["aliases"]):
+        return _put_aliases(page, entities, shown, after)
     unplaced = [shown]
     for observation_id, fact in reads.observations(db, id, after):
         detail = _detail(fact)
@@ -86,6 +91,18 @@ def put_entity_in_detail(
         return after
     entities += unplaced
     return None
+
+
+def _put_aliases(page: Page, entities: list[Result], shown: Result, after: int) -> int:
+    """Too many to ride along with an observation, so they end the page."""
+    first, *rest = shown["aliases"]
+    shown["aliases"] = [first]
+    if not page.take(shown):
+        return after
+    entities.append(shown)
+    taken = page.take_leading(rest)
+    shown["aliases"] += rest[:taken]
+    return after + 1 + taken
 
 
 def _detail(fact: Fact) -> Result:

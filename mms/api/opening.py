@@ -80,7 +80,7 @@ def _put_opened(
     call: Call, page: Page, result: Result, entity: Entity, after: int, details: bool
 ) -> int | None:
     db, entities = call.db, result["entities"]
-    shown = begin_entity(entity, () if after else reads.aliases(db, entity.id))
+    shown = begin_entity(entity, reads.aliases(db, entity.id), after)
     if details:
         stopped = put_entity_in_detail(db, page, entities, shown, entity.id, after)
     else:

@@ -100,7 +100,7 @@ def full(call: Call, limit: int | None = None, cursor: str | None = None) -> Res
                 after = 0
             if limit and count == limit:
                 return paging.continued(result, "full", (_ENTITIES, entity.id, 0))
-            shown = begin_entity(entity, () if after else aliases)
+            shown = begin_entity(entity, aliases, after)
             if (stopped := put_entity(page, result["entities"], shown, rows, after)) is not None:
                 return paging.continued(result, "full", (_ENTITIES, entity.id, stopped))
         after = 0

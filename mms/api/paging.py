@@ -25,6 +25,7 @@ class Page:
     def __init__(self, budget: int, frame: Result) -> None:
         """`frame` is the result before any item is put into it."""
         self._room = budget - len(to_json(frame)) - _RESERVED_BYTES
+        self._budget = budget
         self._is_empty = True
 
     def take(self, *parts: object) -> bool:
@@ -41,6 +42,10 @@ class Page:
         if not items or self.take_if_room(items):
             return len(items)
         return next((n for n, item in enumerate(items) if not self.take(item)), len(items))
+
+    def is_slight(self, value: object) -> bool:
+        """Whether it is small enough to count as a part of another item."""
+        return len(to_json(value)) <= self._budget // 8
 
     def take_if_room(self, value: object) -> bool:
         size = len(to_json(value)) + 1

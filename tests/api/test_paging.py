@@ -95,6 +95,23 @@ async def test_a_small_budget_shows_what_a_large_one_does(tmp_path, seed):
             assert join(join(pages, "changes"), "edits") == join(join(whole, "changes"), "edits")
 
 
+@pytest.mark.parametrize("count", [3, 20, 90, 400])
+async def test_aliases_continue_over_pages(tmp_path, count):
+    aliases = [f"Also known as {n}" for n in range(count)]
+    entities = [entity(name, *(f"{name} fact {n}" for n in range(80))) for name in "ABC"]
+    async with open_local(tmp_path / "m.db", max_reply_bytes=1000) as local:
+        await local.create_entities(entities=entities)
+        await local.update_entities(name="B", aliases=aliases)
+        for tool, arguments in [
+            ("read_graph", {"mode": "full"}),
+            ("open_nodes", {"names": [*"ABC"]}),
+            ("open_nodes", {"names": [*"ABC"], "details": True}),
+        ]:
+            parts = join(await pages_within(1000, local, tool, **arguments), "entities")
+            assert join(parts, "aliases") == aliases
+            assert join(parts, "observations") == join(entities, "observations")
+
+
 async def test_a_page_holds_one_whole_item_however_large(tmp_path):
     async with open_local(tmp_path / "m.db", max_reply_bytes=1000) as local:
         await local.create_entities(entities=[entity("Ash", "a" * 3000, "b" * 3000)])
