@@ -55,7 +55,7 @@ class PrivateCopy(Backing):
         except BaseException:
             db.close()
             raise
-        for remark in report.unreadable.describe("unreadable", most=10):
+        for remark in report.remarks(most=10):
             log.warning("%s", remark)
         return db
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from mms.database.connection import LOCK_WAIT_SECONDS, connect
+from mms.database.connection import LOCK_WAIT_SECONDS, connect, use_wal
 from mms.store import copies
 from mms.store.faults import Damaged, explained
 from mms.store.inspecting import inspect
@@ -59,6 +59,7 @@ def _replace_in_place(path: Path, contents: sqlite3.Connection) -> Path | None:
             copy_database(former, kept)
 
     with closing(connect(path)) as db:
+        use_wal(db)  # in which the former contents can be read under our own lock
         overwrite(db, path, contents, with_writers_kept_out)
     return kept
 

@@ -110,7 +110,7 @@ def exported(options: MemoryOptions, format: str) -> Generator[str, None, None]:
 
 def export_to_file(options: MemoryOptions, format: str, path: Path) -> None:
     location = locate(options)
-    _require_other_file(location, path)
+    _require_other_file(location, path, location.named)
     with explained(path), closing(exported(options, format)) as pieces:
         # Asking for a piece opens the memory, which may fail before any folder is made.
         text = chain(list(islice(pieces, 1)), pieces)
@@ -127,7 +127,7 @@ def export_to_file(options: MemoryOptions, format: str, path: Path) -> None:
 def back_up(options: MemoryOptions, path: Path, *, force: bool) -> str:
     """A database is copied with its history, and a live JSONL file byte for byte."""
     location = locate(options)
-    _require_other_file(location, path)
+    _require_other_file(location, path, location.named)
     path = path.resolve()
     if os.path.exists(path) and not (force and os.path.isfile(path)):
         raise StorageError(
@@ -217,8 +217,9 @@ def _is_database(path: Path) -> bool:
         return file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
 
 
-def _require_other_file(location: Location, path: Path) -> None:
-    if any(_is_same_file(path, own) for own in (location.path, *companions(location.path))):
+def _require_other_file(location: Location, path: Path, also: Path | None = None) -> None:
+    own_files = filter(None, (location.path, *companions(location.path), also))
+    if any(_is_same_file(path, own) for own in own_files):
         raise StorageError(f"{path} is the memory itself. Name another file.")
 
 

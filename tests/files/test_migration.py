@@ -121,6 +121,14 @@ def test_the_migrate_flags(tmp_path):
         migrate(file, tmp_path / "old.db", dry_run=False, force=False)
 
 
+def test_force_replaces_a_database_that_was_never_served(tmp_path):
+    for name in "Mira", "Noor":
+        file = write(tmp_path / "old.jsonl", entity_line(name))
+        migrate(file, tmp_path / "new.db", dry_run=False, force=True)
+    assert names(tmp_path / "new.db") == {"Noor"}
+    assert [names(kept) for kept in tmp_path.glob("new.replaced-*")] == [{"Mira"}]
+
+
 @pytest.mark.parametrize("is_old", [False, True])
 def test_a_go_database_is_kept_and_then_upgraded(tmp_path, is_old):
     path = write_go_database(tmp_path / "memory.db", is_old=is_old)

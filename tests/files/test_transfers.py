@@ -194,13 +194,14 @@ def test_graphml_keeps_text_as_text():
 
 def test_no_command_overwrites_a_memory(tmp_path, path):
     other = tmp_path / "other.db"
-    graph(path), graph(other)
+    source = write(tmp_path / "memory.json", entity_line("Mira"), "unreadable")
+    graph(source), graph(other)
     before = contents_of(tmp_path)
-    for target in path, other:
+    for target in source, path, other:
         with pytest.raises(StorageError, match=target.name):
-            transfers.export_to_file(options(path), "jsonl", target)
+            transfers.export_to_file(options(source), "jsonl", target)
         with pytest.raises(StorageError, match=target.name):
-            transfers.back_up(options(path), target, force=target == path)
+            transfers.back_up(options(source), target, force=target != other)
     assert contents_of(tmp_path) == before
 
 
