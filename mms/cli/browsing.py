@@ -23,6 +23,8 @@ from mms.cli.terminal import (
 from mms.cli.tools import Result, call_once, open_tools
 from mms.errors import NotFound, UsageError
 from mms.formats.report import plural
+from mms.store.faults import why_unwritable
+from mms.store.inspecting import inspect
 from mms.store.paths import locate
 
 _CHANGES = 20
@@ -96,9 +98,16 @@ def history(settings: Settings, *words: str) -> None:
 
 def _read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
     """Looking changes nothing, and a person is not held to a model's reply budget."""
-    return call_once(
-        settings._replace(read_only=True, max_reply_bytes=sys.maxsize), tool, arguments
-    )
+    read_only = not (settings.semantic and _can_keep_vectors(settings))
+    settings = settings._replace(read_only=read_only, max_reply_bytes=sys.maxsize)
+    return call_once(settings, tool, arguments, count_uses=False)
+
+
+def _can_keep_vectors(settings: Settings) -> bool:
+    location = locate(memory_options(settings))
+    if location.is_live_jsonl or not location.holds_memory() or why_unwritable(location.path):
+        return False
+    return inspect(location.path) == "current"
 
 
 def _title(entity: Result) -> str:

@@ -142,7 +142,7 @@ def _check_together(command: Command, named_by: Mapping[str, str]) -> None:
     for one, other in (("memory", "space"), ("auth_bearer", "oauth_user")):
         if one in named_by and other in named_by:
             raise UsageError(f"{named_by[one]} and {named_by[other]} cannot be used together.")
-    needs = {"oauth_user": "oauth_pass", "oauth_pass": "oauth_user"}
+    needs = {"oauth_user": "oauth_pass", "oauth_pass": "oauth_user", "semantic_model": "semantic"}
     if command is SERVE:
         needs |= dict.fromkeys(("migrate_to", "dry_run", "force"), "migrate")
     for field, needed in needs.items():

@@ -17,23 +17,24 @@ from mms.search.semantic.files import DEFAULT_MODEL, ModelError
 from mms.store.paths import expand_path
 from mms.store.store import Store
 
-_EXTRA = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
+# The extra, by module. mms is on no index, so `mms[semantic]` would name someone else's package.
+EXTRA = {
+    "huggingface_hub": "huggingface-hub>=1.0,<3",
+    "numpy": "numpy>=2.0,<3",
+    "onnxruntime": "onnxruntime>=1.32,<2",
+    "tokenizers": "tokenizers>=1.0.1,<2",
+}
 _COMMAND_SECONDS = 3
 
 
 def require_extra() -> None:
-    if all(map(find_spec, _EXTRA)):
+    if all(map(find_spec, EXTRA)):
         return
-    from importlib.metadata import requires
-
-    # mms itself is on no index, so `mms[semantic]` would name nothing, or someone else's package.
-    wanted = [it.partition(";")[0].strip() for it in requires("mms") or () if "semantic" in it]
-    if shutil.which("uv") and not find_spec("pip"):
-        command = shlex.join(["uv", "pip", "install", "--python", sys.executable, *wanted])
-    else:
-        command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
-        if not find_spec("pip"):
-            command = f"{shlex.join([sys.executable, '-m', 'ensurepip'])} && {command}"
+    python, wanted = shlex.quote(sys.executable), " ".join(f'"{it}"' for it in EXTRA.values())
+    command = f"{python} -m pip install {wanted}"
+    if not find_spec("pip"):
+        with_uv = f"uv pip install --python {python} {wanted}"
+        command = with_uv if shutil.which("uv") else f"{python} -m ensurepip && {command}"
     raise MmsError(f"--semantic needs the semantic extra. Install it with: {command}")
 
 

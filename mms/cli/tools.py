@@ -35,16 +35,28 @@ class Tools:
 
 
 @asynccontextmanager
-async def open_tools(settings: Settings, *, create: bool = False) -> AsyncIterator[Tools]:
-    async with open_service(settings, create=create) as service:
+async def open_tools(
+    settings: Settings, *, create: bool = False, count_uses: bool = True
+) -> AsyncIterator[Tools]:
+    async with open_service(
+        settings, create=create, count_uses=count_uses, is_brief=True
+    ) as service:
         yield Tools(service.connect())
 
 
 def call_once(
-    settings: Settings, tool: str, arguments: dict[str, Any], *, create: bool = False
+    settings: Settings,
+    tool: str,
+    arguments: dict[str, Any],
+    *,
+    create: bool = False,
+    count_uses: bool = True,
 ) -> Result:
+    if tool != "search_nodes":
+        settings = settings._replace(semantic=False)  # nothing else need wait for the model
+
     async def run() -> Result:
-        async with open_tools(settings, create=create) as tools:
+        async with open_tools(settings, create=create, count_uses=count_uses) as tools:
             return await tools.call(tool, arguments)
 
     return trio.run(run)

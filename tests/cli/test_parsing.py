@@ -92,6 +92,7 @@ def test_a_flag_beats_its_variable(line, variables, expected):
         ("-m a --space b", {}, "together"),
         ("", {"MEMORY_FILE_PATH": "a", "MMS_SPACE": "b"}, "MEMORY_FILE_PATH and MMS_SPACE"),
         ("--force", {}, "needs --migrate"),
+        ("--semantic-model a/b", {}, "needs --semantic"),
         ("--auth-bearr=SECRET", {}, "Did you mean --auth-bearer?"),
         ("serch tea", {}, "Did you mean search?"),
         ("search tea --force", {}, "not a flag of `mms search`"),

@@ -18,7 +18,7 @@ _LONGEST_TOKENS = 256
 _LONGEST_CHARACTERS = 8 * _LONGEST_TOKENS
 # Facts seldom repeat their subject ("Is allergic to peanuts"), so its name is mixed in. Putting it
 # before the text instead drowns a short fact: "spouse" no longer finds "His wife is Maria".
-_NAME_WEIGHT = 0.5
+_NAME_WEIGHT = 0.4
 # English vocabularies have some 30,000 tokens, and those for many languages over 100,000.
 _MULTILINGUAL_TOKENS = 100_000
 # What these have in common is what the model sees in any text at all.

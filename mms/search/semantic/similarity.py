@@ -13,7 +13,7 @@ from mms.search.semantic.stored import State
 from mms.search.semantic.vectors import Vectors
 
 # Something is always nearest, so below this cosine meaning alone makes no match.
-_LEAST_SIMILARITY = 0.28
+_LEAST_SIMILARITY = 0.26
 _NEAREST = 20
 _CANDIDATES = 60
 # To a model, INV-2023-0042 and INV-1999-7777 mean the same. Words tell them apart.
