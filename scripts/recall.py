@@ -18,6 +18,7 @@ import random
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,7 @@ from scripts.benchmark.client import ServerError, StdioClient
 Record = dict[str, Any]
 
 ENTITIES_PER_CALL = 5_000
+UNNAMED = "(unnamed)"
 
 
 class Outcome(NamedTuple):
@@ -39,7 +41,13 @@ class Outcome(NamedTuple):
 def read_stores(path: Path) -> list[Record]:
     content = path.read_bytes()
     lines = (gzip.decompress(content) if path.suffix == ".gz" else content).splitlines()
-    return [json.loads(line) for line in lines if line.strip()]
+    stores = [json.loads(line) for line in lines if line.strip()]
+    for store in stores:  # a server may refuse a blank name
+        for entity in store["entities"]:
+            entity["name"] = entity["name"].strip() or UNNAMED
+        for question in store["questions"]:
+            question["entities"] = [name.strip() or UNNAMED for name in question["entities"]]
+    return stores
 
 
 def filler(store: Record, count: int) -> Iterator[Record]:
@@ -75,6 +83,8 @@ def ask(command: list[str], file_name: str, store: Record, filler_count: int) ->
             for entities in (iter(store["entities"]), filler(store, filler_count)):
                 while batch := list(islice(entities, ENTITIES_PER_CALL)):
                     client.call("create_entities", {"entities": batch})
+            while client.call("search_nodes", {"query": "?"}).data.get("semanticPending"):
+                time.sleep(0.2)
             outcomes = []
             for question in store["questions"]:
                 reply = client.call("search_nodes", {"query": question["query"]})

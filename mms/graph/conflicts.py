@@ -13,6 +13,7 @@ from mms.database.ids import POSITION_BITS, observation_range
 from mms.search.english import stem
 from mms.search.rows import matching_rows, one_of_each
 from mms.search.statements import Statement, compare, is_neutral
+from mms.search.words import TAG_MARK
 
 # A thousand lines made from one template are half a million pairs, which would help nobody.
 PARTNERS = 10
@@ -184,7 +185,7 @@ def _likely_partners(db: Connection, entity_id: int, added_ids: Sequence[int]) -
 
     for id in added_ids:
         (text,) = db.execute("SELECT words FROM observation WHERE id = ?", (id,)).fetchone()
-        words = [word for word in text.split()[:32] if not word.startswith("tag:")]
+        words = [word for word in text.split()[:32] if not word.startswith(TAG_MARK)]
         neutral = list(filter(is_neutral, words)) or words
         half = len(neutral) // 2
         # A partner starts alike or, lacking one word at most, holds one of the halves whole.

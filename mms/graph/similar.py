@@ -5,6 +5,7 @@ from sqlite3 import Connection
 
 from pydantic_core import from_json, to_json
 
+from mms import limits
 from mms.search.rows import END, NAME_ROWS, matching_rows
 from mms.search.spelling import edits_between, slips
 from mms.search.unspaced import all_grams
@@ -21,6 +22,7 @@ _KEYS = """(SELECT name_key, id FROM entity UNION ALL SELECT name_key, entity_id
 
 def near_names(db: Connection, name: str) -> list[str]:
     """The few entities that a name which was not found comes closest to, best first."""
+    name = name[: limits.NAME_CHARACTERS]
     key = name_key(name)
     letters = "abcdefghijklmnopqrstuvwxyz0123456789" if key.isascii() and len(key) <= 24 else ""
     spellings = {key, *slips(key, range(min(len(key), 64) + 1), letters)}

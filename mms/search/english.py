@@ -18,11 +18,11 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 # Words that frame a question more often than they are its subject.
 _VAGUE_WORDS = """
-    after again all around back before between currently describe described details done during
-    each else ever find get gets give go going goes got happen happened info information kind kinds
-    know known last likely long look made make makes many mention mentioned more most new no not now
-    off often one other out over plan plans recall recent recently regarding related remember remind said say
-    show sort still stuff take tell thing things through time type types up way ways went
+    after again all around back before between currently describe described details done during each
+    else ever find get gets give go going goes got happen happened info information kind kinds know
+    known last likely long look made make makes many mention mentioned more most new no not now off
+    often one other out over plan plans recall recent recently regarding related remember remind
+    said say show sort still stuff take tell thing things through time type types up way ways went
 """
 VAGUE_WORDS = frozenset(_VAGUE_WORDS.split())
 

@@ -89,10 +89,9 @@ class IndexWriter:
             )
         if self._analyser.witnesses:
             self._learn_words()
-        gone = [*self._removed.items(), *self._withdrawn]
-        if gone:
-            self._forget_words(gone)
-        if gone or len(self._analyser) > _REMEMBERED_CHUNKS:
+        if self._removed or self._withdrawn:
+            self._forget_words()
+        if len(self._analyser) > _REMEMBERED_CHUNKS:
             self._analyser.clear()
         self._added.clear()
         self._removed.clear()
@@ -131,20 +130,24 @@ class IndexWriter:
             )
         witnesses.clear()
 
-    def _forget_words(self, gone: list[tuple[int, str]]) -> None:
-        rows = {row for row, _ in gone}
-        words = {word for _, words in gone for word in words.split()}
+    def _forget_words(self) -> None:
+        lost: dict[int, set[str]] = {}
+        for row, old in (*self._removed.items(), *self._withdrawn):
+            kept = self._added.get(row, "").split()
+            lost.setdefault(row, set()).update(set(old.split()).difference(kept))
+        words = set[str]().union(*lost.values())
         listed = self._db.execute(
             "SELECT word, witness FROM json_each(?) CROSS JOIN word ON word = value",
             (to_json(list(words)).decode(),),
         ).fetchall()
         for word, witness in listed:
-            if witness not in rows:
+            if word not in lost.get(witness, ()):
                 continue
             if other := matching_rows(self._db, one_of_each([[word]]), 0, END, 1):
                 self._db.execute("UPDATE word SET witness = ? WHERE word = ?", (other[0], word))
             else:
                 self._db.execute("DELETE FROM word WHERE word = ?", (word,))
+                self._analyser.clear()  # it takes the words that it remembers to be listed
 
 
 def _in_stored_order(rows: dict[int, str]) -> list[tuple[int, str]]:

@@ -117,12 +117,8 @@ class Ranker:
         evidence = self._evidence
         observations = self._reader.observations(rows)
         evidence.complete(observations)
-        worth, held, labels, anywhere = (
-            evidence.worth,
-            evidence.rows.get,
-            evidence.labels.get,
-            evidence.entities.get,
-        )
+        worth, held = evidence.worth, evidence.rows.get
+        labels, anywhere = evidence.labels.get, evidence.entities.get
         scores: dict[int, list[tuple[float, str]]] = {row >> POSITION_BITS: [] for row in rows}
         telling = set()
         for row, content, words in observations:
@@ -145,20 +141,21 @@ class Ranker:
                 score *= 1 + _PAIR * sum(map(words.__contains__, self._pairs))
             scores[id].append((score * (1 + len(content) / _LONG_TEXT) ** -0.25, content))
 
-        ranked = []
-        for (
-            id,
-            name,
-            type,
-            observation_count,
-            relation_count,
-            used_at,
-            uses,
-        ) in self._reader.db.execute(
+        ranked = self._entities(scores, telling)
+        return self._blend(ranked, observations, self._meaning) if self._meaning else ranked
+
+    def _entities(
+        self, scores: dict[int, list[tuple[float, str]]], telling: set[int]
+    ) -> list[Ranked]:
+        """Add to their observations' scores what the entities' names and use are worth."""
+        worth, labels = self._evidence.worth, self._evidence.labels.get
+        rows = self._reader.db.execute(
             """SELECT e.id, name, e.type, observation_count, relation_count, used_at, use_count
                FROM json_each(?) CROSS JOIN entity AS e ON e.id = value""",
             (str(list(scores)),),
-        ).fetchall():
+        ).fetchall()
+        ranked = []
+        for id, name, type, observation_count, relation_count, used_at, uses in rows:
             bonus, lift = self._bonus.get(id, 0.0), self._recency.lift(id, used_at, uses)
             found = [((score + bonus) * lift, content) for score, content in scores[id]]
             found.sort(key=itemgetter(0), reverse=True)
@@ -170,7 +167,7 @@ class Ranker:
             ranked.append(
                 Ranked(exactness, score, id, name, type, *counts, found, id not in telling)
             )
-        return self._blend(ranked, observations, self._meaning) if self._meaning else ranked
+        return ranked
 
     def _blend(
         self, ranked: list[Ranked], observations: list[tuple[int, str, str]], meaning: Meaning

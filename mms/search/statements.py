@@ -72,14 +72,15 @@ class _Lexicon(NamedTuple):
 class Statement:
     """An observation, as the words that it is compared by."""
 
-    __slots__ = ("_stem", "_topic", "bag", "content", "is_denial", "words")
+    __slots__ = ("_stem", "_topic", "bag", "content", "denials", "is_denial", "words")
 
     def __init__(self, content: str, stem: Callable[[str], str]) -> None:
         self.content = content
         spaced = content if content.isascii() else _spaced(content)
         self.words = spaced.encode().translate(_ASCII_WORDS, b"'").decode().split()
         self.bag = set(self.words)
-        self.is_denial = len(self.bag & _lexicon().denials) % 2 == 1
+        self.denials = self.bag & _lexicon().denials
+        self.is_denial = len(self.denials) % 2 == 1
         self._stem = stem
         self._topic: set[str] | None = None
 
@@ -98,9 +99,9 @@ class Statement:
             }
         return self._topic
 
-    def denial(self) -> tuple[str, str | None]:
-        """The word that denies, and the first thing named after it."""
-        denials, subjects, _ = _lexicon()
+    def denial(self, other: "Statement") -> tuple[str, str | None]:
+        """A word that denies and that the other lacks, and the first thing named after it."""
+        denials, subjects = self.denials - other.denials, _lexicon().subjects
         start = next(place for place, word in enumerate(self.words) if word in denials)
         named = (w for w in self.words[start:] if _is_topical(w) and w not in subjects)
         return self.words[start], next(map(self._stem, named), None)
@@ -108,7 +109,7 @@ class Statement:
 
 def compare(first: Statement, second: Statement) -> Verdict | None:
     if first.is_denial != second.is_denial:
-        affirming, denying = (second, first) if first.is_denial else (first, second)
+        affirming, denying = sorted((first, second), key=lambda each: len(each.denials))
         if word := _denied_by(affirming, denying):
             reason = f'They are about the same thing, but only one says "{word}".'
             return Verdict("potential_contradiction", reason)
@@ -138,7 +139,7 @@ def _denied_by(affirming: Statement, denying: Statement) -> str | None:
     # One may add detail, but if each names something of its own they are about different things.
     if shared == 0 or shared < smaller or larger > (2 * shared if shared > 1 else 1):
         return None
-    word, denied = denying.denial()
+    word, denied = denying.denial(affirming)
     return word if denied is None or denied in affirming.topic else None
 
 

@@ -9,8 +9,9 @@ from functools import cache
 from operator import add
 from typing import NamedTuple
 
-ANALYSER_VERSION = f"2, Unicode {unicodedata.unidata_version}"
+ANALYSER_VERSION = f"3, Unicode {unicodedata.unidata_version}"
 LONGEST_WORD = 64
+TAG_MARK = ":"
 
 _KANA = "\u3041-\u3096\u309d\u309e\u30a1-\u30fa\u30fc-\u30fe"
 HAN = "\u3005-\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -88,7 +89,7 @@ def is_syllable(character: str) -> bool:
 def is_listed(word: str) -> bool:
     """Whether an indexed word belongs in the list of words, as grams and tags' marks do not."""
     if word.isascii():
-        return ":" not in word
+        return not word.startswith(TAG_MARK)
     return len(word) > 2 or not _unspaced_runs().match(word)
 
 
@@ -103,7 +104,7 @@ def fold(text: str) -> str:
 
 def tag_word(tag: str) -> str:
     """The word that marks the rows with this tag. No text yields it."""
-    return "tag:" + unicodedata.normalize("NFKC", tag).strip().casefold().encode().hex()
+    return TAG_MARK + unicodedata.normalize("NFKC", tag).strip().casefold().encode().hex()
 
 
 def name_key(name: str) -> str:

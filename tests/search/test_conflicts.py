@@ -22,6 +22,7 @@ PAIRS = [
     ("Is vegetarian", "Isn’t vegetarian", CONTRADICTION),
     ("コーヒーが好き", "コーヒーが嫌い", CONTRADICTION),
     ("猫が好きです", "猫は好きではない", CONTRADICTION),
+    ("Dislikes tea", "Does not dislike tea", CONTRADICTION),
     ("喜欢喝茶", "不喜欢喝茶", CONTRADICTION),
     ("Lives in Paris", "Lives in Berlin", DUPLICATE),
     ("Likes tea", "likes tea.", DUPLICATE),

@@ -85,6 +85,18 @@ def test_a_row_added_and_removed_before_a_flush_leaves_no_word(memory):
     assert memory.db.execute("SELECT * FROM word").fetchall() == []
 
 
+def test_a_word_that_went_can_return_in_the_same_change(memory):
+    with transaction(memory.db):
+        writer = index.IndexWriter(memory.db)
+        words = writer.add_observation(1 << 24, "fleeting", ())
+        writer.flush()
+        writer.remove_observation(1 << 24, words)
+        writer.flush()
+        writer.add_observation(2 << 24, "fleeting", ())
+        writer.flush()
+    assert memory.db.execute("SELECT word, witness FROM word").fetchall() == [("fleeting", 2 << 24)]
+
+
 @pytest.mark.parametrize("keep", [{}, {"Bo": ["Likes tea"]}])
 def test_compacting_leaves_no_deleted_word_in_the_file(tmp_path, keep):
     path = tmp_path / "memory.db"
