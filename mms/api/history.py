@@ -37,14 +37,14 @@ def read_history(call: Call, arguments: Arguments) -> Result:
     about = None if name is None else history.subjects(call.db, name)
     result: Result = {"changes": []}
     page = Page(call.budget, result)
-    for change in history.changes(call.db, about, newest):
+    for change, touched in history.changes(call.db, about, newest):
         if since is not None and change.at < since:
             break
         if change.id != newest:
             after = 0
         if limit and len(result["changes"]) == limit:
             return paging.continued(result, scope, (change.id, 0))
-        stopped = _put_change(call, page, result["changes"], change, about, after)
+        stopped = _put_change(call, page, result["changes"], change, touched, after)
         if stopped is not None:
             return paging.continued(result, scope, (change.id, stopped))
     return result

@@ -27,7 +27,8 @@ def read_since(text: str | None, now: int) -> int | None:
     if text is None:
         return None
     age = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+?)(?:(?<=[a-z]{2})s)?(?: ago)?", text.lower())
-    if age and age[2] in _UNITS:
+    # A capital M is months to some and minutes to others.
+    if age and age[2] in _UNITS and not (age[2] == "m" and "M" in text):
         return now - round(float(age[1]) * _UNITS[age[2]])
     try:
         return times.from_iso(text)

@@ -13,18 +13,17 @@ def forget_entity(editor: Editor, name: str) -> bool:
     """Returns whether there was anything by that name, living or deleted."""
     db = editor.db
     living = names.exact(db, name)
-    forgotten = lineage.with_merged(db, _called(db, name))
+    forgotten = _called(db, name)
     if not forgotten:
         return False
     # A merge that was undone leaves copies in the history of an entity that lives on.
-    relatives = lineage.with_relatives(db, forgotten) - forgotten
-    if relatives:
+    if targets := lineage.with_merge_targets(db, forgotten) - forgotten:
         texts = {text for edit in _edits_of(db, forgotten) for text in _texts(edit)}
         if living:
             texts.add(name)
             texts.update(alias.name for alias in reads.aliases(db, living.id))
             texts.update(content for _, content in reads.contents(db, living.id))
-        _erase_texts(editor, relatives, {it for it in texts if not _is_held(db, relatives, it)})
+        _erase_texts(editor, targets, {it for it in texts if not _is_held(db, targets, it)})
     if living:
         writes.delete_entity(editor, living.id)
     for entity_id in forgotten:
@@ -34,20 +33,21 @@ def forget_entity(editor: Editor, name: str) -> bool:
 
 def forget_observations(editor: Editor, name: str, contents: Sequence[str]) -> set[str]:
     """Returns the texts that were there, in the entity or in its history."""
-    family = lineage.with_relatives(editor.db, _called(editor.db, name))
+    family = lineage.with_merge_targets(editor.db, _called(editor.db, name))
     deleted = writes.delete_observations(editor, name, contents)
     return deleted | _erase_texts(editor, family, set(contents), only="observation")
 
 
 def _called(db: sqlite3.Connection, name: str) -> set[int]:
-    if living := names.exact(db, name):
-        return {living.id} | lineage.deleted_as(db, name)
-    # While the name is an alias, deleting needs its entity's exact name.
-    return (
-        lineage.deleted_as(db, name)
-        if names.holder(db, name)
-        else lineage.deleted_holders(db, name)
-    )
+    """The entity of that name, living or deleted, with all that is part of its past."""
+    holder = names.holder(db, name)
+    if holder is None:
+        found = lineage.deleted_holders(db, name)
+    elif holder.name == name:
+        found = {holder.id}
+    else:  # while the name is an alias, deleting needs its entity's exact name
+        found = lineage.deleted_as(db, name)
+    return lineage.with_earlier_lives(db, found)
 
 
 def _erase_texts(
@@ -63,6 +63,7 @@ def _erase_texts(
             for text in _texts(edit):
                 holding[text].append(edit)
     found = texts & holding.keys()
+    living = {id for id in entity_ids if reads.entity(editor.db, id)}
     pending = list(found)
     while pending:
         for edit in holding.pop(pending.pop(), ()):
@@ -70,7 +71,7 @@ def _erase_texts(
             pending.extend(
                 text
                 for text in _texts(edit)
-                if text in holding and not _is_held(editor.db, entity_ids, text)
+                if text in holding and not _is_held(editor.db, living, text)
             )
     return found
 

@@ -3,6 +3,8 @@
 import heapq
 import sqlite3
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from mms.errors import NotFound
 from mms.graph import journal, lineage, names
@@ -25,26 +27,28 @@ def subjects(db: sqlite3.Connection, name: str) -> set[int]:
     return lineage.with_merged(db, found)
 
 
-def changes(db: sqlite3.Connection, about: set[int] | None, newest: int) -> Iterator[Change]:
-    """From change `newest` backwards."""
+def changes(
+    db: sqlite3.Connection, about: set[int] | None, newest: int
+) -> Iterator[tuple[Change, set[int] | None]]:
+    """From change `newest` backwards, each with the part of `about` that it touched."""
     if about is None:
         query = f"SELECT {CHANGE_COLUMNS} FROM change WHERE id <= ? ORDER BY id DESC"
-        yield from map(Change._make, db.execute(query, (newest,)))
+        yield from ((Change(*row), None) for row in db.execute(query, (newest,)))
         return
-    previous = None
-    sources = [_change_ids(db, end, id, newest) for id in about for end in _ENDS]
-    for change_id in heapq.merge(*sources, reverse=True):
-        if change_id != previous and (change := journal.change(db, change_id)):
-            yield change
-        previous = change_id
+    sources = [_touches(db, end, id, newest) for id in about for end in _ENDS]
+    for change_id, touches in groupby(heapq.merge(*sources, reverse=True), itemgetter(0)):
+        if change := journal.change(db, change_id):
+            yield change, {entity_id for _, entity_id in touches}
 
 
-def _change_ids(db: sqlite3.Connection, end: str, entity_id: int, newest: int) -> Iterator[int]:
+def _touches(
+    db: sqlite3.Connection, end: str, entity_id: int, newest: int
+) -> Iterator[tuple[int, int]]:
     query = f"""
         SELECT change_id FROM edit WHERE {end} = ? AND change_id <= ? AND {_SHOWN}
         ORDER BY change_id DESC LIMIT 1"""
     while row := db.execute(query, (entity_id, newest)).fetchone():
-        yield row[0]
+        yield row[0], entity_id
         newest = row[0] - 1
 
 
@@ -61,7 +65,7 @@ def edits(
         for end in _ENDS
     ]
     previous = None
-    for edit in journal.decode(heapq.merge(*sources, key=lambda row: row[1])):
+    for edit in journal.decode(heapq.merge(*sources, key=itemgetter(1))):
         if edit.step != previous:
             yield edit
         previous = edit.step

@@ -10,6 +10,10 @@ _MERGED_INTO = """
     WHERE other_id = ? AND kind = 'entity' AND other_id IS NOT NULL"""
 _MERGE_TARGETS = """
     SELECT other_id FROM edit WHERE entity_id = ? AND kind = 'entity' AND other_id IS NOT NULL"""
+_NAMES_BORNE = """
+    SELECT name FROM entity WHERE id = ?1 UNION
+    SELECT freed_name FROM edit WHERE entity_id = ?1 AND kind IN ('entity', 'name')
+        AND freed_name IS NOT NULL"""
 # Removing an entity is the last edit that can be made to it.
 _LAST_EDIT = """
     SELECT entity_name, other_id FROM edit WHERE entity_id = ?
@@ -46,14 +50,25 @@ def with_merged(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
     return found
 
 
-def with_relatives(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
-    """The entities, and all that a merge has ever shared their facts with, undone or not."""
+def with_earlier_lives(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
+    """As `with_merged`, and those that were deleted under a name that one of them has borne."""
+    found: set[int] = set()
+    seen_names: set[str] = set()
+    fresh = set(entity_ids)
+    while fresh := with_merged(db, fresh) - found:
+        found |= fresh
+        borne = {name for id in fresh for (name,) in db.execute(_NAMES_BORNE, (id,))} - seen_names
+        seen_names |= borne
+        fresh = {id for name in borne for id in deleted_as(db, name)} - found
+    return found
+
+
+def with_merge_targets(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
+    """The entities, and all that a merge has ever carried their facts to, undone or not."""
     found = set(entity_ids)
     pending = list(found)
     while pending:
-        key = (pending.pop(),)
-        rows = [*db.execute(_MERGED_INTO, key), *db.execute(_MERGE_TARGETS, key)]
-        fresh = {id for (id,) in rows} - found
+        fresh = {id for (id,) in db.execute(_MERGE_TARGETS, (pending.pop(),))} - found
         found |= fresh
         pending.extend(fresh)
     return found

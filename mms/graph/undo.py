@@ -15,9 +15,14 @@ from mms.graph.editor import Editor
 from mms.graph.journal import EDIT_COLUMNS, Change, Edit
 
 _NAMED_BLOCKERS = 10
+# Dates stand in nothing's way, and nor does what was both done and undone since.
+_IS_LATER = """
+    change_id > ?2 AND kind != 'activity' AND NOT EXISTS (
+        SELECT 1 FROM change AS link JOIN change AS head ON head.id = coalesce(link.chain, link.id)
+        WHERE link.id = change_id AND head.id > ?2 AND head.undone_by IS NOT NULL)"""
 _LATER_EDITS = f"""
-    SELECT {EDIT_COLUMNS} FROM edit WHERE entity_id = ?1 AND change_id > ?2 UNION ALL
-    SELECT {EDIT_COLUMNS} FROM edit WHERE other_id = ?1 AND change_id > ?2"""
+    SELECT {EDIT_COLUMNS} FROM edit WHERE entity_id = ?1 AND {_IS_LATER} UNION ALL
+    SELECT {EDIT_COLUMNS} FROM edit WHERE other_id = ?1 AND {_IS_LATER}"""
 
 
 def undo(editor: Editor, change_id: int) -> Change:
@@ -128,10 +133,12 @@ def _repeats_relied_on(db: sqlite3.Connection, edit: Edit) -> Iterator[Hashable]
     source, target = edit.entity_id, edit.other_id
     if edit.kind == "entity" and target:
         for held in history.edits(db, edit.change_id, {source}):
-            if held.entity_id == source:
-                yield from _claims(held._replace(entity_id=target))
-            else:
-                yield from _claims(held._replace(other_id=target))
+            yield from _claims(
+                held._replace(
+                    entity_id=target if held.entity_id == source else held.entity_id,
+                    other_id=target if held.other_id == source else held.other_id,
+                )
+            )
 
 
 def _reverse(editor: Editor, edit: Edit) -> bool:

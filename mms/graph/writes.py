@@ -177,7 +177,8 @@ def _explain_missing_observation(editor: Editor, entity: Entity, content: str) -
 
     def likeness(held: str) -> float:
         words = set(held.casefold().split())
-        return len(wanted & words) / len(wanted | words) + (content in held)
+        shared = len(wanted & words)
+        return shared / (len(wanted) + len(words) - shared) + (content in held)
 
     closest = max(
         (held for _, held in reads.contents(editor.db, entity.id)), key=likeness, default=""

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from mms import times
+from mms.api.history import read_history
 from mms.errors import Mistake
 from tests.support.graphs import entity, join, relation
 from tests.support.service import open_local
@@ -73,12 +74,13 @@ async def test_a_deletion_cannot_be_undone_onto_a_name_taken_since(local):
 
 async def test_a_merge_blocks_taking_away_a_repeat_that_it_dropped(local):
     await local.create_entities(entities=[entity("A", "shared"), entity("B"), entity("C")])
-    await local.create_relations(relations=[relation("C", "knows", "A")])
+    await local.create_relations(relations=[relation(it, "knows", "A") for it in "AC"])
+    loop = (await local.create_relations(relations=[relation("B", "knows", "B")]))["changeId"]
     fact = await add(local, "B", "shared")
     link = (await local.create_relations(relations=[relation("C", "knows", "B")]))["changeId"]
     unrelated = await add(local, "B", "own")
     await local.merge_entities(sourceName="A", targetName="B")
-    for change_id in (fact, link):
+    for change_id in (fact, link, loop):
         with pytest.raises(Mistake, match="merge_entities"):
             await local.undo_change(changeId=change_id)
     await local.undo_change(changeId=unrelated)
@@ -214,6 +216,61 @@ async def test_a_forgotten_entity_leaves_no_name_or_fact_behind(local, deleted_f
     secrets = ("walrus", "zebra", "quokka", "stripes", "bands", "smiles", "first life")
     assert [word for word in secrets if word in left] == []
     assert "Sings" in json.dumps(await local.read_history(entityName="Elm"))
+
+
+@pytest.mark.parametrize("whole", [False, True])
+async def test_forgetting_spares_an_entity_that_was_merged_in_by_mistake(local, whole):
+    await local.create_entities(entities=[entity("Elm", "Sings")])
+    await local.create_entities(entities=[entity("Zebra", "stripes", "Sings")])
+    merged = await local.merge_entities(sourceName="Elm", targetName="Zebra")
+    await local.undo_change(changeId=merged["changeId"])
+    deleted = await local.delete_entities(entityNames=["Elm"])
+    if whole:
+        await local.delete_entities(entityNames=["Zebra"], permanent=True)
+    else:
+        await forget(local, "Zebra", "stripes", "Sings")
+    assert "stripes" not in await everything(local)
+    await local.undo_change(changeId=deleted["changeId"])
+    assert (await local.open_nodes(names=["Elm"]))["entities"] == [entity("Elm", "Sings")]
+
+
+@pytest.mark.parametrize("whole", [False, True])
+@pytest.mark.parametrize("merged", [False, True])
+async def test_forgetting_reaches_an_earlier_life_under_an_earlier_name(local, whole, merged):
+    await local.create_entities(entities=[entity("Ash", "PIN is zebra")])
+    await local.delete_entities(entityNames=["Ash"])
+    await local.create_entities(entities=[entity("Ash", "PIN is zebra")])
+    if merged:
+        await local.create_entities(entities=[entity("Lee")])
+        await local.merge_entities(sourceName="Ash", targetName="Lee")
+    else:
+        await local.update_entities(name="Ash", newName="Lee")
+    if whole:
+        await local.delete_entities(entityNames=["Lee"], permanent=True)
+    else:
+        await forget(local, "Lee", "PIN is zebra")
+    assert "zebra" not in await everything(local)
+
+
+async def test_the_history_of_many_merges_takes_work_in_proportion(local):
+    def statements(db):
+        seen = []
+        db.set_trace_callback(seen.append)
+        job = local.service.job(lambda call: read_history(call, {"entityName": "E0", "limit": 0}))
+        assert len(job(db)["changes"]) == 50
+        db.set_trace_callback(None)
+        return len(seen)
+
+    await local.create_entities(entities=[entity(f"E{n}") for n in range(50)])
+    for n in range(1, 50):
+        await local.merge_entities(sourceName=f"E{n}", targetName="E0")
+    assert await local.service.store.read(statements) < 50 * 25
+
+
+async def test_a_capital_m_is_not_taken_for_minutes(local):
+    with pytest.raises(Mistake, match="6mo"):
+        await local.read_history(since="6M")
+    assert await local.read_history(since="6MO") == await local.read_history(since="6m")
 
 
 async def test_pruning_drops_only_what_has_expired(local):

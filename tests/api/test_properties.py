@@ -2,12 +2,14 @@
 
 import random
 from collections import Counter
+from operator import itemgetter
 
 import pytest
 
 from mms.errors import Mistake
 from mms.graph import integrity
 from tests.api.model import NAMES, Model, random_call
+from tests.support.graphs import entity
 from tests.support.service import open_local
 
 QUERIES = ["tea oboe", "ash", "elm tree", "部署", "C++ oslo"]
@@ -122,3 +124,49 @@ async def test_undoing_in_any_order_reverses_just_that_change_or_refuses(
                 effects[result["changeId"]] = (after - before, before - after)
         assert await read(integrity.problems) == []
     assert min(outcomes[True], outcomes[False]) > 20
+
+
+def reshaping_call(rng, entities, step):
+    """A call that moves facts about. Each fact starts with a label that its rewordings keep."""
+    one, other = rng.choice(NAMES), rng.choice(NAMES)
+    held = next((it["observations"] for it in entities if it["name"] == one), None)
+    fact = rng.choice(held or ["none"])
+    return rng.choice(
+        [
+            ("create_entities", {"entities": [entity(one, f"<{step}> as first told")]}),
+            ("create_entities", {"entities": [entity(other, f"<{step}> as first told")]}),
+            ("merge_entities", {"sourceName": one, "targetName": other}),
+            ("update_entities", {"name": one, "newName": other}),
+            ("update_entities", {"name": one, "aliases": []}),
+            ("delete_entities", {"entityNames": [one]}),
+            (
+                "update_observations",
+                {"entityName": one, "oldContent": fact, "newContent": f"{fact.split()[0]} {step}"},
+            ),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_a_forgotten_fact_is_gone_in_every_wording_wherever_it_has_been(local, seed):
+    rng, changes, forgotten = random.Random(seed), [], set()
+    for step in range(400):
+        entities = (await local.read_graph(mode="full"))["entities"]
+        if step % 20 == 19 and (knowing := [it for it in entities if it["observations"]]):
+            name, facts = itemgetter("name", "observations")(rng.choice(knowing))
+            if rng.random() < 0.5:
+                await local.delete_entities(entityNames=[name], permanent=True)
+            else:
+                deletions = [{"entityName": name, "observations": facts}]
+                await local.delete_observations(deletions=deletions, permanent=True)
+            forgotten.update(fact.split()[0] for fact in facts)
+            left = str([await local.pages("read_history", limit=0), await state(local)])
+            assert [label for label in forgotten if label in left] == []
+            continue
+        call = reshaping_call(rng, entities, step)
+        if changes and rng.random() < 0.3:
+            call = "undo_change", {"changeId": rng.choice(changes[-3:])}
+        if change_id := (await attempt(local, *call) or {}).get("changeId"):
+            changes.append(change_id)
+    assert len(forgotten) > 10
+    assert await local.service.store.read(integrity.problems) == []
