@@ -53,7 +53,7 @@ function describeCreation({ entities, existing, similar }) {
 }
 
 /** Resolves to the entity's new name, if it was saved. */
-export async function editEntity(app, { name, entityType, aliases = [] }) {
+export async function editEntity(app, { name, entityType, aliases }) {
   let saved;
   const listed = aliases.join("\n");
   await openDialog({

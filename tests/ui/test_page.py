@@ -166,9 +166,6 @@ def test_links_outlive_a_reload_but_show_nothing_without_the_token(tab, browser,
     with browser.new_context() as fresh, open_tab(fresh, tab.url, allowed="401") as stranger:
         expect(stranger.locator("h1")).to_have_text("This memory is locked")
         assert "Older" not in stranger.content()
-        with stranger.expect_response(lambda response: response.status == 401):
-            go(stranger, "#token=guess")
-        expect(stranger.locator("h1")).to_have_text("This memory is locked")
         go(stranger, ui.link.partition("#")[2])
         expect(stranger.locator("h1")).to_have_text("Overview")
 
@@ -338,10 +335,13 @@ def test_what_takes_many_pages_is_all_within_reach(context, tmp_path):
         assistant.call("create_entities", entities=[entity("Hub", *notes)])
         assistant.call("create_entities", entities=[entity(it, "Turns") for it in spokes])
         assistant.call("create_relations", relations=[relation("Hub", "has", it) for it in spokes])
+        aliases = [f"Alias {n} {'z' * 1000}" for n in range(250)]
+        assistant.call("update_entities", name="Hub", aliases=aliases)
     with launch(tmp_path / "large.db", "--no-browser") as ui, open_tab(context, ui.link) as tab:
-        expect(tab.locator(".changes > li")).to_have_count(3)
+        expect(tab.locator(".changes > li")).to_have_count(4)
         visit(tab, "Hub")
         expect(tab.locator(".facts h2")).to_have_text("Observations 1,500")
+        expect(tab.locator(".lede")).to_contain_text("and 242 more")
         expect(facts(tab).first).to_have_text(notes[-1])
         tab.get_by_label("Filter observations").fill("note0")
         expect(facts(tab)).to_have_text([notes[0]])

@@ -12,7 +12,7 @@ import { fitted, widthOf } from "./text.js";
 
 const NAME_FONT = "500 12px";
 const LABEL_FONT = "400 11px";
-const MARGIN = [30, 14];
+const MARGIN = [30, 26];
 
 export function graphMap(app) {
   const camera = new Camera(redrawSoon);

@@ -5,12 +5,15 @@ import { editEntity, mergeEntity, newEntity } from "../forms.js";
 import { button, entityLink, heading, joined, typeChip, when } from "../parts.js";
 import { neighbourhood } from "../pictures/neighbourhood.js";
 import { entityHref } from "../routes.js";
-import { ago, quoted } from "../words.js";
+import { ago, number, quoted } from "../words.js";
 import { forget, remove, target } from "../writes.js";
 import { changeList } from "./changes.js";
 import { conflictList } from "./conflicts.js";
 import { observationList } from "./observations.js";
 import { relationList } from "./relations.js";
+
+// The form that edits an entity lists them all.
+const ALIASES_SHOWN = 8;
 
 export function entityView(app, { name: asked = "" }) {
   // Every name it has had on this visit: one of them outlasts any rename, merge or undo.
@@ -64,14 +67,10 @@ export function entityView(app, { name: asked = "" }) {
 
   function title() {
     const { entityType, aliases, createdAt, updatedAt } = entity;
+    const shown = aliases.slice(0, ALIASES_SHOWN).map((alias) => h("bdi.alias", alias));
+    const rest = aliases.length - shown.length;
     const facts = [
-      aliases && [
-        "also ",
-        joined(
-          aliases.map((alias) => h("bdi.alias", alias)),
-          ", ",
-        ),
-      ],
+      shown.length > 0 && ["also ", joined(shown, ", "), rest > 0 && ` and ${number(rest)} more`],
       ["created ", when(createdAt)],
       ago(updatedAt) !== ago(createdAt) && ["changed ", when(updatedAt)],
     ];
@@ -157,7 +156,8 @@ async function openWhole(client, name, signal) {
   for await (const page of client.pages("open_nodes", { names: [name], details: true }, signal)) {
     if (page.notFound) return { suggestions: Object.values(page.suggestions ?? {})[0] };
     const [part] = page.entities;
-    entity ??= { ...part, observations: [], relations: [] };
+    entity ??= { ...part, aliases: [], observations: [], relations: [] };
+    entity.aliases.push(...(part?.aliases ?? []));
     entity.observations.push(...(part?.observationDetails ?? []));
     entity.relations.push(...page.relations);
   }
