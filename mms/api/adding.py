@@ -31,6 +31,10 @@ from mms.graph.similar import similar_names
 _CONFLICTS_SHOWN = 3
 # Meta is stored with each observation beside it, so a small call could otherwise fill the disk.
 _META_CHARACTERS_PER_CALL = 8 * limits.MESSAGE_BYTES
+_META_UNUSED = (
+    "source, confidence and tags were stored only with the observations that were added. "
+    "To change those of one already held, use update_observations."
+)
 
 
 def create_entities(call: Call, arguments: Arguments) -> Result:
@@ -39,11 +43,13 @@ def create_entities(call: Call, arguments: Arguments) -> Result:
     created: list[tuple[int, str]] = []
     existing: dict[int, Entity] = {}
     echoes: dict[int, Result] = {}
+    meta_unused = False
     for item in arguments["entities"]:
         facts = _facts(call, item, item.get("observations", ()))
         entity, is_new, added = writes.create_entity(
             editor, item["name"], item["entityType"], facts
         )
+        meta_unused |= _leaves_meta_unused(item, facts, added)
         if is_new:
             created.append((entity.id, entity.name))
         else:
@@ -58,6 +64,7 @@ def create_entities(call: Call, arguments: Arguments) -> Result:
         {"entities": list(echoes.values())},
         existing=[forms.heading(entity) for entity in existing.values()],
         similar=similar_names(call.db, created),
+        message=meta_unused and _META_UNUSED,
     )
 
 
@@ -73,9 +80,12 @@ def add_observations(call: Call, arguments: Arguments) -> Result:
     editor = call.editor()
     results = []
     added_ids: dict[Entity, list[int]] = {}
+    meta_unused = False
     for item in arguments["observations"]:
         entity = names.require(call.db, item["entityName"])
-        added = editor.add_observations(entity.id, _facts(call, item, item["contents"]))
+        facts = _facts(call, item, item["contents"])
+        added = editor.add_observations(entity.id, facts)
+        meta_unused |= _leaves_meta_unused(item, facts, added)
         results.append({"entityName": entity.name, "addedObservations": _contents(added)})
         added_ids.setdefault(entity, []).extend(observation.id for observation in added)
     change_id = editor.finish()
@@ -84,13 +94,25 @@ def add_observations(call: Call, arguments: Arguments) -> Result:
         if ids and (room := _CONFLICTS_SHOWN - len(conflicts)):
             found = new_conflicts(call.db, entity.id, ids, room)
             conflicts += (conflict_result(entity.name, conflict) for conflict in found)
-    return forms.written(call, change_id, {"results": results}, possibleConflicts=conflicts)
+    return forms.written(
+        call,
+        change_id,
+        {"results": results},
+        possibleConflicts=conflicts,
+        message=meta_unused and _META_UNUSED,
+    )
 
 
 def _facts(call: Call, item: Arguments, contents: Iterable[str]) -> list[Fact]:
     tags = tuple(dict.fromkeys(item["tags"])) if "tags" in item else ()
     rest = (call.now, None, item.get("source"), item.get("confidence"), tags)
     return [Fact(content, *rest) for content in contents]
+
+
+def _leaves_meta_unused(item: Arguments, facts: list[Fact], added: list[Observation]) -> bool:
+    if added and len(added) == len(facts):
+        return False
+    return "source" in item or "confidence" in item or bool(item.get("tags"))
 
 
 def _contents(observations: Iterable[Observation]) -> list[str]:
@@ -131,6 +153,7 @@ CREATE_ENTITIES = Tool(
         "entities": list_of(record(forms.ENTITY)),
         "existing": optional(list_of(record(forms.HEADING))),
         "similar": optional(map_of(STRINGS)),
+        "message": optional(STRING),
         **forms.ECHO,
     },
 )
@@ -162,6 +185,7 @@ ADD_OBSERVATIONS = Tool(
     result={
         "results": list_of(record({"entityName": STRING, "addedObservations": STRINGS})),
         "possibleConflicts": optional(list_of(CONFLICT)),
+        "message": optional(STRING),
         **forms.ECHO,
     },
 )

@@ -63,6 +63,12 @@ def suggestions(db: sqlite3.Connection, name: str) -> list[str]:
 
 
 def explain_missing(db: sqlite3.Connection, name: str) -> str:
+    # Asking "did you mean" here would lead a model tidying up after a merge to delete the target.
+    if meant := holder(db, name):
+        return (
+            f"No entity {quoted(name)}: that is only an alias of {quoted(meant.name)}. "
+            "If you do mean that entity, give its exact name."
+        )
     if meant := find(db, name):
         return f"No entity {quoted(name)}. Did you mean {quoted(meant.name)}? Give the exact name."
     if near := suggestions(db, name):

@@ -65,17 +65,17 @@ async def test_an_alias_stands_for_its_entity_only_if_the_types_agree(local):
 async def test_deleting_merging_and_updating_need_the_exact_name(local):
     await local.create_entities(entities=[entity("Ash", "x"), entity("Elm")])
     await local.update_entities(name="Ash", aliases=["Ashley"])
-    for name in ("ash", "Ashley"):
+    for name, hint in [("ash", 'Did you mean "Ash"'), ("Ashley", 'only an alias of "Ash"')]:
         for permanent in (False, True):
             result = await local.delete_entities(entityNames=[name], permanent=permanent)
             assert (result["deleted"], result["notFound"]) == (0, [name])
-            assert 'Did you mean "Ash"?' in result["message"]
+            assert hint in result["message"]
         for call in (
             local.merge_entities(sourceName=name, targetName="Elm"),
             local.update_entities(name=name, entityType="tree"),
             local.update_observations(entityName=name, oldContent="x", newContent="y"),
         ):
-            with pytest.raises(Mistake, match='Did you mean "Ash"'):
+            with pytest.raises(Mistake, match=hint):
                 await call
 
 
@@ -159,3 +159,19 @@ async def test_uses_are_counted_at_once_and_are_not_changes(local):
         }
         await local.service.uses.save()
     assert (await local.create_entities(entities=[entity("Oak")]))["changeId"] == 2
+
+
+@pytest.mark.parametrize("meta", [{"source": "chat"}, {"confidence": 0}, {"tags": ["t"]}, {}])
+async def test_meta_that_was_not_stored_is_reported(local, meta):
+    def adding(*contents):
+        item = {"entityName": "Ash", "contents": [*contents], **meta}
+        return local.add_observations(observations=[item])
+
+    assert "message" not in await local.create_entities(entities=[entity("Ash", "x", **meta)])
+    assert "message" not in await adding("y")
+    for result in (
+        await local.create_entities(entities=[entity("Elm", **meta)]),
+        await local.create_entities(entities=[entity("Ash", "x", **meta)]),
+        await adding("y", "z"),
+    ):
+        assert ("update_observations" in result.get("message", "")) == bool(meta)
