@@ -39,7 +39,7 @@ async def open_service(
             semantic = await stack.enter_async_context(
                 open_semantic(store, settings, is_server=prune_history, is_brief=is_brief)
             )
-        yield await stack.enter_async_context(
+        opened = await stack.enter_async_context(
             service.open_service(
                 store,
                 max_reply_bytes=settings.max_reply_bytes,
@@ -49,3 +49,5 @@ async def open_service(
                 semantic=semantic,
             )
         )
+        stack.callback(store.backing.stopping.set)  # before the service saves its use counts
+        yield opened

@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import threading
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -15,6 +16,8 @@ class Backing(Protocol):
     error of the disk or the file that surfaces inside a `reading` or `writing` block."""
 
     read_only: bool
+    # Set when the process is about to end, to cut short a migration or a wait for a lock.
+    stopping: threading.Event
 
     def prepare(self) -> None:
         """Do what may take long, such as migrating, which the first transaction sets off."""

@@ -4,8 +4,9 @@ import logging
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import filterfalse
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from mms.store import copies
 from mms.store.backing import Backing
 from mms.store.faults import Locked, explained
 from mms.store.inspecting import connect_untouched, inspect
-from mms.store.locks import locked
+from mms.store.locks import BRIEF_SECONDS, has_waited_enough, locked
 from mms.store.paths import make_private_folder
 from mms.store.publishing import companions, copy_database, dated_name
 
@@ -35,6 +36,7 @@ class _Connections:
             if not index.is_current(self.main) and not read_only:
                 with transaction(self.main):
                     index.ensure_current(self.main)
+            self.main.execute(f"PRAGMA busy_timeout = {min(BRIEF_SECONDS, lock_wait) * 1000:.0f}")
             files = [path] if read_only else [path, *companions(path)[:2]]
             self._identities = {str(file): file.stat() for file in files}
         except BaseException:
@@ -68,12 +70,13 @@ class DatabaseFile(Backing):
     def __init__(
         self,
         path: Path,
-        make_ready: Callable[[], None] | None = None,
+        make_ready: Callable[[threading.Event], None] | None = None,
         *,
         named: Path | None = None,
         read_only: bool = False,
         lock_wait: float = LOCK_WAIT_SECONDS,
     ) -> None:
+        self.stopping = threading.Event()
         self.path = path
         self.read_only = read_only
         self._make_ready = make_ready
@@ -99,12 +102,18 @@ class DatabaseFile(Backing):
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        with (
-            explained(self.path),
-            self._connected() as connections,
-            transaction(connections.main) as db,
-        ):
-            yield db
+        with explained(self.path), self._connected() as connections, ExitStack() as stack:
+            started = time.monotonic()
+            # SQLite's own wait cannot be cut short, so it is taken in brief turns.
+            while True:
+                try:
+                    stack.enter_context(transaction(connections.main))
+                    break
+                except sqlite3.OperationalError as error:
+                    is_busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+                    if not is_busy or has_waited_enough(started, self._lock_wait, self.stopping):
+                        raise
+            yield connections.main
 
     def notices(self, db: sqlite3.Connection) -> list[str]:
         return [*copies.notices(db, self._named), *filter(None, [self._mishap])]
@@ -147,7 +156,7 @@ class DatabaseFile(Backing):
                 raise StorageError(f"{self._mishap} This call did nothing.")
         if self._connections is None:
             if self._make_ready:
-                self._make_ready()
+                self._make_ready(self.stopping)
                 self._make_ready = None
             elif self._mishap and inspect(self.path) != "current":
                 raise StorageError(f"{self._mishap} Put it back, or `mms restore` that copy.")
@@ -160,7 +169,7 @@ class DatabaseFile(Backing):
         self._mishap = f"{file} was {what} while in use."
         if not self.read_only:
             make_private_folder(self.path.parent)
-            with locked(self.path, self._lock_wait):
+            with locked(self.path, self._lock_wait, self.stopping):
                 if connections.main.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                     raise Locked(self.path)
                 rescued = dated_name(self.path, "rescued")

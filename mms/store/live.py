@@ -19,7 +19,7 @@ from mms.formats.report import Report
 from mms.store.backing import Backing
 from mms.store.faults import explained, require_writable
 from mms.store.locks import locked
-from mms.store.mirror import Mirror, track_changes
+from mms.store.mirror import Mirror
 from mms.store.paths import make_private_file
 from mms.store.preparing import bring_up_to_date, connect_private
 from mms.store.publishing import dated_name, published
@@ -37,6 +37,7 @@ class LiveFile(Backing):
     ) -> None:
         self.path = path
         self.read_only = read_only
+        self.stopping = threading.Event()
         self._lock_wait = lock_wait
         self._turn = threading.Lock()
         self._mirror = Mirror({}, {})
@@ -49,7 +50,6 @@ class LiveFile(Backing):
         self._db = connect_private()
         with transaction(self._db):
             bring_up_to_date(self._db, path)
-            track_changes(self._db)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -61,20 +61,19 @@ class LiveFile(Backing):
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
         # In this order, so that reads go on while another process holds the file.
-        with explained(self.path), locked(self.path, self._lock_wait), self._turn:
+        with explained(self.path), locked(self.path, self._lock_wait, self.stopping), self._turn:
             self._follow_file()
             with transaction(self._db) as db:
                 yield db
                 if (mirror := self._mirror.after_write(db)) is None:
                     return
-                content = self._save(mirror.text(db))
+                content = self._save(mirror.content(db))
             self._mirror, self._content, self._stamp = mirror, content, None
 
-    def _save(self, text: str) -> bytes:
+    def _save(self, content: bytes) -> bytes:
         require_writable(self.path)
-        if self._content and self._content.partition(b"\n")[0].endswith(b"\r"):
-            text = text.replace("\n", "\r\n")
-        content = text.encode(errors="surrogateescape")
+        if re.match(rb"[^\n]*\r\n", self._content or b""):
+            content = content.replace(b"\n", b"\r\n")
         with published(self.path, holding_lock=True, keep_mode=True) as draft:
             draft.write_bytes(content)
             # Editors and the older servers take no lock.
@@ -94,7 +93,7 @@ class LiveFile(Backing):
         if content is None:
             return
         report = Report()
-        records = list(read_records(io.BytesIO(content), self.path, report))
+        records = read_records(io.BytesIO(content), self.path, report)
         undated = min(times.now(), self.path.stat().st_mtime_ns // 1_000_000)
         with transaction(self._db):
             mirror = self._mirror.after_reading(self._db, records, report, undated)

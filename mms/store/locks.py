@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from mms.store.faults import Locked
 
+BRIEF_SECONDS = 0.25
 _POLL_SECONDS = 0.004
 
 
@@ -16,13 +18,18 @@ def lock_file(path: Path) -> Path:
     return path.with_name(f"{path.name}.lock")
 
 
+def has_waited_enough(started: float, seconds: float, stopping: threading.Event | None) -> bool:
+    is_stopping = stopping is not None and stopping.is_set()
+    return time.monotonic() - started >= (BRIEF_SECONDS if is_stopping else seconds)
+
+
 @contextmanager
-def locked(path: Path, patience: float) -> Iterator[None]:
-    """Hold the lock file, which exists only meanwhile. Waits up to `patience` seconds for it."""
+def locked(path: Path, seconds: float, stopping: threading.Event | None = None) -> Iterator[None]:
+    """Hold the path's lock file, which exists only meanwhile."""
     lock = lock_file(path)
-    deadline = time.monotonic() + patience
+    started = time.monotonic()
     while (descriptor := _try_lock(lock)) is None:
-        if time.monotonic() > deadline:
+        if has_waited_enough(started, seconds, stopping):
             raise Locked(path)
         time.sleep(_POLL_SECONDS)
     try:

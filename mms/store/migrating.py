@@ -32,12 +32,12 @@ class Outcome(NamedTuple):
 
 
 def fill(
-    db: sqlite3.Connection, source: Path, closed: threading.Event | None = None, *, watch: bool
+    db: sqlite3.Connection, source: Path, stopping: threading.Event | None = None, *, watch: bool
 ) -> Report:
     """Build a blank database from a file. With `watch`, later changes to that file get a notice."""
     with explained(source):
         likeness = copies.likeness(source) if watch and source.is_file() else None
-    with open_source(source, closed) as opened, transaction(db):
+    with open_source(source, stopping) as opened, transaction(db):
         bring_up_to_date(db, source)
         opened.load_into(Editor(db, tool="migrate", now=times.now(), keep_history=False))
         if likeness:
@@ -47,29 +47,31 @@ def fill(
 
 @contextmanager
 def staged(
-    source: Path, closed: threading.Event | None = None, *, watch: bool
+    source: Path, stopping: threading.Event | None = None, *, watch: bool
 ) -> Iterator[tuple[sqlite3.Connection, Report]]:
     """A private database made from the file."""
     with closing(connect_private()) as db:
-        yield db, fill(db, source, closed, watch=watch)
+        yield db, fill(db, source, stopping, watch=watch)
 
 
-def migrate_to_new_file(source: Path, path: Path, closed: threading.Event | None = None) -> Outcome:
+def migrate_to_new_file(
+    source: Path, path: Path, stopping: threading.Event | None = None
+) -> Outcome:
     """The caller holds the lock on `path`, which appears only once it is complete."""
     with published_database(path, holding_lock=True) as db:
-        report = fill(db, source, closed, watch=True)
+        report = fill(db, source, stopping, watch=True)
     return Outcome(f"Migrated {report.counts()} from {source} to {path}.", report)
 
 
 def upgrade_go_database(
-    path: Path, named: Path | None = None, closed: threading.Event | None = None
+    path: Path, named: Path | None = None, stopping: threading.Event | None = None
 ) -> Outcome:
     """The caller holds the lock on `path`. `named` is the JSONL file that Go made it from."""
     with held_from_go(path) as db:
         kept = free_name(path.with_suffix(".go-backup"))
         copy_database(db, kept)
         try:
-            with staged(kept, closed, watch=False) as (upgraded, report):
+            with staged(kept, stopping, watch=False) as (upgraded, report):
                 copies.remember(upgraded, kept, "the Go server's database")
                 if named and os.path.isfile(named):
                     copies.remember(upgraded, named, MIGRATED, copies.likeness(named))

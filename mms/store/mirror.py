@@ -23,13 +23,15 @@ from mms.search.synonyms import seed_synonyms
 
 Key = tuple[Literal["entity", "relation", "synonyms", "other"], int]
 # In the file's order. What was deleted keeps an empty line, and with it its place for an undo.
-Lines = dict[Key, str]
+Lines = dict[Key, bytes]
 # The records that had keys which mms does not use, to give those back to a rewritten line.
 Originals = dict[Key, list[EntityRecord | RelationRecord]]
+# Each record of a file with its line, which is empty if it cannot be written back as it was.
+Read = list[tuple[Record, bytes]]
 
 _SYNONYMS: Key = ("synonyms", 0)
 # Without it, a file left with only other programs' lines would be refused as no memory.
-_EMPTY_GRAPH = '{"entities":[],"relations":[]}'
+_EMPTY_GRAPH = b'{"entities":[],"relations":[]}'
 _OWNERS = {
     "entity": "'entity', {}.id",
     "alias": "'entity', {}.entity_id",
@@ -39,23 +41,24 @@ _OWNERS = {
 }
 
 
-def track_changes(db: sqlite3.Connection) -> None:
+def _track_changes(db: sqlite3.Connection) -> None:
     """Have SQLite list the lines that a transaction makes stale, whatever tool it ran."""
-    db.execute("CREATE TEMP TABLE stale (kind, id, UNIQUE (kind, id) ON CONFLICT IGNORE)")
+    db.execute("CREATE TEMP TABLE IF NOT EXISTS stale (kind, id, UNIQUE (kind, id))")
+    db.execute("DELETE FROM stale")
     triggers = [
-        f"{event} ON {table} BEGIN INSERT INTO stale VALUES ({owner.format(row)})"
+        f"{event} ON {table} BEGIN INSERT OR IGNORE INTO stale VALUES ({owner.format(row)})"
         for table, owner in _OWNERS.items()
         for event, row in (("INSERT", "new"), ("DELETE", "old"))
     ]
     triggers += [
         "UPDATE ON entity"
         " WHEN (old.name, old.type, old.updated_at) != (new.name, new.type, new.updated_at)"
-        " BEGIN INSERT INTO stale VALUES ('entity', new.id)",
-        "UPDATE OF name ON entity BEGIN INSERT INTO stale"
+        " BEGIN INSERT OR IGNORE INTO stale VALUES ('entity', new.id)",
+        "UPDATE OF name ON entity BEGIN INSERT OR IGNORE INTO stale"
         " SELECT 'relation', id FROM relation WHERE from_id = new.id OR to_id = new.id",
     ]
     for number, trigger in enumerate(triggers):
-        db.execute(f"CREATE TEMP TRIGGER stale_{number} AFTER {trigger}; END")
+        db.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS stale_{number} AFTER {trigger}; END")
 
 
 class Mirror:
@@ -65,11 +68,11 @@ class Mirror:
         self._lines = lines
         self._originals = originals
 
-    def text(self, db: sqlite3.Connection) -> str:
+    def content(self, db: sqlite3.Connection) -> bytes:
         lines = list(filter(None, self._lines.values()))
         if lines and not reads.totals(db).entities:
             lines.append(_EMPTY_GRAPH)
-        return "\n".join([*lines, ""])
+        return b"\n".join([*lines, b""])
 
     def after_write(self, db: sqlite3.Connection) -> "Mirror | None":
         """None if the transaction changed nothing that the file holds."""
@@ -81,7 +84,7 @@ class Mirror:
         return Mirror(self._lines | rewritten, self._originals)
 
     def after_reading(
-        self, db: sqlite3.Connection, records: list[Record], report: Report, undated: int
+        self, db: sqlite3.Connection, records: Iterable[Record], report: Report, undated: int
     ) -> "Mirror":
         """Make the database hold these records, and forget its history."""
         retention.drop_history(db)
@@ -93,29 +96,29 @@ class Mirror:
         editor = Editor(db, tool="reload", now=times.now(), keep_history=False)
         editor.make_reversal(0)  # the dates are the file's
         former = Former({}, {})  # so that cursors and ranking carry on
-        unchanged = self._unload_changed(editor, records, former)
+        read = [(record, _line_of(record)) for record in records]
+        unchanged = self._unload_changed(editor, read, former)
         db.execute("DELETE FROM synonym")
         seed_synonyms(db)
         loader = Loader(editor, report, undated, former=former)
-        loader.load(record for record in records if _text(record) not in unchanged)
+        loader.load(record for record, line in read if line not in unchanged)
         editor.finish()
-        mirror = _arrange(db, records, unchanged)
-        db.execute("DELETE FROM stale")
+        mirror = _arrange(db, read, unchanged)
+        _track_changes(db)
         return mirror
 
-    def _unload_changed(
-        self, editor: Editor, records: list[Record], former: Former
-    ) -> Mapping[str | None, Key]:
+    def _unload_changed(self, editor: Editor, read: Read, former: Former) -> Mapping[bytes, Key]:
         """Returns the lines that the database still holds as they are."""
-        texts = set(map(_text, records))
         held = {key: line for key, line in self._lines.items() if line and key[0] != "other"}
-        known = set(held.values())
-        changed = [key for key, line in held.items() if line not in texts]
-        for record in records if held else ():
+        if not held:
+            return {}
+        old_lines, new_lines = set(held.values()), {line for _, line in read}
+        changed = [key for key, line in held.items() if line not in new_lines]
+        for record, line in read:
             # A second line for an entity changes it, though the first is still there.
             if (
-                isinstance(record, EntityRecord)
-                and record.text not in known
+                line not in old_lines
+                and isinstance(record, EntityRecord)
                 and (entity := names.exact(editor.db, record.name))
             ):
                 changed.append(("entity", entity.id))
@@ -147,55 +150,54 @@ def _unload_relation(editor: Editor, relation_id: int, former: Former) -> None:
     editor.remove_relation(Relation(*row))
 
 
-def _arrange(
-    db: sqlite3.Connection, records: list[Record], unchanged: Mapping[str | None, Key]
-) -> Mirror:
+def _arrange(db: sqlite3.Connection, read: Read, unchanged: Mapping[bytes, Key]) -> Mirror:
     """The lines of a file that has just been loaded. An empty one is yet to be rendered."""
+    entity_ids = dict(db.execute("SELECT name, id FROM entity"))
     lines: Lines = {}
     originals: Originals = {}
-    for number, record in enumerate(records):
+    for number, (record, line) in enumerate(read):
         if isinstance(record, OtherRecord):
-            lines["other", number] = record.text
+            lines["other", number] = record.text.encode(errors="surrogateescape")
         elif isinstance(record, EntityRecord | RelationRecord):
-            key = unchanged.get(record.text)
-            key, is_exact = (key, True) if key else _key_of(db, record)
-            is_repeat = key in lines and lines[key] != record.text
-            lines[key] = record.text if record.text and is_exact and not is_repeat else ""
+            if isinstance(record, EntityRecord):
+                key: Key = "entity", entity_ids[record.name]
+            else:
+                key = unchanged.get(line) or ("relation", _relation_id(db, record, entity_ids))
+                # A line that names an end by an alias must not outlive the alias.
+                if record.from_name not in entity_ids or record.to_name not in entity_ids:
+                    line = b""
+            lines[key] = line if lines.get(key, line) == line else b""
             if _has_unused(record):
                 originals.setdefault(key, []).append(record)
-    # The ends that relations lacked, and the synonyms.
-    for key in db.execute("SELECT kind, id FROM stale ORDER BY rowid"):
-        lines.setdefault(key, "")
-    rendered = {
-        key: line or _render(db, key, originals.get(key, [])) for key, line in lines.items()
-    }
-    return Mirror(rendered, originals)
+    for entity_id in sorted(entity_ids.values()):  # the ends that relations lacked
+        lines.setdefault(("entity", entity_id), b"")
+    lines[_SYNONYMS] = b""
+    return Mirror(
+        {key: line or _render(db, key, originals.get(key, [])) for key, line in lines.items()},
+        originals,
+    )
 
 
-def _key_of(db: sqlite3.Connection, record: EntityRecord | RelationRecord) -> tuple[Key, bool]:
-    """Also whether the record uses the stored names, as its line must to outlive an alias."""
-    given = [record.name] if isinstance(record, EntityRecord) else record[:2]
-    ends = [entity for name in given if (entity := names.holder(db, name))]
-    if isinstance(record, EntityRecord):
-        return ("entity", ends[0].id), True
-    relation = reads.find_relation(db, ends[0].id, ends[1].id, record.type)
+def _relation_id(db: sqlite3.Connection, record: RelationRecord, ids: Mapping[str, int]) -> int:
+    from_id, to_id = (ids.get(name) or names.require(db, name).id for name in record[:2])
+    relation = reads.find_relation(db, from_id, to_id, record.type)
     assert relation is not None
-    return ("relation", relation.id), (ends[0].name, ends[1].name) == given
+    return relation.id
 
 
 def _render(
     db: sqlite3.Connection, key: Key, originals: Iterable[EntityRecord | RelationRecord]
-) -> str:
+) -> bytes:
     if key == _SYNONYMS:
-        return "\n".join(map(jsonl_line, synonym_records(db)))
+        return "\n".join(map(jsonl_line, synonym_records(db))).encode()
     unused: dict[str, Any] = {}
     for original in originals:
         unused |= original.unused
     if key[0] == "relation":
         relation = relation_record(db, key[1])
-        return jsonl_line(relation._replace(unused=unused)) if relation else ""
+        return jsonl_line(relation._replace(unused=unused)).encode() if relation else b""
     if (entity := reads.entity(db, key[1])) is None:
-        return ""
+        return b""
     record = entity_record(db, entity)
     details = dict(record.details)
     for original in originals:
@@ -203,7 +205,7 @@ def _render(
             for content in details.keys() & original.details.keys():
                 kept = original.details[content].unused
                 details[content] = details[content]._replace(unused=kept)
-    return jsonl_line(record._replace(details=details, unused=unused))
+    return jsonl_line(record._replace(details=details, unused=unused)).encode()
 
 
 def _has_unused(record: EntityRecord | RelationRecord) -> bool:
@@ -211,5 +213,7 @@ def _has_unused(record: EntityRecord | RelationRecord) -> bool:
     return bool(record.unused) or any(found.unused for found in details)
 
 
-def _text(record: Record) -> str | None:
-    return record.text if isinstance(record, EntityRecord | RelationRecord) else None
+def _line_of(record: Record) -> bytes:
+    return (
+        (record.text or "").encode() if isinstance(record, EntityRecord | RelationRecord) else b""
+    )

@@ -1,7 +1,6 @@
 """From the flags that choose a memory to a store that serves it."""
 
 import os
-import threading
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import partial
@@ -24,25 +23,22 @@ _QUICK_BYTES = 1_000_000
 @asynccontextmanager
 async def open_memory(options: MemoryOptions, *, create: bool = True) -> AsyncIterator[Store]:
     """Raises MmsError on entry for a path that cannot work. Calls wait for a long migration."""
-    closed = threading.Event()
-    with open_backing(options, create=create, closed=closed) as backing:
+    with open_backing(options, create=create) as backing:
         async with open_store(backing) as store:
             try:
                 yield store
             finally:
-                closed.set()
+                backing.stopping.set()
 
 
 @contextmanager
-def open_backing(
-    options: MemoryOptions, *, create: bool = True, closed: threading.Event | None = None
-) -> Iterator[Backing]:
+def open_backing(options: MemoryOptions, *, create: bool = True) -> Iterator[Backing]:
     """As `open_memory`, for a command that needs no threads."""
     location = locate(options)
     if not location.holds_memory() and (options.read_only or not create):
         raise StorageError(f"There is no memory at {location.path} ({location.why}).")
     with explained(location.path):
-        backing = _choose_backing(location, options.read_only, closed or threading.Event())
+        backing = _choose_backing(location, options.read_only)
     with closing(backing):
         if _is_quick(location):
             with backing.reading():
@@ -50,7 +46,7 @@ def open_backing(
         yield backing
 
 
-def _choose_backing(location: Location, read_only: bool, closed: threading.Event) -> Backing:
+def _choose_backing(location: Location, read_only: bool) -> Backing:
     path = location.path
     if location.is_live_jsonl:
         from mms.store.live import LiveFile
@@ -64,12 +60,12 @@ def _choose_backing(location: Location, read_only: bool, closed: threading.Event
             return DatabaseFile(path, named=location.named, read_only=True)
         from mms.store.private import PrivateCopy
 
-        return PrivateCopy(location, closed)
+        return PrivateCopy(location)
 
     require_writable(path)
     # An upgrade under way keeps even readers out, and the handshake must not wait for it.
     is_ready = not os.path.exists(lock_file(path)) and inspect(path) == "current"
-    preparation = None if is_ready else partial(make_ready, location, closed)
+    preparation = None if is_ready else partial(make_ready, location)
     return DatabaseFile(path, preparation, named=location.named)
 
 

@@ -1,6 +1,7 @@
 """Bringing a path to the point where it holds a database of the current schema."""
 
 import logging
+import math
 import sqlite3
 import threading
 from contextlib import closing
@@ -8,10 +9,9 @@ from pathlib import Path
 
 from mms.database import schema
 from mms.database.connection import connect, transaction
-from mms.errors import StorageError
 from mms.search import index
 from mms.store import copies
-from mms.store.faults import Locked, explained
+from mms.store.faults import explained
 from mms.store.inspecting import inspect
 from mms.store.locks import locked
 from mms.store.paths import Location, make_private_folder
@@ -20,26 +20,18 @@ from mms.store.publishing import copy_database, dated_name, published_database
 log = logging.getLogger(__name__)
 
 
-def make_ready(location: Location, closed: threading.Event) -> None:
+def make_ready(location: Location, stopping: threading.Event) -> None:
     """Of several processes that start together, one does the work and the others wait for it.
 
-    Setting `closed` gives up, and leaves things as they were.
+    Setting `stopping` gives up, and leaves things as they were.
     """
     with explained(location.path):
         make_private_folder(location.path.parent)
-        while not closed.is_set():
-            is_ours = False
-            try:
-                with locked(location.path, patience=0.2):
-                    is_ours = True
-                    return _make_ready(location, closed)
-            except Locked:
-                if is_ours:
-                    raise
-    raise StorageError(f"Stopped waiting for another process to migrate {location.path}.")
+        with locked(location.path, math.inf, stopping):
+            _make_ready(location, stopping)
 
 
-def _make_ready(location: Location, closed: threading.Event) -> None:
+def _make_ready(location: Location, stopping: threading.Event) -> None:
     path = location.path
     kind = inspect(path)
     if kind == "older":
@@ -51,9 +43,9 @@ def _make_ready(location: Location, closed: threading.Event) -> None:
         from mms.store import migrating
 
         if location.source is None or kind == "go":
-            outcome = migrating.upgrade_go_database(path, location.named, closed)
+            outcome = migrating.upgrade_go_database(path, location.named, stopping)
         else:
-            outcome = migrating.migrate_to_new_file(location.source, path, closed)
+            outcome = migrating.migrate_to_new_file(location.source, path, stopping)
         log.info("%s", outcome.summary)
         for remark in outcome.report.remarks(most=10):
             log.warning("%s", remark)

@@ -26,9 +26,9 @@ class PrivateCopy(Backing):
 
     read_only = True
 
-    def __init__(self, location: Location, closed: threading.Event) -> None:
+    def __init__(self, location: Location) -> None:
         self._location = location
-        self._closed = closed
+        self.stopping = threading.Event()
         self._turn = threading.Lock()
         self._named = location.named
         self._db: sqlite3.Connection | None = None
@@ -51,7 +51,7 @@ class PrivateCopy(Backing):
         source = self._location.source if kind == "blank" else None
         db = connect_private()
         try:
-            report = fill(db, source or path, self._closed, watch=source is not None)
+            report = fill(db, source or path, self.stopping, watch=source is not None)
         except BaseException:
             db.close()
             raise

@@ -74,6 +74,7 @@ def _carry_over(former: sqlite3.Connection, contents: sqlite3.Connection) -> Non
         " last_entity_id = max(last_entity_id, ?), last_relation_id = max(last_relation_id, ?)",
         last_ids,
     )
+    contents.execute("UPDATE embedder SET epoch = random()")  # servers hold vectors in memory
     contents.executemany(
         "INSERT OR IGNORE INTO copy VALUES (?, ?, ?, ?, ?, ?)", former.execute("SELECT * FROM copy")
     )

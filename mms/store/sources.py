@@ -34,10 +34,10 @@ _BAR_WIDTH = 30
 class Source:
     """A file's records, which can be loaded once."""
 
-    def __init__(self, path: Path, stack: ExitStack, closed: threading.Event | None) -> None:
+    def __init__(self, path: Path, stack: ExitStack, stopping: threading.Event | None) -> None:
         self.path = path
         self.report = Report()
-        self._closed = closed
+        self._stopping = stopping
         self._taken = 0
         file = stack.enter_context(path.open("rb"))
         stat = os.fstat(file.fileno())
@@ -81,7 +81,7 @@ class Source:
                 batch = list(islice(self._records, _RECORDS_PER_TICK))
             if not batch:
                 return
-            if self._closed and self._closed.is_set():
+            if self._stopping and self._stopping.is_set():
                 raise StorageError(f"Stopped reading {self.path}. The next start begins again.")
             yield from batch
             self._taken += len(batch)
@@ -89,11 +89,11 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path, closed: threading.Event | None = None) -> Iterator[Source]:
-    """Raises StorageError on entry if the file is no memory. Setting `closed` stops a load."""
+def open_source(path: Path, stopping: threading.Event | None = None) -> Iterator[Source]:
+    """Raises StorageError on entry if the file is no memory. Setting `stopping` stops a load."""
     with ExitStack() as stack:
         with explained(path):
-            source = Source(path, stack, closed)
+            source = Source(path, stack, stopping)
         yield source
 
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.errors import StorageError
 from mms.store import transfers
 from mms.store.database_file import DatabaseFile
@@ -52,6 +53,14 @@ def refusal(server, name, *observations):
     result = server.reply(server.send("create_entities", entities=[entity(name, *observations)]))
     assert result["result"]["isError"]
     return result["result"]["content"][0]["text"]
+
+
+def hold_lock(stack, file, storage):
+    if storage == "jsonl":
+        stack.enter_context(locked(file, 0))
+    else:
+        db = stack.enter_context(closing(sqlite3.connect(file.with_suffix(".db"))))
+        db.execute("BEGIN IMMEDIATE")
 
 
 def write_foreign_database(path):
@@ -183,16 +192,25 @@ def test_a_lock_held_too_long(file, storage):
     kind = DatabaseFile if storage == "sqlite" else LiveFile
     with closing(kind(path, lock_wait=0.05)) as backing:
         with ExitStack() as holder:
-            if storage == "sqlite":
-                holder.enter_context(closing(sqlite3.connect(path))).execute("BEGIN IMMEDIATE")
-            else:
-                holder.enter_context(locked(path, 0))
+            hold_lock(holder, file, storage)
             with pytest.raises(StorageError, match="locked by another process"), backing.writing():
                 pass
             with backing.reading() as db:
                 assert db.execute("SELECT name FROM entity").fetchall() == [("Mira",)]
         with backing.writing() as db:
             assert db.in_transaction
+
+
+@both_storages
+def test_a_held_lock_does_not_keep_a_server_from_ending(file, storage):
+    write(file, entity_line("Mira"))
+    with Process(file, "--storage", storage) as server, ExitStack() as holder:
+        server.call("read_graph")
+        hold_lock(holder, file, storage)
+        server.call("open_nodes", names=["Mira"])  # a use, which it will try to save
+        server.popen.stdin.close()
+        server.popen.stdin = None
+        assert server.popen.wait(LOCK_WAIT_SECONDS / 2) == 0
 
 
 @on_linux
