@@ -19,8 +19,8 @@ from scripts.benchmark.data import Graph, Record
 from scripts.benchmark.reads import QUERY_PATTERNS
 
 OBSERVATIONS_PER_ENTITY = 5
-ROUNDS = 10
-CALLS_PER_ROUND = 40
+ROUNDS = 5
+CALLS_PER_ROUND = 400  # enough writes that the embedding of the first runs beside the rest
 
 
 def start(memory: Path, *flags: str) -> StdioClient:

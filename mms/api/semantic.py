@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 _HANDSHAKE_SECONDS = 0.1  # imports hold the GIL, so they let a client's first messages go ahead
 _POLL_SECONDS = 0.25
-_FIRST_RETRY_SECONDS = 15
-_LAST_RETRY_SECONDS = 3600
+_FIRST_RETRY_SECONDS = 5
+_LAST_RETRY_SECONDS = 300
 _CLAIM_MILLISECONDS = 2000
 
 

@@ -7,7 +7,7 @@ CREATE TABLE embedder (
     epoch INTEGER NOT NULL,  -- random, and drawn again when the vectors are swapped wholesale
     vector_count INTEGER NOT NULL,
     last_serial INTEGER NOT NULL,
-    -- Who stored vectors last, and when. Other processes leave the work to it while it goes on.
+    -- Who stored vectors last and, if work was left, when. Others keep off while it goes on.
     worker INTEGER NOT NULL,
     worked_at INTEGER NOT NULL
 );

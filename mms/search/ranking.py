@@ -24,7 +24,7 @@ _AS_TYPED = 1.15  # for holding the whole query, letter for letter
 _PAIR = 0.1  # for each two of its words side by side
 _MOST_PAIRS = 12
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth
-_MEANING = 1.0  # what a cosine of 1 adds, as a share of the best score by words
+_MEANING = 0.8  # what a cosine of 1 adds, as a share of the best score by words
 
 _SHORTLIST = 20
 _NEIGHBOURED = 8  # the observations next to this many of the best are read too

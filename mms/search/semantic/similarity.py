@@ -14,8 +14,9 @@ from mms.search.semantic.vectors import Vectors
 
 # Something is always nearest, so below this cosine meaning alone makes no match.
 _LEAST_SIMILARITY = 0.26
-_NEAREST = 20
-_CANDIDATES = 60
+_NEAREST = 10
+# The more vectors there are, the more of them look close by their signs alone.
+_CANDIDATES, _VECTORS_PER_CANDIDATE = 30, 1_000
 # To a model, INV-2023-0042 and INV-1999-7777 mean the same. Words tell them apart.
 _IDENTIFIER = re.compile(r"(?<![!-~])[!-~]*[\d_][!-~]*", re.ASCII)
 
@@ -39,9 +40,10 @@ class QueryMeaning:
     def nearest(self, passing: Callable[[list[int]], list[int]]) -> list[int]:
         sketches = self._vectors.view.sketches
         found: dict[int, float] = {}
-        for ids in sketches.candidates(self._query, _LEAST_SIMILARITY, _CANDIDATES):
+        count = _CANDIDATES + len(sketches.ids) // _VECTORS_PER_CANDIDATE
+        for ids in sketches.candidates(self._query, _LEAST_SIMILARITY, count):
             found |= self.similarities(passing(ids))
-            if len(found) >= _CANDIDATES // 2:
+            if len(found) >= 2 * _NEAREST:
                 break
         best = nlargest(_NEAREST, found, key=found.__getitem__)
         return [id for id in best if found[id] >= _LEAST_SIMILARITY]

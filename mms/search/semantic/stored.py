@@ -90,10 +90,11 @@ def save(db: Connection, made: Mapping[Source, bytes], digest: str, worker: int,
         "INSERT INTO vector VALUES (?, ?, ?)",
         [(source.id, serial, made[source]) for serial, source in numbered],
     )
+    is_done = before.vector_count + len(unchanged) >= before.observation_count
     db.execute(
         """UPDATE embedder SET vector_count = vector_count + ?1, last_serial = last_serial + ?1,
                                worker = ?2, worked_at = ?3""",
-        (len(unchanged), worker, now),
+        (len(unchanged), worker, 0 if is_done else now),
     )
 
 
