@@ -57,7 +57,7 @@ def new_conflicts(
             (str([*added_ids, *_likely_partners(db, entity_id, added_ids)]),),
         ).fetchall()
     found = islice(_within_entity(rows, set(added_ids), cache(stem)), limit * PARTNERS)
-    ranked = sorted(found, key=lambda each: (each.conflict.type, -each.place[1]))
+    ranked = sorted(found, key=_urgency)
     return [each.conflict for each in ranked[:limit]]
 
 
@@ -112,10 +112,15 @@ def _within_entity(
                 if (verdict := compare(other, statement))
             ]
             if len(found) > PARTNERS:
-                found.sort(key=lambda each: (each.conflict.type, -each.place[1]))
+                found.sort(key=_urgency)
                 found = sorted(found[:PARTNERS])
             yield from found
         earlier.append((id, statement))
+
+
+def _urgency(found: Found) -> tuple[bool, int]:
+    """Contradictions first, then the most recent partners."""
+    return found.conflict.type != "potential_contradiction", -found.place[1]
 
 
 class _PartnerFinder:

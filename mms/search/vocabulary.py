@@ -98,11 +98,10 @@ def _is_believable(typed: str, word: str, edits: int) -> bool:
         return min(len(typed), len(word)) >= 9 and stem(typed)[:4] == stem(word)[:4]
     if typed[0] != word[0]:
         return len(typed) >= 7
-    return (
-        len(typed) >= 6
-        or (len(word) >= 5 and len(word) != len(typed))
-        or (len(typed) == 5 and typed[-1] == word[-1] and len(word) == 5)
-    )
+    if len(typed) >= 6:
+        return True
+    # In a short word: a letter missed or added, or a wrong one inside.
+    return len(word) >= 5 and (len(word) != len(typed) or typed[-1] == word[-1])
 
 
 def _stored(db: Connection, words: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Filters, totals and pages, which must reach every match however many there are."""
 
 import json
+import random
 from contextlib import closing
 
 import pytest
@@ -116,6 +117,43 @@ def test_writes_between_pages_repeat_and_lose_nothing(memory):
             memory.add(f"E{2 * number}", "cake with tea")
     assert len(names) == len(set(names))
     assert set(names) >= old.keys()
+
+
+def test_pages_and_totals_agree_with_reading_everything(memory):
+    rng = random.Random(1)
+    words = [str(number) for number in range(100, 130)]
+    weights = [1 / rank**1.3 for rank in range(1, len(words) + 1)]
+    stored = {}
+    for batch in range(8):
+        memory.now += DAY
+        type, tags = rng.choice(["x", words[3]]), rng.choice([[], ["a"]])
+        sizes = [400 if batch % 3 == 1 else 1, *rng.choices([1, 2, 3], k=90)]
+        entities = {
+            f"{rng.choices(words, weights)[0]} n{batch}q{number}z": [
+                " ".join(rng.choices(words, weights, k=3)) for _ in range(size)
+            ]
+            for number, size in enumerate(sizes)
+        }
+        memory.create(entities, type=type, tags=tags)
+        for name, facts in entities.items():
+            passed = {"entityType": type == "x", "tags": bool(tags), "since": batch >= 2}
+            stored[name] = set(" ".join([name, type, *facts]).split()), passed
+    for _ in range(20):
+        query = rng.sample(words[: rng.choice([4, 30])], rng.randint(1, 3))
+        choices = [("entityType", "x"), ("tags", ["a"]), ("since", "5d")]
+        filters = dict(rng.sample(choices, rng.randint(0, 2)))
+        expected = [
+            name
+            for name, (held, passed) in stored.items()
+            if held & set(query) and all(map(passed.get, filters))
+        ]
+        arguments = {"limit": rng.choice([0, 90, 200]), **filters}
+        assert sorted(memory.all_names(" ".join(query), **arguments)) == sorted(expected)
+        first = memory.search(" ".join(query), **filters)
+        if first.get("totalCapped"):
+            assert 200 < first["total"] <= len(expected)
+        else:
+            assert first["total"] == len(expected)
 
 
 def test_a_small_budget_shortens_pages(memory):
