@@ -8,8 +8,6 @@ CREATE TABLE analyser (version TEXT NOT NULL);
 CREATE VIRTUAL TABLE posting USING fts5 (
     words, content = '', detail = none, columnsize = 0, tokenize = "ascii tokenchars '+#.:[]'"
 );
--- Small pages let a read skip more of a long list.
-INSERT INTO posting (posting, rank) VALUES ('pgsz', 1000);
 
 -- A view of its every word and row, for checking it.
 CREATE VIRTUAL TABLE posting_pair USING fts5vocab (posting, instance);
