@@ -50,7 +50,8 @@ def search_nodes(call: Call, arguments: Arguments) -> Result:
     scope = (query, entity_type, tags, since)
     cursor = arguments.get("cursor")
     start = _read_position(cursor, scope) if cursor else Position()
-    meaning, pending = call.semantic.consult(call.db, query) if call.semantic else (None, 0)
+    wanted = min(len(start.shown) + (limit or RANKED), RANKED)
+    meaning, pending = call.semantic.consult(call.db, query, wanted) if call.semantic else (None, 0)
     search = Search(call.db, query, filters, start, Recency(call.now, call.uses.unsaved), meaning)
 
     result: Result = {"entities": [], "total": search.total, "limit": limit, "hasMore": False}

@@ -43,14 +43,16 @@ class Semantic:
         self._vectors: Vectors | None = None
         self._problem = ""
 
-    def consult(self, db: sqlite3.Connection, query: str) -> tuple[Meaning | None, int]:
+    def consult(
+        self, db: sqlite3.Connection, query: str, wanted: int
+    ) -> tuple[Meaning | None, int]:
         """What the query means, and how many observations can so far be found only by words."""
         state, vectors = stored.state(db), self._vectors
         if vectors is None:
             return None, state.observation_count
         from mms.search.semantic.similarity import meaning_of
 
-        return meaning_of(db, state, vectors, query), vectors.pending(state)
+        return meaning_of(db, state, vectors, query, wanted), vectors.pending(state)
 
     def notices(self, db: sqlite3.Connection) -> list[str]:
         state, vectors = stored.state(db), self._vectors

@@ -1,14 +1,19 @@
 """What ranking asks of search by meaning, which `semantic` supplies when it is on."""
 
 from collections.abc import Callable, Iterable
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+
+class Nearest(NamedTuple):
+    observations: list[int]  # closest first
+    is_capped: bool  # whether more may match than were looked at
 
 
 class Meaning(Protocol):
     """One query's."""
 
-    def nearest(self, passing: Callable[[list[int]], list[int]]) -> list[int]:
-        """The few observations that match by meaning, of those that `passing` lets through."""
+    def nearest(self, passing: Callable[[list[int]], list[int]]) -> Nearest:
+        """The observations that match by meaning, of those that `passing` lets through."""
 
     def similarities(self, ids: Iterable[int]) -> dict[int, float]:
         """The cosine to each of these observations that has a vector yet."""

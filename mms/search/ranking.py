@@ -27,6 +27,7 @@ _LONG_TEXT = 1_500  # characters; a text this long loses a sixth
 _MEANING = 0.8  # what a cosine of 1 adds, as a share of the best score by words
 
 _SHORTLIST = 20
+_NEAREST = 10  # so many of the closest in meaning join them
 _NEIGHBOURED = 8  # the observations next to this many of the best are read too
 _ROUGH_ENTITY = 0.45
 _FIRST = 1e6
@@ -109,7 +110,11 @@ class Ranker:
             for near in (row - 1, row + 1):
                 if near >> POSITION_BITS == id and (near in rough or id in evidence.names):
                     chosen.append(near)
-        chosen += [row for row in evidence.similar if row >> POSITION_BITS in base]
+        if similar := [row for row in evidence.similar if row >> POSITION_BITS in base]:
+            closest: dict[int, int] = {}
+            for row in similar:
+                closest.setdefault(row >> POSITION_BITS, row)
+            chosen += similar[:_NEAREST] + list(closest.values())[:count]
         return list(dict.fromkeys(chosen))
 
     def score(self, rows: list[int]) -> list[Ranked]:

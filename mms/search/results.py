@@ -58,7 +58,9 @@ class Search:
         self._evidence = Evidence(self._reader, self._query, self._recent)
         self._meaning = meaning
         if meaning:
-            self._evidence.admit_similar(meaning.nearest(self._reader.passing_observations))
+            similar, is_capped = meaning.nearest(self._reader.passing_observations)
+            self._evidence.admit_similar(similar)
+            self._evidence.is_capped |= is_capped
         self._ranker = Ranker(self._reader, self._query, self._evidence, recency, meaning)
         self._left = self._evidence.entities.keys() - start.shown
         self.corrections = self._query.corrections

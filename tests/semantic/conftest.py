@@ -17,7 +17,7 @@ def model_files():
     except MmsError as error:
         if os.environ.get("REQUIRE_SEMANTIC"):
             raise
-        pytest.skip(f"search by meaning: {error}")
+        pytest.skip(f"search by meaning: {str(error).partition(' Install')[0]}")
 
 
 @pytest.fixture(scope="session")

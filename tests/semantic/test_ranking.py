@@ -86,11 +86,13 @@ async def test_filters_reach_past_any_number_of_closer_facts(memory):
     memory.now += 10 * DAY
     await memory.create({"Ash": ["Has a beagle puppy"]}, "person")
     await memory.add_observations(
-        observations=[{"entityName": "Acme", "contents": ["Allows dogs"], "tags": ["office"]}]
+        observations=[
+            {"entityName": "Acme", "contents": ["Adopted a beagle puppy"], "tags": ["office"]}
+        ]
     )
     await memory.embed()
     assert await memory.names("labrador", entityType="PERSON") == ["Ash"]
-    assert await memory.snippets("labrador", tags=["office"]) == ["Allows dogs"]
+    assert await memory.snippets("labrador", tags=["office"]) == ["Adopted a beagle puppy"]
     assert sorted(await memory.names("labrador", since="2026-01-05")) == ["Acme", "Ash"]
     assert await memory.names("labrador", entityType="place") == []
     assert await memory.names("", entityType="person") == ["Ash"]
@@ -109,7 +111,18 @@ async def test_pages_hold_every_match_once(memory, path):
             assert {entity["name"] for page in plain for entity in page["entities"]} <= set(names)
             if query == "labrador":
                 assert {"Ash", "Dana Whitfield"} < set(names)
-                assert pages[0]["total"] == len(names)
+                assert pages[-1]["total"] == len(names)
+
+
+async def test_every_match_by_meaning_can_be_paged_to(memory):
+    await memory.create({f"Kennel {n}": ["Breeds golden retrievers"] for n in range(70)})
+    await memory.embed()
+    pages = await memory.pages("search_nodes", query="labrador")
+    names = [entity["name"] for page in pages for entity in page["entities"]]
+    assert sorted(names) == sorted(["Dana Whitfield", *(f"Kennel {n}" for n in range(70))])
+    assert pages[0]["totalCapped"]
+    whole = await memory.search_nodes(query="labrador", limit=0)
+    assert (whole["total"], len(whole["entities"]), "totalCapped" in whole) == (71, 71, False)
 
 
 async def test_odd_text_is_embedded(memory):

@@ -2,6 +2,7 @@
 
 import hashlib
 import unicodedata
+from typing import TypeAlias
 
 import numpy as np
 import onnxruntime
@@ -10,7 +11,7 @@ from tokenizers import Tokenizer, Truncation
 
 from mms.search.semantic.files import ModelError, ModelFiles
 
-Vector = NDArray[np.float32]
+Vector: TypeAlias = NDArray[np.float32]
 
 # Raise this when a text's vector would come out otherwise: stored ones are then made again.
 _RECIPE = 1
@@ -81,7 +82,7 @@ class Model:
         """A signed byte for each dimension. Only the direction matters."""
         vector = self._distinct(self._encode(content) + name_part)
         scale = 127 / max(float(np.abs(vector).max()), 1e-9)
-        return np.rint(vector * scale).astype(np.int8).tobytes()
+        return bytes(np.rint(vector * scale).astype(np.int8))
 
     def _distinct(self, vector: Vector) -> Vector:
         return _unit(vector - self._common * (vector @ self._common))

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable
-from heapq import nlargest
 from sqlite3 import Connection
 
 import numpy as np
 
+from mms.database.ids import POSITION_BITS
+from mms.search.meaning import Nearest
 from mms.search.semantic.model import Vector
 from mms.search.semantic.sketches import matrix
 from mms.search.semantic.stored import State
@@ -14,39 +15,54 @@ from mms.search.semantic.vectors import Vectors
 
 # Something is always nearest, so below this cosine meaning alone makes no match.
 _LEAST_SIMILARITY = 0.26
-_NEAREST = 10
+_ROWS_PER_ENTITY = 5
 # The more vectors there are, the more of them look close by their signs alone.
 _CANDIDATES, _VECTORS_PER_CANDIDATE = 30, 1_000
 # To a model, INV-2023-0042 and INV-1999-7777 mean the same. Words tell them apart.
 _IDENTIFIER = re.compile(r"(?<![!-~])[!-~]*[\d_][!-~]*", re.ASCII)
 
 
-def meaning_of(db: Connection, state: State, vectors: Vectors, query: str) -> "QueryMeaning | None":
-    """None if the query holds nothing that the model would understand."""
+def meaning_of(
+    db: Connection, state: State, vectors: Vectors, query: str, wanted: int
+) -> "QueryMeaning | None":
+    """None if the query holds nothing that the model would understand.
+
+    `wanted` is how many entities this page and those before it can show.
+    """
     text = _IDENTIFIER.sub(" ", query)
     if sum(map(str.isalpha, text)) > text.isascii() and vectors.model.can_read(text):
-        return QueryMeaning(db, state, vectors, vectors.model.query(text))
+        return QueryMeaning(db, state, vectors, vectors.model.query(text), wanted)
     return None
 
 
 class QueryMeaning:
-    def __init__(self, db: Connection, state: State, vectors: Vectors, query: Vector) -> None:
+    def __init__(
+        self, db: Connection, state: State, vectors: Vectors, query: Vector, wanted: int
+    ) -> None:
         self._db = db
         self._state = state
         self._vectors = vectors
         self._query = query
+        self._wanted = wanted
         self._cosines: dict[int, float] = {}
 
-    def nearest(self, passing: Callable[[list[int]], list[int]]) -> list[int]:
+    def nearest(self, passing: Callable[[list[int]], list[int]]) -> Nearest:
         sketches = self._vectors.view.sketches
-        found: dict[int, float] = {}
         count = _CANDIDATES + len(sketches.ids) // _VECTORS_PER_CANDIDATE
+        close: dict[int, float] = {}
+        is_capped = False
         for ids in sketches.candidates(self._query, _LEAST_SIMILARITY, count):
-            found |= self.similarities(passing(ids))
-            if len(found) >= 2 * _NEAREST:
+            entities = {id >> POSITION_BITS for id in close}
+            if len(entities) > self._wanted or len(close) > _ROWS_PER_ENTITY * self._wanted:
+                is_capped = True
                 break
-        best = nlargest(_NEAREST, found, key=found.__getitem__)
-        return [id for id in best if found[id] >= _LEAST_SIMILARITY]
+            found = self.similarities(passing(ids.tolist()))
+            matches = {id: cosine for id, cosine in found.items() if cosine >= _LEAST_SIMILARITY}
+            close |= matches
+            # Candidates get ever less likely, so once few match, next to none of the rest will.
+            if len(found) >= _CANDIDATES // 2 and len(matches) < len(found) / 4:
+                break
+        return Nearest(sorted(close, key=close.__getitem__, reverse=True), is_capped)
 
     def similarities(self, ids: Iterable[int]) -> dict[int, float]:
         ids, cosines = set(ids), self._cosines

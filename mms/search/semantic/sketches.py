@@ -34,7 +34,7 @@ class Sketches(NamedTuple):
             return self
         return Sketches(np.concatenate(ids), np.ascontiguousarray(np.concatenate(signs, axis=1)))
 
-    def candidates(self, query: Vector, least: float, count: int) -> Iterator[list[int]]:
+    def candidates(self, query: Vector, least: float, count: int) -> Iterator[NDArray[np.int64]]:
         """The ids that may have a cosine of `least`: the best `count`, then ever more at a time."""
         sizes = np.abs(query)
         is_telling = sizes >= np.sort(sizes)[-int(_TELLING_SHARE * len(query))]
@@ -47,12 +47,11 @@ class Sketches(NamedTuple):
             distances += np.bitwise_count(differing)
         share = 0.5 - _AGREEMENT_PER_COSINE * (least - _ESTIMATE_ERROR)
         (left,) = np.nonzero(distances <= int(share * np.count_nonzero(is_telling)))
-        while len(left) > count:
-            order = np.argpartition(distances[left].astype(np.int32), count)
-            yield self.ids[left[order[:count]]].tolist()
-            left, count = left[order[count:]], 4 * count
-        if len(left):
-            yield self.ids[left].tolist()
+        # A stable sort of small integers is a radix sort, and gives every page the same order.
+        ids = self.ids[left[np.argsort(distances[left], kind="stable")]]
+        while len(ids):
+            yield ids[:count]
+            ids, count = ids[count:], 2 * count
 
 
 def matrix(vectors: Sequence[bytes]) -> NDArray[np.int8]:
