@@ -5,8 +5,10 @@ Apps inside it see only HTTP requests. They may raise Refusal, leave a body unre
 """
 
 import logging
+from contextlib import suppress
 from functools import partial
 
+import h11
 import trio
 
 from mms.protocol.asgi import JSON, TEXT, App, Event, Receive, Refusal, Scope, Send, reply
@@ -26,12 +28,10 @@ def complete_exchanges(app: App) -> App:
 async def _serve(app: App, scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] == "http":
         await _Exchange(scope, receive, send).run(app)
-    elif scope["type"] == "lifespan":
-        for stage in "startup", "shutdown":
-            await receive()
-            await send({"type": f"lifespan.{stage}.complete"})
     else:
-        await send({"type": "websocket.close"})
+        # Hypercorn may have refused this WebSocket already, and would log a traceback.
+        with suppress(h11.LocalProtocolError):
+            await send({"type": "websocket.close"})
 
 
 class _Exchange:

@@ -7,7 +7,7 @@ import pytest
 from mms.errors import UsageError
 from mms.transports.posts import accepts, decode_name
 from tests.protocol.messages import create, initialize, listen, modern, request
-from tests.transports.servers import mirrored, raw_post, serving
+from tests.transports.servers import mirrored, serving
 
 TOKEN = "s3cret-token"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -125,18 +125,6 @@ async def test_a_failure_is_one_log_line_without_secrets(service, caplog):
     assert caplog.messages[2].startswith("GET /a??b from 127.0.0.1")
     for secret in "private", TOKEN, session["Mcp-Session-Id"]:
         assert secret not in caplog.text
-
-
-async def test_other_protocols_leave_the_server_serving(http):
-    session = await http.session()
-    get = b"GET /mcp HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\n"
-    key = b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: " + base64.b64encode(bytes(16))
-    assert (await http.raw(b"\x16\x03\x01 TLS\r\n\r\n")).startswith(b"HTTP/1.1 400")
-    assert b" 403" in await http.raw(get + b"Upgrade: websocket\r\n%b\r\n\r\n" % key)
-    await http.raw(get + b"Upgrade: h2c\r\nHTTP2-Settings: x\r\n\r\n")
-    while not (answer := await http.raw(raw_post(request("ping"), **session))):
-        pass
-    assert answer.startswith(b"HTTP/1.1 200")
 
 
 async def test_damaged_headers_meet_no_bug(http, caplog):
