@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import trio
 
@@ -31,6 +31,20 @@ class Refusal(Exception):
         self.status = status
         self.headers = headers
         self.json = json
+
+
+class Login(NamedTuple):
+    """`scope["login"]`, where authentication tells its users apart and can change its mind."""
+
+    id: int
+    is_live: Callable[[], bool]
+    # Whether the token that this request came with would still be let in.
+    token_is_live: Callable[[], bool]
+
+
+def login_id(scope: Scope) -> int | None:
+    login: Login | None = scope.get("login")
+    return login.id if login else None
 
 
 def header(scope: Scope, name: str) -> str | None:

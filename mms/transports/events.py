@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from mms.protocol.asgi import Receive, Send, start_reply
 from mms.protocol.dispatcher import Session
 
 EVENT_STREAM = "text/event-stream"
+RECHECK_SECONDS = 5
 
 _HEADERS = [
     ("content-type", EVENT_STREAM),
@@ -29,6 +30,12 @@ def event(data: bytes, name: bytes = b"message") -> bytes:
 async def cancel_on_disconnect(receive: Receive, scope: trio.CancelScope) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
+    scope.cancel()
+
+
+async def _cancel_when_barred(is_allowed: Callable[[], bool], scope: trio.CancelScope) -> None:
+    while is_allowed():
+        await trio.sleep(RECHECK_SECONDS)
     scope.cancel()
 
 
@@ -56,14 +63,19 @@ class Streams:
 
     @asynccontextmanager
     async def open(
-        self, session: Session, receive: Receive, send: Send
+        self, session: Session, receive: Receive, send: Send, is_allowed: Callable[[], bool] | None
     ) -> AsyncIterator[EventStream]:
-        """The block is cancelled if the client leaves. A stopping server closes the session."""
+        """The block is cancelled if the client leaves or is no longer allowed.
+
+        A stopping server closes the session.
+        """
         await start_reply(send, 200, _HEADERS)
         async with trio.open_nursery() as nursery:
             stream = EventStream(send, nursery.cancel_scope)
             nursery.start_soon(cancel_on_disconnect, receive, nursery.cancel_scope)
             nursery.start_soon(self._beat_until_stopped, session, stream)
+            if is_allowed:
+                nursery.start_soon(_cancel_when_barred, is_allowed, nursery.cancel_scope)
             yield stream
             nursery.cancel_scope.cancel()
         await send({"type": "http.response.body"})

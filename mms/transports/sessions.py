@@ -25,7 +25,7 @@ def too_many_sessions() -> Refusal:
 class Lease:
     """A session, and what the transport knows of it."""
 
-    def __init__(self, session: Session, login: str | None) -> None:
+    def __init__(self, session: Session, login: int | None) -> None:
         self.id = new_session_id()
         self.session = session
         self.login = login
@@ -40,7 +40,7 @@ class Sessions:
         # The longest idle comes first.
         self._leases: OrderedDict[str, Lease] = OrderedDict()
 
-    def add(self, session: Session, login: str | None) -> Lease:
+    def add(self, session: Session, login: int | None) -> Lease:
         while (idlest := self._idlest()) and (self._is_full() or _has_expired(idlest)):
             self.end(idlest)
         if self._is_full():
@@ -49,7 +49,7 @@ class Sessions:
         self._leases[lease.id] = lease
         return lease
 
-    def find(self, id: str, login: str | None) -> Lease | None:
+    def find(self, id: str, login: int | None) -> Lease | None:
         """Another login's session is as good as none."""
         lease = self._leases.get(id)
         if lease is None or lease.login != login:

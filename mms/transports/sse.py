@@ -7,7 +7,7 @@ import trio
 
 from mms import limits
 from mms.protocol import jsonrpc
-from mms.protocol.asgi import Receive, Refusal, Scope, Send, reply
+from mms.protocol.asgi import Receive, Refusal, Scope, Send, login_id, reply
 from mms.protocol.dispatcher import Dispatcher, Session
 from mms.transports.duplex import Duplex
 from mms.transports.events import Streams, event
@@ -21,7 +21,7 @@ MESSAGE_PATH = "/message"
 class _Connection(NamedTuple):
     session: Session
     duplex: Duplex
-    login: str | None
+    login: int | None
 
 
 class HttpSse:
@@ -46,14 +46,17 @@ class HttpSse:
         if len(self._connections) >= limits.SESSIONS:
             raise too_many_sessions()
         id, session = new_session_id(), Session(self._dispatcher)
+        address = f"{scope['root_path']}{MESSAGE_PATH}?sessionId={id}"
+        # Ending with its token would cost the client its session every hour.
+        login = scope.get("login")
         async with (
-            self._streams.open(session, receive, send) as stream,
+            self._streams.open(session, receive, send, login and login.is_live) as stream,
             trio.open_nursery() as calls,
         ):
             duplex = Duplex(stream.emit, calls)
-            self._connections[id] = _Connection(session, duplex, scope.get("login"))
+            self._connections[id] = _Connection(session, duplex, login_id(scope))
             try:
-                await stream.write(event(f"{MESSAGE_PATH}?sessionId={id}".encode(), b"endpoint"))
+                await stream.write(event(address.encode(), b"endpoint"))
                 await session.send_updates(stream.emit)
             finally:
                 del self._connections[id]
@@ -65,7 +68,7 @@ class HttpSse:
         if not ids:
             raise Refusal(400, f"Post to the address that the stream at {STREAM_PATH} gave.")
         connection = self._connections.get(ids[0])
-        if connection is None or connection.login != scope.get("login"):
+        if connection is None or connection.login != login_id(scope):
             raise Refusal(404, f"Unknown session. Open {STREAM_PATH} to start another.")
         session, duplex, _ = connection
         try:

@@ -5,16 +5,17 @@ notifications; a stateless server keeps no sessions and offers no stream. A mode
 posts, and cancels a request by hanging up.
 """
 
+from contextlib import AbstractAsyncContextManager, closing
 from typing import Any, cast
 
 import trio
 
 from mms.protocol import jsonrpc, revisions
-from mms.protocol.asgi import JSON, Headers, Receive, Refusal, Scope, Send, header, reply
+from mms.protocol.asgi import JSON, Headers, Receive, Refusal, Scope, Send, header, login_id, reply
 from mms.protocol.dispatcher import Answer, Dispatcher, Session, Work, response_to, unsupported
 from mms.protocol.jsonrpc import INVALID_REQUEST, Id, Request, RpcError
 from mms.protocol.revisions import LEGACY, MODERN
-from mms.transports.events import EVENT_STREAM, Streams, cancel_on_disconnect, event
+from mms.transports.events import EVENT_STREAM, EventStream, Streams, cancel_on_disconnect, event
 from mms.transports.posts import (
     accepts,
     check_mirrored_headers,
@@ -35,7 +36,7 @@ class _Call:
         self.scope = scope
         self.receive = receive
         self.send = send
-        self.login: str | None = scope.get("login")
+        self.login = login_id(scope)
         self.version = header(scope, "mcp-protocol-version")
         self.session_id = header(scope, _SESSION_HEADER)
         self.accept = header(scope, "accept")
@@ -165,13 +166,14 @@ class StreamableHttp:
         elif answer.calls:
             await call.respond(await _response_unless_abandoned(answer, call.receive))
         else:
-            async with self._streams.open(session, call.receive, call.send) as stream:
-                await answer.finish(stream.emit)
+            with closing(session):
+                async with self._open_stream(call, session) as stream:
+                    await answer.finish(stream.emit)
         return None
 
     async def _stream_updates(self, call: _Call, lease: Lease) -> None:
         call.require_events()
-        async with self._streams.open(lease.session, call.receive, call.send) as stream:
+        async with self._open_stream(call, lease.session) as stream:
             # A client that asks again has usually lost its first stream without our noticing.
             if lease.stream:
                 lease.stream.cancel()
@@ -182,6 +184,13 @@ class StreamableHttp:
                 if lease.stream is stream.scope:
                     lease.stream = None
                 self._sessions.touch(lease)
+
+    def _open_stream(
+        self, call: _Call, session: Session
+    ) -> AbstractAsyncContextManager[EventStream]:
+        """It ends with its token, and the client opens another with a fresh one."""
+        login = call.scope.get("login")
+        return self._streams.open(session, call.receive, call.send, login and login.token_is_live)
 
     def _session(self, call: _Call) -> Session:
         if not self._stateless:

@@ -46,7 +46,7 @@ class Site(Flows):
 
 
 async def tell_login(scope, receive, send):
-    await reply(send, 200, scope["login"].encode(), TEXT)
+    await reply(send, 200, b"%d" % scope["login"].id, TEXT)
 
 
 @asynccontextmanager

@@ -9,10 +9,10 @@ from mms.transports.sessions import IDLE_SECONDS, Sessions
 
 async def test_a_session_is_only_for_its_login():
     sessions = Sessions()
-    lease = sessions.add(Mock(), "ada")
-    assert sessions.find(lease.id, "bob") is None
+    lease = sessions.add(Mock(), 1)
+    assert sessions.find(lease.id, 2) is None
     assert sessions.find(lease.id, None) is None
-    assert sessions.find(lease.id, "ada") is lease
+    assert sessions.find(lease.id, 1) is lease
 
 
 async def test_idle_sessions_expire(mock_clock):

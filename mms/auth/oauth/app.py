@@ -5,20 +5,24 @@ import logging
 import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Error
 
 from mms.auth.oauth import discovery
 from mms.auth.oauth.authority import Authority
-from mms.auth.oauth.login import Login
+from mms.auth.oauth.login import LoginForm
 from mms.auth.oauth.messages import BODY_BYTES, QUERY_BYTES, FormRequest, Reply, json_request
+from mms.auth.oauth.records import Records
 from mms.auth.oauth.settings import OAuthSettings
 from mms.auth.oauth.store import LoginStore, open_login_store
 from mms.auth.oauth.throttle import PerMinute
 from mms.auth.oauth.urls import issuer_at
 from mms.protocol.asgi import (
     App,
+    Login,
     Receive,
     Refusal,
     Scope,
@@ -45,7 +49,7 @@ async def open_oauth(
 ) -> AsyncIterator[App]:
     """Put `app`, which serves MCP at the path `endpoint`, behind OAuth.
 
-    It is called only for a good access token, with `scope["login"]` naming the token's family.
+    It is called only for a good access token, with the token's family as `scope["login"]`.
     Raises StorageError if the store cannot be used.
     """
     logging.getLogger("authlib").setLevel(logging.INFO)  # below that, it logs whole tokens
@@ -69,7 +73,7 @@ class OAuthApp:
         self._settings = settings
         self._endpoint = endpoint
         self._store = store
-        self._login = Login(settings, self._decide, clock)
+        self._form = LoginForm(settings, self._decide, clock)
         self._registrations = PerMinute(REGISTRATIONS_PER_MINUTE, clock)
         self._routes = {
             "/authorize": self._authorize,
@@ -86,7 +90,9 @@ class OAuthApp:
             elif "/.well-known/" in path:
                 answer = self._document(scope)
             else:
-                scope["login"] = self._authenticate(scope)
+                issuer = self._issuer(scope)
+                scope["login"] = self._authenticate(issuer, bearer_token(scope) or "")
+                scope["root_path"] = urlsplit(issuer).path  # which a proxy has stripped
                 return await self._app(scope, receive, send)
         except OAuth2Error as error:
             answer = _error(error)
@@ -106,17 +112,26 @@ class OAuthApp:
             )
         return issuer
 
-    def _authenticate(self, scope: Scope) -> str:
-        issuer, token = self._issuer(scope), bearer_token(scope)
+    def _authenticate(self, issuer: str, token: str) -> Login:
         try:
-            family = self._store.family_of(token, issuer) if token else None
+            found = self._store.reading(issuer).access_token(token)
         except sqlite3.Error as error:
             raise _unavailable(error) from error
-        if family is not None:
-            return f"oauth-{family}"
+        if found:
+            return Login(
+                found.family.id,
+                is_live=partial(self._still, issuer, Records.has_family, found.family.id),
+                token_is_live=partial(self._still, issuer, Records.access_token, token),
+            )
         challenge = discovery.challenge(issuer, self._endpoint, had_token=bool(token))
         reason = "The access token is unknown or has expired." if token else "Sign in with OAuth."
         raise Refusal(401, reason, headers=[("WWW-Authenticate", challenge)])
+
+    def _still(self, issuer: str, find: Callable[[Records, T], object], key: T) -> bool:
+        try:
+            return bool(find(self._store.reading(issuer), key))
+        except sqlite3.Error:
+            return False  # the client's next request gets a 503, and is logged
 
     def _document(self, scope: Scope) -> Reply:
         document = discovery.document_at(scope["path"], self._issuer(scope), self._endpoint)
@@ -129,11 +144,11 @@ class OAuthApp:
         try:
             _check_request(scope, "GET", "POST")
             if scope["method"] == "GET":
-                return await self._login.show(scope, self._issuer(scope))
+                return await self._form.show(scope, self._issuer(scope))
             body = await read_body(receive, BODY_BYTES)
-            return await self._login.submit(scope, self._issuer(scope), body)
+            return await self._form.submit(scope, self._issuer(scope), body)
         except OAuth2Error as error:
-            return self._login.explain(error)
+            return self._form.explain(error)
 
     async def _register(self, scope: Scope, receive: Receive) -> Reply:
         _check_request(scope, "POST")

@@ -35,7 +35,7 @@ Decide = Callable[[str, Callable[[Authority], Any]], Awaitable[Any]]
 log = logging.getLogger(__name__)
 
 
-class Login:
+class LoginForm:
     """`show` and `submit` raise OAuth2Error for an invalid request; `explain` makes its page."""
 
     def __init__(self, settings: OAuthSettings, decide: Decide, clock: Clock) -> None:

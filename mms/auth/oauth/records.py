@@ -50,6 +50,11 @@ class Records:
         )
         return Family(family_id, client.id, scope)
 
+    def has_family(self, id: int) -> bool:
+        return bool(
+            self._db.execute("SELECT 1 FROM mms_oauth_family WHERE id = ?", (id,)).fetchone()
+        )
+
     def end_family(self, family: Family) -> None:
         self._db.execute("DELETE FROM mms_oauth_family WHERE id = ?", (family.id,))
 

@@ -35,13 +35,12 @@ class LoginStore:
         self._clock = clock
         self._turn = trio.CapacityLimiter(1)
 
-    def family_of(self, access_token: str, issuer: str) -> int | None:
-        """Look a token up on the event loop.
+    def reading(self, issuer: str) -> Records:
+        """For looking a token up on the event loop.
 
         One indexed read costs less than a hop to a thread, and under WAL it waits for no writer.
         """
-        token = Records(self._reader, issuer, self._clock()).access_token(access_token)
-        return token.family.id if token else None
+        return Records(self._reader, issuer, self._clock())
 
     async def transact(self, issuer: str, job: Callable[[Records], T]) -> T:
         """Run `job` on a thread, in a transaction of its own that is on disk when this returns.
