@@ -6,9 +6,13 @@ from mms.api.shapes import KNOWN_NAME, STRING, STRINGS, list_of, optional, recor
 from mms.api.tool import Arguments, Call, Result, Tool
 from mms.database.ids import POSITION_BITS
 from mms.graph import names, reads
-from mms.graph.conflicts import Conflict, all_conflicts, duplicate_entities
+from mms.graph.conflicts import Conflict, all_conflicts, duplicate_entities, start_of_next_stretch
 
 CONFLICT = record(dict.fromkeys(("entityName", *Conflict._fields), STRING))
+
+# Reading a large memory takes seconds. After each stretch of this many observations, what has been
+# found so far is returned, with a cursor.
+STRETCH = 20_000
 
 _DUPLICATES, _CONFLICTS = range(2)
 
@@ -30,14 +34,20 @@ def detect_conflicts(call: Call, arguments: Arguments) -> Result:
                 return paging.continued(result, scope, (_DUPLICATES, lowest_id, 0))
             result.setdefault("duplicateEntities", []).append(group)
         first = 0
-    for place, conflict in all_conflicts(call.db, entity_id, (first, second)):
-        entity = reads.entity(call.db, place[0] >> POSITION_BITS)
-        assert entity is not None
-        shown = conflict_result(entity.name, conflict)
-        if not page.take(shown):
-            return paging.continued(result, scope, (_CONFLICTS, *place))
-        result["conflicts"].append(shown)
-    return result
+    while True:
+        stop = None if entity_id else start_of_next_stretch(call.db, first, STRETCH)
+        for place, conflict in all_conflicts(call.db, entity_id, (first, second), stop):
+            entity = reads.entity(call.db, place[0] >> POSITION_BITS)
+            assert entity is not None
+            shown = conflict_result(entity.name, conflict)
+            if not page.take(shown):
+                return paging.continued(result, scope, (_CONFLICTS, *place))
+            result["conflicts"].append(shown)
+        if stop is None:
+            return result
+        first, second = stop, 0
+        if any(result.values()):
+            return paging.continued(result, scope, (_CONFLICTS, first, second))
 
 
 DETECT_CONFLICTS = Tool(

@@ -61,14 +61,27 @@ def new_conflicts(
     return [each.conflict for each in ranked[:limit]]
 
 
+def start_of_next_stretch(db: Connection, start: int, length: int) -> int | None:
+    """The id that begins the first entity after `length` observations from `start`, if any."""
+    (found,) = db.execute(
+        """SELECT min(id) FROM observation WHERE id > :positions | (
+               SELECT id FROM observation WHERE id >= :start ORDER BY id LIMIT 1 OFFSET :length)""",
+        {"positions": (1 << POSITION_BITS) - 1, "start": start, "length": length},
+    ).fetchone()
+    return None if found is None else int(found)
+
+
 def all_conflicts(
-    db: Connection, entity_id: int | None = None, start: tuple[int, int] = (0, 0)
+    db: Connection,
+    entity_id: int | None = None,
+    start: tuple[int, int] = (0, 0),
+    stop: int | None = None,
 ) -> Iterator[Found]:
-    """The conflicts of one entity or of all, in order of place, from `start` on."""
-    first, last = observation_range(entity_id) if entity_id else (0, (1 << 63) - 1)
+    """The conflicts of one entity, or of all before the id `stop`, in order from `start` on."""
+    first, last = observation_range(entity_id) if entity_id else (0, (stop or 1 << 63) - 1)
     first = max(first, observation_range(start[0] >> POSITION_BITS)[0])
     rows = db.execute(_OBSERVATIONS, (first, last))
-    wanted, stem_once = range(start[0], last), cache(stem)
+    wanted, stem_once = range(start[0], last + 1), cache(stem)
     try:
         for _, observations in groupby(rows, lambda row: row[0] >> POSITION_BITS):
             for found in _within_entity(observations, wanted, stem_once):

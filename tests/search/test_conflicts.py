@@ -95,6 +95,14 @@ def test_pages_hold_each_pair_once_and_their_number_grows_linearly(memory):
     ] == whole
 
 
+def test_a_long_reading_returns_what_it_has_found_so_far(memory, monkeypatch):
+    monkeypatch.setattr("mms.api.conflicts.STRETCH", 1)
+    torn, calm = ["Likes tea", "Sings", "Dislikes tea"], ["Cycles", "Paints"]
+    memory.create({"A": calm, "B": torn, "C": torn, "D": calm, "E": [], "F": torn})
+    pages = [page["conflicts"] for page in memory.pages("detect_conflicts")]
+    assert [[each["entityName"] for each in page] for page in pages] == [["B"], ["C"], ["F"]]
+
+
 def test_duplicate_entities(memory):
     memory.create({name: [] for name in ("Alice Chen", "C", "alice_chen", "C++", "bo", "C#", "Bo")})
     groups = [["Alice Chen", "alice_chen"], ["bo", "Bo"]]
