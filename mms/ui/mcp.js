@@ -68,6 +68,8 @@ export class Client {
 
   async #request(method, params, signal) {
     const { result, error } = await (await this.#post(method, params, signal)).json();
+    // A body that had arrived is still handed over, and must not reach a view that was left.
+    signal?.throwIfAborted();
     if (error) throw new Error(error.message);
     return result;
   }

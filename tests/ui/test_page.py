@@ -73,6 +73,12 @@ def type_keys(tab, text):
         tab.keyboard.press("Tab" if key == "\t" else key)
 
 
+def undo_by_key(tab):
+    # A live refresh can show a dialog's change before the dialog has closed.
+    expect(tab.locator("dialog")).to_have_count(0)
+    tab.keyboard.type("u")
+
+
 def undo(tab, label="Undo"):
     press(tab.locator("#toast"), label)
 
@@ -203,6 +209,48 @@ def test_live_writes_keep_drafts_focus_and_scroll(tab, assistant):
     assert tab.evaluate("scrollY") == scroll
 
 
+def test_drafts_outlast_a_look_elsewhere_and_save_only_what_was_edited(tab, assistant):
+    assistant.call("create_entities", entities=[entity("Plan", "Old", source="a call")])
+    visit(tab, "Plan")
+    press(tab, "Edit this observation")
+    tab.keyboard.type("er")
+    tab.get_by_label("Tags").fill("kept")
+    tab.locator("#new-observation").fill("Next")
+    visit(tab, "First")
+    tab.go_back()
+    expect(tab.locator("#new-observation")).to_have_value("Next")
+    assistant.call(
+        "update_observations", entityName="Plan", oldContent="Old", newContent="Old", source="mail"
+    )
+    press(tab, "Save")
+    expect(facts(tab)).to_have_text(["Older"])
+    [saved] = stored(assistant, "Plan")["observationDetails"]
+    assert (saved["source"], saved["tags"]) == ("mail", ["kept"])
+    press(tab, "Add")
+    expect(facts(tab)).to_have_text(["Older", "Next"])
+    expect(tab.locator("#new-observation")).to_have_value("")
+
+
+def test_a_reply_that_comes_after_its_view_was_left_is_dropped(tab, assistant):
+    assistant.call("create_entities", entities=[entity("Tardy", "Dawdles")])
+    # A body that has arrived whole is handed over even if its request is aborted meanwhile.
+    tab.evaluate("""() => new Promise((held) => {
+        const { json } = Response.prototype;
+        Response.prototype.json = async function () {
+            const body = await json.call(this);
+            if (body.result.structuredContent?.entities?.[0]?.name !== "Tardy") return body;
+            Response.prototype.json = json;
+            held();
+            return new Promise((resolve) => { window.release = () => resolve(body) });
+        };
+        location.hash = "#/entity?name=Tardy";
+    })""")
+    tab.locator("#query").fill("dawdles")
+    tab.evaluate("release()")
+    expect(tab.locator(".hits a.name")).to_have_text(["Tardy"])
+    assert tab.url.endswith("#/search?q=dawdles")
+
+
 def test_browsing_is_not_a_use(tab, assistant):
     assistant.call("create_entities", entities=[entity("Quiet", "Seldom asked for")])
     recent = """async () => {
@@ -234,7 +282,7 @@ def test_create_relate_rename_and_merge_by_keyboard(tab, assistant):
     keys.type(" Red\n")
     expect(tab.locator("h1")).to_have_text("Robin Red")
     assert tab.url.endswith(entity_route("Robin Red"))
-    keys.type("u")
+    undo_by_key(tab)
     expect(tab.locator("h1")).to_have_text("Robin")
 
     assistant.call("create_entities", entities=[entity("Redbreast", "Is round", type="bird")])
@@ -248,7 +296,7 @@ def test_create_relate_rename_and_merge_by_keyboard(tab, assistant):
     tab.get_by_role("button", name="Merge…").press("Enter")
     keys.type("Redbreast\n")
     expect(facts(tab)).to_have_text(["Is round", "Sings", "Hops", "Nests"])
-    keys.type("u")
+    undo_by_key(tab)
     expect(tab.locator("h1")).to_have_text("Robin")
     press(tab, "Delete this relation")
     expect(tab.locator(".relations a")).to_have_count(0)
@@ -291,6 +339,25 @@ def test_conflicts_are_resolved(tab, assistant):
     expect(tab.locator("main")).not_to_contain_text("big-co")
     assert stored(assistant, "Kim")["observations"] == ["Dislikes tea"]
     assert stored(assistant, "Big Co")["aliases"] == ["big-co"]
+
+
+def test_conflicts_are_shown_as_they_arrive(tab, assistant):
+    assistant.call("create_entities", entities=[entity("Lee", "Likes rain", "Dislikes rain")])
+
+    def as_if_large(route):
+        arguments = route.request.post_data_json["params"].get("arguments", {})
+        if route.request.headers.get("mcp-name") != "detect_conflicts":
+            route.fallback()
+        elif "cursor" not in arguments:
+            reply = route.fetch().json()
+            reply["result"]["structuredContent"]["nextCursor"] = "never answered"
+            route.fulfill(json=reply)
+
+    visit(tab, "First")
+    with tab.route("**/mcp", as_if_large):
+        go(tab, "#/conflicts")
+        expect(tab.locator("main")).to_contain_text(re.compile("Dislikes rain.*Reading on…"))
+        visit(tab, "First")
 
 
 def test_a_small_graph_is_drawn_whole(tab, assistant):

@@ -30,57 +30,71 @@ function placeNearRelative(node, edges) {
   Object.assign(node, { x: x + (near?.x ?? 0.5), y: y + (near?.y ?? 0.5) });
 }
 
+// The inner loops run some 70 million times for 500 nodes, so they read plain arrays of numbers.
+function coordinates(points) {
+  return ["x", "y"].map((axis) => Float64Array.from(points, (point) => point[axis]));
+}
+
 function findShape(nodes, edges) {
-  for (const node of nodes) Object.assign(node, onSpiral(node.index, Math.sqrt(node.index + 1)));
+  const [xs, ys] = coordinates(nodes.map(({ index }) => onSpiral(index, Math.sqrt(index + 1))));
+  const pairs = edges.map(({ ends }) => ends.map(({ index }) => index));
   for (let round = 0; round < ROUNDS; round++) {
-    const pushes = forces(nodes, edges);
+    const [pushesX, pushesY] = forces(xs, ys, pairs);
     const longest = (Math.sqrt(nodes.length) / 2) * (1 - round / ROUNDS) ** 2;
-    for (const node of nodes) {
-      const [x, y] = pushes[node.index];
-      const scale = Math.min(0.5, longest / Math.hypot(x, y));
-      node.x += x * scale;
-      node.y += y * scale;
+    for (let at = 0; at < nodes.length; at++) {
+      const scale = Math.min(0.5, longest / Math.hypot(pushesX[at], pushesY[at]));
+      xs[at] += pushesX[at] * scale;
+      ys[at] += pushesY[at] * scale;
     }
   }
   // Ranks undo the worst of the crowding at once, and keep the order along each axis.
-  for (const axis of ["x", "y"]) {
+  for (const [axis, values] of Object.entries({ x: xs, y: ys })) {
     nodes
-      .toSorted((a, b) => a[axis] - b[axis])
+      .toSorted((a, b) => values[a.index] - values[b.index])
       .forEach((node, rank) => {
         node[axis] = (rank + 0.5) / nodes.length;
       });
   }
 }
 
-function forces(nodes, edges) {
-  const pushes = nodes.map(({ x, y }) => [-x / 4, -y / 4]);
-  function shove(a, b, strength) {
-    const x = (a.x - b.x) * strength;
-    const y = (a.y - b.y) * strength;
-    pushes[a.index][0] += x;
-    pushes[a.index][1] += y;
-    pushes[b.index][0] -= x;
-    pushes[b.index][1] -= y;
-  }
-  const squared = (a, b) => (a.x - b.x) ** 2 + (a.y - b.y) ** 2;
-  for (const a of nodes) {
-    for (let other = 0; other < a.index; other++) {
-      shove(a, nodes[other], 1 / Math.max(squared(a, nodes[other]), 0.001));
+function forces(xs, ys, pairs) {
+  const pushesX = xs.map((x) => -x / 4);
+  const pushesY = ys.map((y) => -y / 4);
+  for (let a = 0; a < xs.length; a++) {
+    for (let b = 0; b < a; b++) {
+      const x = xs[a] - xs[b];
+      const y = ys[a] - ys[b];
+      const squared = x * x + y * y;
+      const strength = squared > 0.001 ? 1 / squared : 1000;
+      shove(pushesX, a, b, x * strength);
+      shove(pushesY, a, b, y * strength);
     }
   }
-  for (const { ends } of edges) shove(...ends, -Math.sqrt(squared(...ends)));
-  return pushes;
+  for (const [a, b] of pairs) {
+    const x = xs[b] - xs[a];
+    const y = ys[b] - ys[a];
+    const strength = Math.sqrt(x * x + y * y);
+    shove(pushesX, a, b, x * strength);
+    shove(pushesY, a, b, y * strength);
+  }
+  return [pushesX, pushesY];
+}
+
+function shove(pushes, a, b, amount) {
+  pushes[a] += amount;
+  pushes[b] -= amount;
 }
 
 /** Moves each node to the middle of the area that is nearer to it than to any other. */
 function spread(nodes, times) {
   const side = 12 + 3 * Math.ceil(Math.sqrt(nodes.length));
   for (let time = 0; time < times; time++) {
+    const [xs, ys] = coordinates(nodes);
     const sums = nodes.map(({ x, y }) => ({ x, y, count: 1 }));
     for (let sample = 0; sample < side * side; sample++) {
       const x = ((sample % side) + 0.5) / side;
       const y = (Math.floor(sample / side) + 0.5) / side;
-      const sum = sums[nearest(nodes, x, y)];
+      const sum = sums[nearest(xs, ys, x, y)];
       sum.x += x;
       sum.y += y;
       sum.count++;
@@ -91,12 +105,17 @@ function spread(nodes, times) {
   }
 }
 
-function nearest(nodes, x, y) {
+function nearest(xs, ys, x, y) {
   let best = 0;
   let least = Infinity;
-  for (const node of nodes) {
-    const distance = (node.x - x) ** 2 + (node.y - y) ** 2;
-    if (distance < least) [best, least] = [node.index, distance];
+  for (let at = 0; at < xs.length; at++) {
+    const across = xs[at] - x;
+    const down = ys[at] - y;
+    const distance = across * across + down * down;
+    if (distance < least) {
+      best = at;
+      least = distance;
+    }
   }
   return best;
 }

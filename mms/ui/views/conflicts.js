@@ -6,6 +6,8 @@ import { Portion, button, empty, entityLink } from "../parts.js";
 import { quoted } from "../words.js";
 import { attempt, remove, target } from "../writes.js";
 
+const urgency = ({ names, type }) => (type === "potential_contradiction" ? 0 : names ? 1 : 2);
+
 export function conflictsView(app) {
   const conflicts = conflictList(app, { size: 20 });
   return {
@@ -29,21 +31,29 @@ export function conflictList(app, { size, subject = () => undefined }) {
   const portion = new Portion(app, size);
   let items;
   let isPartial;
+  const count = () => items?.length ?? 0;
+  // A large memory takes seconds to read, so a portion is shown as it arrives, until it is full.
+  let filledSize = 0;
+  const isGrowing = () => filledSize < portion.size;
 
   async function load(signal) {
     const found = [];
-    let cursor;
     for await (const page of app.client.pages(
       "detect_conflicts",
       { entityName: subject() },
       signal,
     )) {
-      found.push(...(page.duplicateEntities ?? []).map((names) => ({ names })), ...page.conflicts);
-      cursor = page.nextCursor;
-      if (found.length > portion.size) break;
+      // Each page is sorted alone, so that nothing moves under the pointer when the next comes.
+      const doubled = (page.duplicateEntities ?? []).map((names) => ({ names }));
+      found.push(...[...doubled, ...page.conflicts].sort((a, b) => urgency(a) - urgency(b)));
+      const isEnough = !page.nextCursor || found.length > portion.size;
+      if (isEnough) filledSize = portion.size;
+      if (isEnough || (isGrowing() && found.length >= count())) {
+        [items, isPartial] = [[...found], Boolean(page.nextCursor)];
+        app.redraw();
+      }
+      if (isEnough) break;
     }
-    const urgency = ({ names, type }) => (type === "potential_contradiction" ? 0 : names ? 1 : 2);
-    [items, isPartial] = [found.sort((a, b) => urgency(a) - urgency(b)), Boolean(cursor)];
   }
 
   // Reading a large memory again takes seconds, so what is settled leaves the list at once.
@@ -126,9 +136,9 @@ export function conflictList(app, { size, subject = () => undefined }) {
         "ol.conflicts",
         portion.of(items).map((item) => (item.names ? doubles(item) : pair(item))),
       ),
-      portion.more(items, isPartial),
+      isGrowing() ? empty("Reading on…") : portion.more(items, isPartial),
     ];
   }
 
-  return { load, render, count: () => items?.length ?? 0 };
+  return { load, render, count };
 }

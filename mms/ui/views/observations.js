@@ -13,8 +13,10 @@ export function observationList(app) {
   const portion = new Portion(app, 50);
   const filter = new Filter(app, portion);
   const openedAt = Date.now();
-  // The observations being edited, as they were when editing began, and where, by their text.
+  // The observations being edited, by their text: as they were, where, and what has been typed.
+  // What is typed is kept here too, since the boxes go when another view is shown.
   const drafts = new Map();
+  let unsent = "";
   let isNewestFirst;
 
   function row({ name }, observation, index) {
@@ -28,7 +30,7 @@ export function observationList(app) {
     ];
     function edit({ currentTarget }) {
       const item = currentTarget.closest("li");
-      drafts.set(content, { observation, index });
+      drafts.set(content, { observation, index, typed: {} });
       app.redraw();
       const box = item.querySelector("textarea");
       box.focus();
@@ -49,9 +51,12 @@ export function observationList(app) {
     );
   }
 
-  function editor({ name, observations }, { content, source, confidence, tags = [] }) {
+  function editor({ name, observations }, draft) {
+    const { content, source, confidence, tags = [] } = draft.observation;
     const isGone = !observations.some((each) => each.content === content);
-    const listedTags = tags.join(", ");
+    const began = { content, source, confidence, tags: tags.join(", ") };
+    const shown = { ...began, ...draft.typed };
+    const oninput = ({ target }) => (draft.typed[target.name] = target.value);
 
     function close(text = content) {
       drafts.delete(content);
@@ -68,11 +73,15 @@ export function observationList(app) {
       // A text box turns every line break into \n, which is no edit.
       const text =
         typed.content === content.replace(/\r\n?/g, "\n") ? content : typed.content.trim();
+      // Only what was edited is sent, so as not to overwrite what others wrote meanwhile.
       const meta = {
         source: typed.source,
         confidence: typed.confidence,
-        tags: isGone || typed.tags !== listedTags ? splitTags(typed.tags) : undefined,
+        tags: splitTags(typed.tags),
       };
+      for (const key of Object.keys(meta)) {
+        if (!isGone && typed[key] === String(began[key] ?? "")) delete meta[key];
+      }
       const args = { entityName: name, oldContent: content, newContent: text, ...meta };
       const isSaved = await (isGone
         ? add(name, text, meta)
@@ -93,22 +102,22 @@ export function observationList(app) {
     // For browsers that don't fit a box to its text.
     const rows = Math.min(12, content.split("\n").length + Math.floor(content.length / 70));
     // The tool can change a source or a confidence, but not take one away.
-    const kept = (value) => ({ value, required: value !== undefined });
+    const kept = (key) => ({ value: shown[key], required: began[key] !== undefined });
     return h(
       "li",
       { key: content },
       h(
         "form.editor",
-        { onsubmit: submitting(save), onkeydown },
+        { onsubmit: submitting(save), oninput, onkeydown },
         isGone &&
           h(
             "p.banner",
             "This was changed or deleted elsewhere. Saving adds your text as a new observation.",
           ),
-        textBox({ "aria-label": "Observation", rows }, content),
+        textBox({ "aria-label": "Observation", rows }, shown.content),
         h(
           "div.meta",
-          field("Source", input("source", kept(source))),
+          field("Source", input("source", kept("source"))),
           field(
             "Confidence",
             input("confidence", {
@@ -117,10 +126,10 @@ export function observationList(app) {
               max: 1,
               step: "any",
               placeholder: "0 to 1",
-              ...kept(confidence),
+              ...kept("confidence"),
             }),
           ),
-          field("Tags", input("tags", { value: listedTags, placeholder: "with, commas" })),
+          field("Tags", input("tags", { value: shown.tags, placeholder: "with, commas" })),
         ),
         h(
           "div.buttons",
@@ -144,13 +153,15 @@ export function observationList(app) {
       if (!(await add(name, content.trim()))) return;
       // Quick fingers may have begun the next one.
       if (box.value.startsWith(content)) box.value = box.value.slice(content.length);
+      unsent = box.value;
       app.reload();
     }
+    const oninput = ({ target }) => (unsent = target.value);
     const label = "Add an observation";
     return h(
       "form.adder",
       { key: "adder", onsubmit: submitting(onsubmit) },
-      textBox({ id: "new-observation", placeholder: label, "aria-label": label }),
+      textBox({ id: "new-observation", placeholder: label, "aria-label": label, oninput }, unsent),
       h("button", "Add"),
     );
   }
@@ -171,7 +182,7 @@ export function observationList(app) {
     }
     const rows = shown.map((each, index) =>
       drafts.has(each.content)
-        ? editor(entity, drafts.get(each.content).observation)
+        ? editor(entity, drafts.get(each.content))
         : row(entity, each, index),
     );
     return h(
@@ -193,9 +204,7 @@ export function observationList(app) {
     );
   }
 
-  const hasDraft = () =>
-    drafts.size > 0 || Boolean(document.querySelector("#new-observation")?.value);
-  return { render, hasDraft };
+  return { render, hasDraft: () => drafts.size > 0 || unsent !== "" };
 }
 
 function textBox(props, text) {
