@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def add_server(path: Path, name: str, entry: Entry) -> list[str]:
     configuration = _parse(before, path)
     servers = configuration.setdefault("mcpServers", {})
     told = []
-    if name in servers and not _can_take_over(servers[name], entry):
+    while name in servers and not _can_take_over(servers[name], entry):
         told.append(
             f'"{name}" is another server, whose memory mms cannot find, so it stays. To switch, '
             "`mms import` its file and remove its entry."
@@ -67,25 +68,40 @@ def add_server(path: Path, name: str, entry: Entry) -> list[str]:
 def _parse(content: bytes, path: Path) -> dict[str, Any]:
     advice = "so it is left as it is. Mend it, or leave out --write and paste the entry in."
     try:
-        configuration = json.loads(content) if content.strip() else {}
+        configuration = json.loads(content if content.strip() else "{}", object_pairs_hook=_whole)
     except (ValueError, RecursionError) as error:
         raise StorageError(f"{path} is not plain JSON ({error}), {advice}") from None
     servers = configuration.get("mcpServers", {}) if isinstance(configuration, dict) else None
-    if not isinstance(servers, dict) or not all(isinstance(it, dict) for it in servers.values()):
+    if not isinstance(servers, dict):
         raise StorageError(f'{path} is not an object with servers under "mcpServers", {advice}')
     return dict(configuration)
 
 
-def _can_take_over(old: Entry, new: Entry) -> bool:
+def _whole(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Pasting in a second "mcpServers" is common, and writing the file would drop the first."""
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f'"{key}" is there twice')
+    return dict(pairs)
+
+
+def _can_take_over(old: object, new: Entry) -> bool:
     """Whether the assistant would still have its memories if mms ran in this entry's place."""
+    if not isinstance(old, dict) or not isinstance(old.get("args") or [], list):
+        return False
+    try:
+        given = _flags(old)
+    except UsageError:  # Flags that mms doesn't know may be what names the memory.
+        return False
     command = str(old.get("command"))
     if command == new["command"] or Path(command).stem == "mms":
         return True
     environment = old["env"] if isinstance(old.get("env"), dict) else {}
-    file = _flags(old).get(flags.MEMORY) or environment.get(flags.MEMORY.variable)
+    file = given.get(flags.MEMORY) or environment.get(flags.MEMORY.variable)
     # Each server starts a relative path somewhere else, and a container's paths are its own.
     is_plain = isinstance(file, str) and (os.path.isabs(file) or file.startswith(("~", "${")))
-    return is_plain and Path(command).stem not in ("docker", "podman", "wsl", "ssh")
+    programs = {Path(str(word)).stem for word in (command, *(old.get("args") or ()))}
+    return is_plain and not programs & {"docker", "podman", "wsl", "ssh"}
 
 
 def _take_over(old: Entry, new: Entry) -> Entry:
@@ -103,10 +119,7 @@ def _take_over(old: Entry, new: Entry) -> Entry:
 
 def _flags(entry: Entry) -> dict[Flag, str]:
     words = [str(word) for word in entry.get("args") or ()]
-    try:
-        given, _ = split(words[3:] if words[:3] == AS_MODULE else words)
-    except UsageError:
-        return {}
+    given, _ = split(words[3:] if words[:3] == AS_MODULE else words)
     return {flag: it for flag, it in given.items() if flag in SERVE.all_flags}
 
 

@@ -9,6 +9,7 @@ from mms.cli.values import (
     comma_list,
     duration,
     one_of,
+    since,
     text,
     url_path,
     whole_number,
@@ -146,7 +147,7 @@ LIMIT = Flag(
     whole_number(0, 10**9),
     "n",
 )
-SINCE = Flag("since", "WHEN", "only from this date, time or age on: 2026-03-01, 7d")
+SINCE = Flag("since", "WHEN", "only from this date, time or age on: 2026-03-01, 7d", since)
 TYPE = Flag("type", "TYPE", "only entities of this type")
 TAG = Flag("tag", "LIST", "only observations with these tags, comma-separated", comma_list)
 FORMAT = Flag(

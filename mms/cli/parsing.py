@@ -44,7 +44,7 @@ def parse(words: Sequence[str], environment: Mapping[str, str]) -> Invocation:
         if value or (value == "" and flag is flags.AUTH_BEARER):
             values[flag.field] = _read(flag, flag.variable, value)
             named_by[flag.field] = flag.variable
-    _check_together(command, named_by)
+    _check_together(command, named_by, values)
     settings = Settings(memory_named_by=named_by.get("memory", named_by.get("space")), **values)
     _check_endpoint(settings)
     return Invocation(MIGRATE if settings.migrate else command, settings, operands)
@@ -88,6 +88,8 @@ def split(words: Sequence[str]) -> tuple[dict[Flag, str], list[str]]:
                 given[negated] = "false"
             else:
                 hint = did_you_mean(name, (name for name in known if len(name) > 1), "--")
+                if operands:
+                    hint = hint or " Put -- before words that begin with a dash."
                 raise UsageError(f"There is no flag {typed}.{hint or ' See `mms --help`.'}")
     return given, operands
 
@@ -105,6 +107,8 @@ def _take_command(operands: list[str]) -> Command:
     commands = {command.name: command for command in COMMANDS}
     if name not in commands:
         hint = did_you_mean(name, commands) or " See `mms --help`."
+        if "." in name:
+            hint = " A memory file goes after --memory."
         raise UsageError(f"There is no command {name!r}.{hint}")
     return commands[name]
 
@@ -121,7 +125,9 @@ def _check_operands(command: Command, operands: list[str]) -> None:
     too_few = len(operands) < sum(not operand.startswith("[") for operand in expected)
     too_many = len(operands) > len(expected) and "..." not in command.operands
     if too_few or too_many:
-        raise UsageError(f"Write `{command.usage}`, as in: {command.example}")
+        raise UsageError(
+            f"Write `{command.usage}` to {command.summary}. Example: {command.example}"
+        )
     # Python passes on undecodable bytes as lone surrogates, which only a file's name may hold.
     if command.operands != "FILE" and any("\ud800" <= c <= "\udfff" for c in "".join(operands)):
         raise UsageError("The words given are not valid text. Is the terminal set to UTF-8?")
@@ -138,7 +144,9 @@ def _open_to_variables(command: Command, values: Mapping[str, object]) -> list[F
     return [flag for flag in command.all_flags if flag.variable and flag.field not in settled]
 
 
-def _check_together(command: Command, named_by: Mapping[str, str]) -> None:
+def _check_together(
+    command: Command, named_by: Mapping[str, str], values: Mapping[str, object]
+) -> None:
     for one, other in (("memory", "space"), ("auth_bearer", "oauth_user")):
         if one in named_by and other in named_by:
             raise UsageError(f"{named_by[one]} and {named_by[other]} cannot be used together.")
@@ -146,7 +154,7 @@ def _check_together(command: Command, named_by: Mapping[str, str]) -> None:
     if command is SERVE:
         needs |= dict.fromkeys(("migrate_to", "dry_run", "force"), "migrate")
     for field, needed in needs.items():
-        if field in named_by and needed not in named_by:
+        if values.get(field) and needed not in named_by:
             raise UsageError(f"{named_by[field]} needs --{needed.replace('_', '-')} too.")
 
 

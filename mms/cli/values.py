@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 
+from mms.errors import Mistake
+
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|[uµμm]s|[smh])"
 _LONGEST_DURATION = 2**63 / 1e9  # Go's, about 292 years
@@ -52,6 +54,22 @@ def duration(value: str) -> float:
     if seconds > _LONGEST_DURATION:
         raise ValueError(f"takes a duration of at most 292 years, not {value!r}")
     return seconds
+
+
+def since(value: str) -> str:
+    """The tools take a time with no zone for UTC, but a person means the local one."""
+    from datetime import datetime
+
+    from mms.api.moments import read_since
+
+    try:
+        read_since(value.strip(), now=0)
+    except Mistake:
+        raise ValueError(f"takes a date, a time or an age such as 7d, not {value!r}") from None
+    try:
+        return datetime.fromisoformat(value.strip()).astimezone().isoformat()
+    except (OverflowError, OSError, ValueError):  # an age, or beyond the system's calendar
+        return value
 
 
 def comma_list(value: str) -> tuple[str, ...]:

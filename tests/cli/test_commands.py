@@ -52,6 +52,14 @@ def test_search_shows_hits_their_snippets_and_relations(memory):
     )
 
 
+@unix_only
+def test_since_is_in_local_time_as_the_times_shown_are(memory):
+    far_east = {"TZ": "XXX-14"}
+    heading = mms("history", "-n", "1", "-m", memory, **far_east).stdout.splitlines()[0]
+    shown = heading.split("  ")[1]
+    assert heading in mms("history", "--since", shown, "-m", memory, **far_east).stdout
+
+
 def test_search_says_what_it_corrected_and_what_it_left_out(memory):
     done = mms("search", "crowdd", "-n", "3", "-m", memory)
     assert done.stdout.count("(extra)") == 3

@@ -54,6 +54,7 @@ def test_spellings(line, expected):
         ("", {"MEMORY_FILE_PATH": "v", "MMS_SEMANTIC": "1"}, {"memory": "v", "semantic": True}),
         ("-m f --no-semantic", {"MEMORY_FILE_PATH": "v", "MMS_SEMANTIC": "1"}, {"memory": "f"}),
         ("--space work", {"MEMORY_FILE_PATH": "v"}, {"space": "work"}),
+        ("-force=false -dry-run=false -semantic=false", {"MMS_SEMANTIC": "1"}, {}),
         ("show Ada -m f", {"MMS_SPACE": "work"}, {"memory": "f"}),
         ("", {"MEMORY_FILE_PATH": "", "MMS_SPACE": "work"}, {"space": "work"}),
         ("", {"OAUTH_USER": "for another program", "MMS_AUTH_BEARER": ""}, {}),
@@ -98,6 +99,10 @@ def test_a_flag_beats_its_variable(line, variables, expected):
         ("search tea --force", {}, "not a flag of `mms search`"),
         ("synonyms add caf\udce9 bistro", {}, "UTF-8"),
         ("undo", {}, "mms undo ID"),
+        ("setup", {}, "vscode or codex"),
+        ("search -5 degrees", {}, "Put -- before"),
+        ("memory.json", {}, "after --memory"),
+        ("history --since yesterday", {}, "--since takes a date"),
         ("backup a b", {}, "mms backup FILE"),
     ],
 )

@@ -15,6 +15,7 @@ from tests.cli.running import call, mms, unix_only
 SCRIPT = shutil.which("mms", path=sysconfig.get_path("scripts"))
 OURS = {"command": "/opt/bin/mms", "args": []}
 OFFICIAL = {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"]}
+TWICE = '{"mcpServers": {"git": {}}, "mcpServers": {"time": {}}}'
 ADA = {"name": "Ada", "entityType": "person", "observations": ["Likes tea"]}
 
 
@@ -96,7 +97,9 @@ def test_write_keeps_the_rest_and_a_copy(project, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", ['{"a": 1,}', "// mine\n{}", "[]", '{"mcpServers": []}', "[" * 100_000], ids=len
+    "content",
+    ['{"a": 1,}', "// mine\n{}", "[]", '{"mcpServers": []}', "[" * 100_000, TWICE],
+    ids=len,
 )
 def test_a_file_that_cannot_be_parsed_is_untouched(tmp_path, content):
     path = tmp_path / "mcp.json"
@@ -137,11 +140,23 @@ def test_a_new_choice_of_memory_replaces_only_that(tmp_path):
         OFFICIAL,
         OFFICIAL | {"env": {"MEMORY_FILE_PATH": "beside-the-package.json"}},
         {"command": "docker", "args": ["run"], "env": {"MEMORY_FILE_PATH": "/app/memory.json"}},
+        {"command": "cmd", "args": ["/c", "docker", "run"], "env": {"MEMORY_FILE_PATH": "/a.json"}},
+        {"command": "go", "args": ["-m", "/a.json", "-x"], "env": {"MEMORY_FILE_PATH": "/b.json"}},
+        {"command": "mms", "args": 5},
         {"url": "https://memory.example/mcp"},
+        "a comment",
     ],
 )
 def test_an_entry_whose_memory_would_be_left_behind_stays(tmp_path, old):
     assert servers_after(tmp_path, old) == {"memory": old, "memory-mms": OURS}
+
+
+def test_no_other_server_is_written_over(tmp_path):
+    path = tmp_path / "mcp.json"
+    others = {"memory": OFFICIAL, "memory-mms": {"url": "https://memory.example/mcp"}}
+    path.write_text(json.dumps({"mcpServers": others}))
+    add_server(path, "memory", OURS)
+    assert json.loads(path.read_text())["mcpServers"] == others | {"memory-mms-mms": OURS}
 
 
 @unix_only
