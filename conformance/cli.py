@@ -7,20 +7,25 @@ import math
 import os
 import re
 import shlex
+import signal
 import sys
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 import trio
 
 from conformance import report
+from conformance.check import Check
 from conformance.checks import CHECKS
 from conformance.runner import Run, run_checks
 from conformance.spec import REVISIONS
 from conformance.target import Target, Transport, origin
 
+ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+INTERRUPTED = 130
 EPILOG = """\
 exit status: 0 if no MUST or memory check failed; 1 if one did; 2 if the server
-could not be reached, the run was cut short, or no check ran.
+could not be reached, lacks a --revision, stopped answering, or no check ran.
 
 example: python -m conformance --stdio "mms --memory /tmp/scratch.db" --allow-writes
 """
@@ -140,10 +145,6 @@ def main(arguments: list[str]) -> int:
         parser.error("no check matches; --list shows them all")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-
-    def show_revision(run: Run, revision: str) -> None:
-        say(*report.revision_lines(run, revision, verbose=options.verbose), "")
-
     if options.list:
         say(*report.catalogue(checks))
         return 0
@@ -153,18 +154,11 @@ def main(arguments: list[str]) -> int:
         timeout=options.timeout,
         allow_writes=options.allow_writes,
     )
-    try:
-        # Ctrl-C then reaches the running check alone, which can still clean up after itself.
-        run = trio.run(
-            run_checks,
-            target,
-            checks,
-            revisions,
-            show_revision,
-            restrict_keyboard_interrupt_to_checkpoints=True,
-        )
-    except* KeyboardInterrupt:
-        parser.exit(130)
+    run = trio.run(run_until_signalled, target, checks, revisions, options.verbose)
+    if run is None:
+        return INTERRUPTED
+    for revision in run.not_offered.keys() & (options.revision or ()):
+        run.obstacles[revision] = "this revision was asked for, but is not offered"
     say(report.summary(run))
     for path, render in ((options.json, report.as_json), (options.junit, report.as_junit)):
         try:
@@ -173,6 +167,33 @@ def main(arguments: list[str]) -> int:
         except OSError as error:
             parser.exit(2, f"cannot write {path}: {error.strerror}\n")
     return run.exit_status
+
+
+async def run_until_signalled(
+    target: Target, checks: Sequence[Check], revisions: Sequence[str], verbose: bool
+) -> Run | None:
+    """Return None if a signal ended the run, once its entities and its server are gone."""
+    interruption = trio.CancelScope()
+    # One that is ignored, as under nohup, stays ignored.
+    heeded = [
+        number
+        for number in signal.Signals
+        if number.name in ENDING_SIGNALS and signal.getsignal(number) != signal.SIG_IGN
+    ]
+
+    def show_revision(run: Run, revision: str) -> None:
+        say(*report.revision_lines(run, revision, verbose=verbose), "")
+
+    async def watch(signals: AsyncIterator[int]) -> None:
+        async for _ in signals:
+            interruption.cancel()
+
+    with trio.open_signal_receiver(*heeded) as signals:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(watch, signals)
+            run = await run_checks(target, checks, revisions, show_revision, interruption)
+            nursery.cancel_scope.cancel()
+    return None if interruption.cancel_called else run
 
 
 def say(*lines: str) -> None:

@@ -138,7 +138,8 @@ class Client:
             raise Skip(f"the server answers initialize with {offered}")
         await self.send(notification("notifications/initialized"))
 
-    async def _discover(self) -> None:
+    async def _discover(self, *, is_retry: bool = False) -> None:
+        started = trio.current_time()
         try:
             self.greeting = await self.ask("server/discover")
             # Before this revision no result had a type, so one that has gives the server away.
@@ -153,6 +154,12 @@ class Client:
             unreached = self.target.transport is Transport.HTTP and failure.status is None
             if unreached or failure.status in (401, 403):
                 raise
+            # Silence may also be a slow first start, as of a launcher that installs the server.
+            silent = trio.current_time() - started >= self.target.timeout
+            if silent and not is_retry and self.target.transport is Transport.STDIO:
+                await self.open()
+                await self._discover(is_retry=True)
+                return
             raise Skip(f"server/discover got: {failure.received}") from failure
 
     async def initialize(self, revision: str, capabilities: Message | None = None) -> Reply:

@@ -1,6 +1,7 @@
 """A memory server's graph, reached through the tools that such servers have in common."""
 
 import contextlib
+import math
 import secrets
 from collections.abc import AsyncIterator
 
@@ -121,11 +122,15 @@ async def scratch_graph(client: Client, *needed: str) -> AsyncIterator[Graph]:
     try:
         yield graph
     finally:
+        cut_short = trio.current_effective_deadline() == -math.inf
         with trio.CancelScope(shield=True):
+            if cut_short:  # a write may still be on its way, and must not come after the delete
+                await trio.sleep(client.target.grace)
+            goal = f"to remove the entities named conformance-{graph.word}-*"
             try:
                 await graph.clean()
             except Failure as failure:
-                expected = (
-                    f"to remove the entities named conformance-{graph.word}-*: {failure.expected}"
-                )
+                expected = f"{goal}: {failure.expected}"
                 raise Failure(failure.sent, expected, failure.received) from failure
+            except Skip as skip:
+                raise Failure("a new handshake", goal, str(skip)) from skip

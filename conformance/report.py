@@ -86,13 +86,18 @@ def revision_lines(run: Run, revision: str, *, verbose: bool) -> Iterator[str]:
         yield f"SKIP  {names[0]}{more}: {reason}"
 
 
+def identity(run: Run) -> dict[str, str]:
+    parts = {key: dig(run.server, key) for key in ("name", "version")}
+    return {key: quote(str(part), run) for key, part in parts.items() if part}
+
+
 def summary(run: Run) -> str:
     if not (count := len(run.checks_run)):
         return "No check ran."
-    server = " ".join(str(part) for key in ("name", "version") if (part := dig(run.server, key)))
+    server = " ".join(identity(run).values())
     offered = [outcome for outcome in run.outcomes if outcome.revision not in run.not_offered]
     return (
-        f"{quote(server, run) or 'The server'} on {run.target.transport}: "
+        f"{server or 'The server'} on {run.target.transport}: "
         f"{count} {'check' if count == 1 else 'checks'} ran; in all revisions, {tally(offered)}."
         + (" The run is incomplete." if run.obstacles else "")
     )
@@ -121,7 +126,7 @@ def as_json(run: Run) -> bytes:
         } | evidence(outcome, run)
 
     document = {
-        "server": run.server,
+        "server": identity(run),
         "transport": run.target.transport,
         "exitStatus": run.exit_status,
         "notOffered": {revision: quote(why, run) for revision, why in run.not_offered.items()},

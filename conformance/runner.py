@@ -66,28 +66,31 @@ async def run_checks(
     checks: Sequence[Check],
     revisions: Sequence[str],
     after_revision: Callable[[Run, str], None] | None = None,
+    interruption: trio.CancelScope | None = None,
 ) -> Run:
+    """Cancelling `interruption` ends the run, but leaves the connections up for cleaning up."""
     run = Run(target)
     settled: set[str] = set()
-    for revision in sorted(set(revisions), reverse=True):
-        due = [
-            check
-            for check in checks
-            if revision in check.revisions
-            and target.transport in check.transports
-            and not (check.once and check.name in settled)
-        ]
-        if not due:
-            continue
-        async with trio.open_nursery() as nursery:
-            client = Client(target, revision, nursery)
-            try:
-                settled |= await _run_revision(run, client, due)
-            finally:
-                await client.close()
-                nursery.cancel_scope.cancel()
-        if after_revision:
-            after_revision(run, revision)
+    async with trio.open_nursery() as connections:
+        with interruption or trio.CancelScope():
+            for revision in sorted(set(revisions), reverse=True):
+                due = [
+                    check
+                    for check in checks
+                    if revision in check.revisions
+                    and target.transport in check.transports
+                    and not (check.once and check.name in settled)
+                ]
+                if not due:
+                    continue
+                client = Client(target, revision, connections)
+                try:
+                    settled |= await _run_revision(run, client, due)
+                finally:
+                    await client.close()
+                if after_revision:
+                    after_revision(run, revision)
+        connections.cancel_scope.cancel()
     return run
 
 

@@ -58,7 +58,7 @@ async def stream_ends(client: Client) -> None:
     response = response_of(await client.call(client.simplest()))
     if not response.streams:
         raise Skip("the server answers with JSON")
-    await response.inbox.until(lambda: False, client.target.timeout)
+    await response.inbox.until_ended(client.target.timeout)
     response.require(response.inbox.ended, "the end of the stream")
 
 

@@ -24,6 +24,7 @@ REQUEST = "JSON-RPC 2.0 section 4"
 RESPONSE = "JSON-RPC 2.0 section 5"
 ERRORS = "JSON-RPC 2.0 section 5.1"
 BATCH = "JSON-RPC 2.0 section 6"
+ENCODING = {spec.V2024_11: "RFC 8259 section 8.1", V2025_03: "basic/transports"}
 
 
 @check("jsonrpc/unknown-method", MUST, ERRORS)
@@ -56,7 +57,7 @@ async def integer_id(client: Client) -> None:
     await require_id_echoed(client, -7, 2**53 - 1)
 
 
-@check("jsonrpc/reads-utf-8", MUST, "basic/transports")
+@check("jsonrpc/reads-utf-8", MUST, ENCODING)
 async def reads_utf_8(client: Client) -> None:
     """Messages are read as UTF-8."""
     await require_id_echoed(client, "é-東京-🙂")

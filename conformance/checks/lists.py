@@ -46,7 +46,7 @@ async def declared(client: Client) -> None:
             reply.require(not has_any, f"none, as `{kind.capability}` is not declared")
 
 
-@check("lists/pages-end", MUST, f"{PAGINATION}#response-format")
+@check("lists/pages-end", SHOULD, f"{PAGINATION}#response-format")
 async def pages_end(client: Client) -> None:
     """Following `nextCursor` leads to a last page."""
     for listing in await paged_listings(client):

@@ -312,10 +312,12 @@ async def watching(client: Client, uris: list[str]) -> AsyncIterator[Exchange]:
         async with listening(client, {"resourceSubscriptions": uris}) as subscription:
             yield subscription.exchange
         return
-    await client.connect()  # for a session that has no stream yet
-    stream = (await client.call(client.simplest())).exchange
+    stream: Exchange
     if client.target.transport is Transport.HTTP:
+        await client.connect()  # for a session that has no stream yet
         stream = await endpoint(client).open_stream()
+    else:
+        stream = (await client.call(client.simplest())).exchange
     replies = [await client.ask("resources/subscribe", {"uri": uri}) for uri in uris]
     if stream.inbox.ended or not all(reply.succeeded for reply in replies):
         raise Skip("the server would not take the subscriptions")

@@ -86,9 +86,15 @@ async def removed_methods(client: Client) -> None:
 @check("modern/same-lists", MUST, "server/tools#capabilities", MODERN)
 async def same_lists(client: Client) -> None:
     """What is listed does not depend on the connection."""
-    before = [await fetch_listing(client, kind) for kind in declared_kinds(client)]
+    # A list may change over time, so only one that holds still on a connection proves anything.
+    steady = []
+    for kind in declared_kinds(client):
+        listing = await fetch_listing(client, kind)
+        if set(listing.names) == set((await fetch_listing(client, kind)).names):
+            steady.append(listing)
+    some(steady, "the lists change from one request to the next")
     await client.connect()
-    for first in before:
+    for first in steady:
         second = await fetch_listing(client, first.kind)
         differing = sorted(set(first.names) ^ set(second.names))
         second.refuse(differing, "the items listed on the last connection, and no others")

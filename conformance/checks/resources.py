@@ -102,7 +102,7 @@ async def uri_required(client: Client) -> None:
     await require_params_checked(client, "resources/read")
 
 
-@check("resources/subscribe", MUST, f"{PAGE}#subscriptions", LEGACY)
+@check("resources/subscribe", MUST, f"{PAGE}#capabilities", LEGACY)
 async def subscribe(client: Client) -> None:
     """A server that declares subscriptions has the methods to begin and end one."""
     client.need("resources", "subscribe")

@@ -33,11 +33,11 @@ async def event_stream(client: Client) -> None:
 
 @check("sse/endpoint-event", MUST, TRANSPORT, transports=SSE, once=True, needs=Needs.RESPONSE)
 async def endpoint_event(client: Client) -> None:
-    """The stream begins with an `endpoint` event."""
+    """The server sends an `endpoint` event when a client connects."""
     stream = await opened_stream(client)
-    names = [event.name for event in stream.events if event.data]
-    if names[:1] != ["endpoint"]:
-        raise stream.failure("an `endpoint` event first", f"the events {names}")
+    if announced_endpoint(stream) is None:
+        names = [event.name for event in stream.events]
+        raise stream.failure("an `endpoint` event", f"the events {names}")
 
 
 @check("sse/endpoint-uri", MUST, TRANSPORT, transports=SSE, once=True, needs=Needs.RESPONSE)

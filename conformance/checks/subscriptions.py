@@ -104,7 +104,7 @@ async def several(client: Client) -> None:
         await client.settle()
 
 
-@check("listen/cancelled", SHOULD, "basic/transports/stdio#cancellation", MODERN, STDIO)
+@check("listen/cancelled", MUST, "basic/transports/stdio#cancellation", MODERN, STDIO)
 async def cancelled(client: Client) -> None:
     """A subscription that the client has cancelled gets no response."""
     async with listening(client, {"toolsListChanged": True}) as (request, exchange, _):

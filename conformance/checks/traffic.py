@@ -21,8 +21,10 @@ from conformance.check import (
     shared,
     some,
 )
+from conformance.checks.jsonrpc import ENCODING, ERRORS, RESPONSE
 from conformance.checks.modern import META_NAME, META_PREFIX
 from conformance.checks.stdio import FRAMING
+from conformance.checks.utilities import PROGRESS
 from conformance.client import Client
 from conformance.json_schema import TYPES
 from conformance.links.inbox import Frame
@@ -39,13 +41,11 @@ from conformance.messages import (
     show,
 )
 from conformance.shapes import BadShape, null_fields, parse_result, parse_unprompted
-from conformance.spec import LEGACY, REVISIONS, V2024_11, V2025_03, V2025_06, Place, moved, since
+from conformance.spec import LEGACY, REVISIONS, V2024_11, V2025_03, V2025_06, Place, since
 from conformance.target import Transport
 from conformance.verdicts import Failure, Skip
 
-RESPONSE = "JSON-RPC 2.0 section 5"
 MESSAGES = {V2024_11: "basic/messages", V2025_03: "basic#messages"}
-PROGRESS = moved("basic/utilities/progress", "basic/patterns/progress")
 ANYTHING = "(the requests of the checks above)"
 
 # For each notification: the capability that announces it, and the filter that asks for it.
@@ -101,7 +101,6 @@ async def heard(client: Client) -> list[Heard]:
         Heard(message, request_for(message))
         for frame in await frames(client)
         for message in frame.messages
-        if {"jsonrpc", "method", "result", "error"} & message.keys()
     ]
 
 
@@ -151,7 +150,7 @@ async def only_messages(client: Client) -> None:
     await require_only_messages(client)
 
 
-@audit("traffic/utf-8", MUST, "basic/transports")
+@audit("traffic/utf-8", MUST, ENCODING)
 async def utf_8(client: Client) -> None:
     """Every message is valid UTF-8."""
     for frame in await frames(client):
@@ -178,7 +177,7 @@ async def result_or_error(client: Client) -> None:
             )
 
 
-@audit("traffic/error-object", MUST, "JSON-RPC 2.0 section 5.1")
+@audit("traffic/error-object", MUST, ERRORS)
 async def error_object(client: Client) -> None:
     """An error has an integer code and a message."""
     for each in await errors(client):

@@ -11,6 +11,7 @@ from conformance.target import Transport
 from conformance.verdicts import Skip
 
 LOGGING = "server/utilities/logging"
+PROGRESS = moved("basic/utilities/progress", "basic/patterns/progress")
 
 
 def cancellation(section: str) -> spec.Place:
@@ -50,7 +51,7 @@ async def own_keys(client: Client) -> None:
     (await client.call(client.simplest(**{"org.example/note": {"a": [1]}}))).result()
 
 
-@check("meta/progress-token", MUST, moved("basic/utilities/progress", "basic/patterns/progress"))
+@check("meta/progress-token", MUST, PROGRESS)
 async def progress_token(client: Client) -> None:
     """A request may carry a progress token, be it a string or an integer."""
     for token in ("a-token", 7):

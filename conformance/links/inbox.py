@@ -12,6 +12,7 @@ from conformance.verdicts import Failure
 MAX_STREAM_BYTES = 256 * 2**20
 MAX_STREAM_FRAMES = 100_000
 FLOODED = "the suite stopped reading a stream that would not end"
+MESSAGE_KEYS = {"jsonrpc", "method", "result", "error"}
 
 
 class Frame:
@@ -22,7 +23,9 @@ class Frame:
         self.complete = complete
         self.status = status
         self.value = decode(raw)
-        self.messages = objects(self.value if isinstance(self.value, list) else [self.value])
+        values = objects(self.value if isinstance(self.value, list) else [self.value])
+        # Other JSON, such as a log line, has a check of its own and must not fail the rest.
+        self.messages = [value for value in values if MESSAGE_KEYS & value.keys()]
 
 
 Observer = Callable[[Frame], None]
@@ -59,6 +62,9 @@ class Inbox:
         with trio.move_on_after(seconds):
             while not condition() and not self.ended:
                 await self._changed.wait()
+
+    async def until_ended(self, seconds: float) -> None:
+        await self.until(lambda: False, seconds)
 
 
 class Exchange:

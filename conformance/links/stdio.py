@@ -77,25 +77,24 @@ class StdioLink:
             await self._process.wait()
         return self._process.returncode is not None
 
-    def kill(self) -> None:
+    def kill(self, *, gently: bool = False) -> None:
         assert self._process
         if sys.platform == "win32":
             self._process.kill()
         else:
             with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+                os.killpg(self._process.pid, signal.SIGTERM if gently else signal.SIGKILL)
 
     async def aclose(self) -> None:
         if not self._process:
             return
         patience = 2 * self._target.grace
-        exited = await self.end_input(patience)
-        if exited:
-            await self._inbox.until(lambda: False, patience)
-        if not exited or self.alive:
-            self.kill()
-            await self._process.wait()
-            await self._inbox.until(lambda: False, patience)
+        if not await self.end_input(patience):
+            self.kill(gently=True)  # which a launcher such as `docker run` can pass on
+        await self._inbox.until_ended(patience)
+        self.kill()  # also whatever the server started and left running
+        await self._process.wait()
+        await self._inbox.until_ended(patience)
         for pipe in (self._process.stdout, self._process.stderr):
             assert pipe
             await pipe.aclose()

@@ -202,8 +202,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         if self.fault == "sse/endpoint-uri":
             endpoint = json.dumps(endpoint)
         self.begin_stream()
-        if self.fault == "sse/endpoint-event":
+        if self.contrary or self.fault == "sse/endpoint-event":
             self.emit("hello", "event: greeting")
+        if self.fault == "sse/endpoint-event":
+            return
         self.wfile.write(f": a comment\n\nevent: endpoint\ndata: {endpoint}\n\n".encode())
         self.hold_open()
 

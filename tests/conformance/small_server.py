@@ -6,6 +6,7 @@ in `faults.py`. The rest are branches, here and in the transports, that test `se
 
 import copy
 import json
+import os
 
 from tests.conformance.faults import FAULTS
 from tests.conformance.small_memory import TOOL_NAMES, Memory
@@ -219,7 +220,9 @@ class SmallServer:
         if self.fault == "tools/stable-order" and self.count % 4 < 2:
             page = page[::-1]
         if self.fault == "modern/same-lists":
-            page = [*page, tool(f"tool-{self.count}")]
+            page = [*page, tool(f"tool-{os.getpid()}")]
+        if self.contrary and field == "resources":
+            page = [*page, {"uri": f"small://news/{self.count}", "name": "news"}]
         return {field: page} | ({"nextCursor": ""} if items[start + PAGE_SIZE :] else {})
 
     def call(self, name, arguments):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 import sys
 import time
 
@@ -35,13 +36,22 @@ def main(fault, path, contrary=False):
     server = SmallServer(fault, path, contrary)
     if fault == "stdio/clean-stdout":
         print("Listening on stdio", flush=True)
+    if fault == "slow-at-first" and not os.path.exists(path):
+        server.memory.save()
+        time.sleep(600)
+    if fault == "stays":
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(server.memory.save()))
     for line in lines(fault):
+        if fault == "logs":
+            write({"level": "info", "msg": "read a line"})
         if b"prompts/list" in line and fault == "dies":
             sys.exit("out of cheese")
         if b"prompts/list" in line and fault == "hangs":
             time.sleep(600)
         for message in server.receive(line, write):
             write(message)
+    if fault == "stays":
+        time.sleep(600)
     server.memory.save()
     if fault == "stdio/final-newline":
         write(notice("tools/list_changed"), end=b"")

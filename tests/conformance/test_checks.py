@@ -13,6 +13,7 @@ ON_STDIO = (
     "jsonrpc/notification",
     "cancellation/",
     "modern/any-request-first",
+    "modern/same-lists",
     "traffic/one-response",
     "progress/",
     "tools/name-required",
@@ -61,7 +62,7 @@ async def test_a_correct_server_passes_every_check(tmp_path):
 
 @pytest.mark.parametrize("transport", [Transport.STDIO, Transport.HTTP])
 async def test_a_server_that_chooses_otherwise_is_not_blamed(transport, tmp_path):
-    """It ignores malformed messages, refuses GET and DELETE, and has its streams resumed."""
+    """It ignores malformed messages, refuses GET and DELETE, resumes streams, varies a list."""
     groups = ("malformed/not-json", "batch/") if transport is Transport.STDIO else ()
     with small_target(
         transport, tmp_path, contrary=True, timeout=3 if groups else PATIENT
@@ -72,6 +73,18 @@ async def test_a_server_that_chooses_otherwise_is_not_blamed(transport, tmp_path
 
     assert not complaints(result)
     assert "malformed/not-json" in names(result, Status.SKIP)
+
+
+async def test_another_event_may_come_before_the_endpoint(tmp_path):
+    with small_target(Transport.SSE, tmp_path, contrary=True) as target:
+        assert (await run(target, "sse/endpoint-event")).exit_status == 0
+
+
+async def test_a_log_line_in_json_fails_only_the_check_of_stdout(tmp_path):
+    with small_target(Transport.STDIO, tmp_path, "logs") as target:
+        groups = ("jsonrpc/", "cancellation/", "stdio/clean", "traffic/")
+        result = await run(target, *groups, revisions=[V2025_11])
+    assert names(result, Status.FAIL, Status.WARN) == {"stdio/clean-stdout"}
 
 
 def test_each_check_has_a_name_and_a_rule_of_its_own():

@@ -1,9 +1,12 @@
 import json
+import os
 import re
 import shlex
+import signal
 import socket
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,7 +15,9 @@ import pytest
 
 from conformance.checks import CHECKS
 from conformance.cli import main
+from tests.conformance.faults import on, versioned, when
 from tests.conformance.running import small_command
+from tests.conformance.small_http import serving
 
 ROOT = Path(__file__).parents[2]
 
@@ -88,6 +93,50 @@ def test_reports_agree_with_the_exit_status(fault, status, verdict, failures, tm
 def test_a_run_in_which_everything_is_skipped_does_not_pass(tmp_path, capsys):
     assert main(["--stdio", small_command("", tmp_path), "-k", "memory/unicode"]) == 2
     assert "needs --allow-writes" in capsys.readouterr().out
+
+
+def test_a_revision_that_was_asked_for_has_to_be_offered():
+    with serving() as server:
+        server.mcp.tamper = versioned("initialize", "2025-06-18")
+        arguments = ["--url", f"{server.url}/mcp", "-k", "lifecycle/ping"]
+        assert main(arguments) == 0
+        assert main([*arguments, "--revision", "2025-06-18", "--revision", "2025-11-25"]) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_what_the_server_started_ends_with_it(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    line = f"exec 3>{pipe}; sleep 600 >&3 2>&3 & exec {small_command('', tmp_path)}"
+    assert main(["--stdio", shlex.join(["sh", "-c", line]), "-k", "modern/discover"]) == 0
+    os.set_blocking(reader, True)
+    with open(reader, "rb") as file:
+        assert file.read() == b""  # which returns only once `sleep` has let go of the pipe
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+@pytest.mark.parametrize(
+    ("ending", "during"), [(signal.SIGTERM, "create_entities"), (signal.SIGINT, "delete_relations")]
+)
+def test_a_signal_leaves_no_entity_behind(ending, during):
+    """It comes in the middle of a check, or of the cleaning up after one."""
+
+    def signal_the_suite(_, sent):
+        suite.send_signal(ending)
+        time.sleep(0.1)
+        return sent
+
+    with serving() as server:
+        server.mcp.tamper = when(on("tools/call", during), signal_the_suite)
+        selection = ["-k", "memory/create-relations", "--allow-writes", "--timeout", "5"]
+        with subprocess.Popen(
+            [sys.executable, "-m", "conformance", "--url", f"{server.url}/mcp", *selection],
+            cwd=ROOT,
+            preexec_fn=lambda: signal.signal(ending, signal.SIG_DFL),
+        ) as suite:
+            assert suite.wait() == 130
+    assert during in server.mcp.calls
+    assert server.mcp.memory.entities == {}
 
 
 @pytest.mark.parametrize(

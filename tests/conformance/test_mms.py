@@ -6,13 +6,14 @@ import httpx2
 import pytest
 
 from conformance.runner import Status
-from conformance.spec import REVISIONS, V2025_11, V2026_07
+from conformance.spec import REVISIONS, V2024_11, V2025_03, V2025_11, V2026_07
 from conformance.target import Target, Transport
 from tests.conformance.running import PATIENT, complaints, names, run
 from tests.oauth.flows import PASSWORD, USER, Flows
 from tests.support.process import MMS, http_server
 
-# Each revision on stdio costs several processes, so the other modes take one from each era.
+# Plain stdio and HTTP take all five revisions. The other modes take one from each era, and
+# any in which they have rules of their own.
 BOTH_ERAS = (V2025_11, V2026_07)
 
 
@@ -55,16 +56,16 @@ async def test_read_only(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("transport", "flags", "least", "sessions"),
+    ("transport", "flags", "revisions", "least", "sessions"),
     [
-        (Transport.HTTP, [], 165, 9),
-        (Transport.HTTP, ["--http-stateless"], 155, 0),
-        (Transport.SSE, [], 135, 0),
+        (Transport.HTTP, [], REVISIONS, 165, 9),
+        (Transport.HTTP, ["--http-stateless"], (V2025_03, *BOTH_ERAS), 155, 0),
+        (Transport.SSE, [], (V2024_11, V2025_03, *BOTH_ERAS), 135, 0),
     ],
 )
-async def test_open_server(transport, flags, least, sessions, tmp_path):
+async def test_open_server(transport, flags, revisions, least, sessions, tmp_path):
     with http_server(tmp_path / "memory.db", "-t", transport, *flags) as url:
-        passed = await passed_checks(transport, url)
+        passed = await passed_checks(transport, url, revisions=revisions)
     assert len(passed) >= least
     assert count(passed, "session") == sessions
     assert count(passed, "memory") == 19

@@ -10,6 +10,7 @@ from conformance import report
 from conformance.runner import Status
 from conformance.spec import V2025_06, V2025_11, V2026_07
 from conformance.target import Target, Transport
+from tests.conformance.faults import drop, refuse
 from tests.conformance.running import PATIENT, complaints, names, run, small_target
 from tests.conformance.small_http import TOKEN, serving
 
@@ -47,6 +48,31 @@ async def test_entities_that_could_not_be_removed_are_named(tmp_path):
     with small_target(Transport.HTTP, tmp_path, "undeletable") as target:
         result = await run(target, "memory/unicode")
     assert "to remove the entities named conformance-" in complaints(result)
+
+
+async def test_so_are_those_of_a_server_that_will_not_shake_hands_again():
+    with serving() as server:
+        dropping = drop("open_nodes")
+
+        def tamper(request, sent):
+            refusing = server.mcp.calls and request.get("method") == "initialize"
+            return (refuse("") if refusing else dropping)(request, sent)
+
+        server.mcp.tamper = tamper
+        target = http_target(server, allow_writes=True)
+        result = await run(target, "memory/unicode", revisions=[V2025_11])
+    assert "to remove the entities named conformance-" in complaints(result)
+
+
+async def test_a_slow_first_start_does_not_hide_the_newest_revision(tmp_path):
+    with small_target(Transport.STDIO, tmp_path, "slow-at-first", timeout=1) as target:
+        assert names(await run(target, "modern/discover"), Status.PASS) == {"modern/discover"}
+
+
+async def test_a_server_that_outstays_its_input_is_asked_to_go_before_it_is_killed(tmp_path):
+    with small_target(Transport.STDIO, tmp_path, "stays", timeout=3) as target:
+        await run(target, "lifecycle/ping", revisions=[V2025_11])
+    assert (tmp_path / "memory.json").exists()
 
 
 @pytest.mark.parametrize(
@@ -113,6 +139,13 @@ async def test_only_the_named_origin_is_contacted():
     assert other.paths == []
     assert "not on the origin under test" in discovery.outcomes[0].reason
     assert "own origin" in posting.obstacles[V2025_11]
+
+
+async def test_the_json_report_is_json_whatever_the_server_calls_itself(tmp_path):
+    with small_target(Transport.HTTP, tmp_path, protected=True) as target:
+        result = await run(target, "lifecycle/ping", revisions=[V2025_11])
+    result.server = {"name": f"for {TOKEN}", "version": json.loads("1e999")}
+    assert json.loads(report.as_json(result))["server"] == {"name": "for <token>", "version": "inf"}
 
 
 async def test_the_token_is_in_no_report(tmp_path):
