@@ -82,17 +82,15 @@ async def test_a_fact_with_no_vector_yet_keeps_its_rank(memory):
 
 
 async def test_filters_reach_past_any_number_of_closer_facts(memory):
-    await memory.create({f"Kennel {n}": ["Breeds golden retrievers"] for n in range(90)})
+    await memory.create({f"Kennel {n}": ["Breeds retrievers"] for n in range(220)})
     memory.now += 10 * DAY
     await memory.create({"Ash": ["Has a beagle puppy"]}, "person")
     await memory.add_observations(
-        observations=[
-            {"entityName": "Acme", "contents": ["Adopted a beagle puppy"], "tags": ["office"]}
-        ]
+        observations=[{"entityName": "Acme", "contents": [DOG], "tags": ["office"]}]
     )
     await memory.embed()
     assert await memory.names("labrador", entityType="PERSON") == ["Ash"]
-    assert await memory.snippets("labrador", tags=["office"]) == ["Adopted a beagle puppy"]
+    assert await memory.snippets("labrador", tags=["office"]) == [DOG]
     assert sorted(await memory.names("labrador", since="2026-01-05")) == ["Acme", "Ash"]
     assert await memory.names("labrador", entityType="place") == []
     assert await memory.names("", entityType="person") == ["Ash"]
@@ -111,11 +109,12 @@ async def test_pages_hold_every_match_once(memory, path):
             assert {entity["name"] for page in plain for entity in page["entities"]} <= set(names)
             if query == "labrador":
                 assert {"Ash", "Dana Whitfield"} < set(names)
-                assert pages[-1]["total"] == len(names)
+                assert pages[0]["total"] == len(names)
 
 
 async def test_every_match_by_meaning_can_be_paged_to(memory):
-    await memory.create({f"Kennel {n}": ["Breeds golden retrievers"] for n in range(70)})
+    facts = ["Breeds golden retrievers", "Sells retriever puppies", "Trains retrievers"]
+    await memory.create({f"Kennel {n}": facts for n in range(70)})
     await memory.embed()
     pages = await memory.pages("search_nodes", query="labrador")
     names = [entity["name"] for page in pages for entity in page["entities"]]
@@ -147,6 +146,5 @@ def test_sketches_shortlist_the_nearest_of_many():
         stored = [(id, row.tobytes()) for id, row in enumerate((vectors * 20).astype(np.int8))]
         sketches = Sketches.empty(dimensions).extended([stored[:3000], [], stored[3000:]])
         first, *others = sketches.candidates(query, 0.28, 30)
-        assert set(range(0, 10_000, 1000)) <= set(first)
-        assert len(first) == 30
+        assert set(range(0, 10_000, 1000)) <= set(first[:30])
         assert len(first) + sum(map(len, others)) < 1000

@@ -57,6 +57,7 @@ class Model:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # it would keep what the longest text ever needed
         options.log_severity_level = _FATAL_ONLY
         self._session = onnxruntime.InferenceSession(
             str(files.weights), options, providers=["CPUExecutionProvider"]

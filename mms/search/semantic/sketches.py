@@ -13,6 +13,7 @@ _TELLING_SHARE = 0.55
 # With that share, the signs of two vectors of cosine c agree in about 1/2 + this * c of places.
 _AGREEMENT_PER_COSINE = 0.48
 _ESTIMATE_ERROR = 0.14  # twice the standard deviation, with 384 dimensions
+_ALL_AT_ONCE = 200  # so few are quick to check, and the count of matches is then exact
 
 
 class Sketches(NamedTuple):
@@ -48,10 +49,12 @@ class Sketches(NamedTuple):
         share = 0.5 - _AGREEMENT_PER_COSINE * (least - _ESTIMATE_ERROR)
         (left,) = np.nonzero(distances <= int(share * np.count_nonzero(is_telling)))
         # A stable sort of small integers is a radix sort, and gives every page the same order.
-        ids = self.ids[left[np.argsort(distances[left], kind="stable")]]
-        while len(ids):
-            yield ids[:count]
-            ids, count = ids[count:], 2 * count
+        left = left[np.argsort(distances[left], kind="stable")]
+        if len(left) <= _ALL_AT_ONCE:
+            count = _ALL_AT_ONCE
+        while len(left):
+            yield self.ids[left[:count]]
+            left, count = left[count:], 2 * count
 
 
 def matrix(vectors: Sequence[bytes]) -> NDArray[np.int8]:
