@@ -102,41 +102,44 @@ class Semantic:
         return await trio.to_thread.run_sync(load_vectors, files)
 
     async def _embed_pending(self, vectors: "Vectors") -> None:
-        store, can_write = self._store, not self._store.backing.read_only
-        state = await store.read(vectors.follow)
+        store = self._store
+        revision = None
         while True:
-            if (
-                can_write
-                and not vectors.is_stored_in(state)
-                and (self._replaces or not state.digest)
-            ):
+            state = await store.read(vectors.follow)
+            if self._should_adopt(vectors, state):
                 await store.write(partial(self._adopt, vectors))
                 state = await store.read(vectors.follow)
             self._replaces = False
             if not vectors.pending(state):
                 return
-            if self._is_claimed(vectors, state) or not (
-                batch := await store.read(vectors.next_batch)
-            ):
-                await trio.sleep(_POLL_SECONDS)
-            else:
-                made = await trio.to_thread.run_sync(vectors.embed, batch)
-                if can_write and vectors.is_stored_in(state):
-                    await store.write(partial(self._save, vectors, made))
-                else:
-                    vectors.hold(made)
-            revision, state = state.revision, await store.read(vectors.follow)
-            if state.revision != revision:
+            if revision not in (None, state.revision):
+                revision = None
                 await trio.sleep(_POLL_SECONDS)  # someone is writing, and comes first
-                state = await store.read(vectors.follow)
+                continue
+            revision = state.revision
+            if self._is_claimed(vectors, state) or not await self._embed_batch(vectors):
+                await trio.sleep(_POLL_SECONDS)
+
+    async def _embed_batch(self, vectors: "Vectors") -> bool:
+        if not (batch := await self._store.read(vectors.next_batch)):
+            return False
+        made = await trio.to_thread.run_sync(vectors.embed, batch)
+        if vectors.is_stored_in(vectors.view.state) and not self._store.backing.read_only:
+            await self._store.write(partial(self._save, vectors, made))
+        else:
+            vectors.hold(made)
+        return True
+
+    def _should_adopt(self, vectors: "Vectors", state: State) -> bool:
+        is_free = self._replaces or not state.digest
+        return is_free and not vectors.is_stored_in(state) and not self._store.backing.read_only
 
     def _is_claimed(self, vectors: "Vectors", state: State) -> bool:
         is_busy = abs(times.now() - state.worked_at) < _CLAIM_MILLISECONDS
         return is_busy and state.worker != self._worker and vectors.is_stored_in(state)
 
     def _adopt(self, vectors: "Vectors", db: sqlite3.Connection) -> None:
-        state = stored.state(db)
-        if not vectors.is_stored_in(state) and (self._replaces or not state.digest):
+        if self._should_adopt(vectors, stored.state(db)):
             stored.start_afresh(db, vectors.model.name, vectors.model.digest)
 
     def _save(

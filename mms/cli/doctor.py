@@ -36,12 +36,12 @@ def doctor(settings: Settings) -> int:
     options = memory_options(settings)
     location = locate(options)
     _describe(location, settings.memory_named_by)
+    has_model = _check_model(settings) if settings.semantic else True
     with open_backing(options._replace(read_only=True)) as backing:
         is_sound = _check("File", _file_problems, backing)
         agrees = is_sound and _check_agreement(backing)
         if is_sound:
             _summarise(backing)
-    has_model = _check_model(settings) if settings.semantic else True
     _verdict("Permissions", _permission_problems(location.path), yellow)
 
     if not is_sound:

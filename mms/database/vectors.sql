@@ -13,8 +13,8 @@ CREATE TABLE embedder (
 );
 
 CREATE TABLE vector (
-    id INTEGER PRIMARY KEY,  -- the observation's
-    serial INTEGER NOT NULL UNIQUE,  -- in order of storing, so that a process can read what is new
+    id INTEGER NOT NULL UNIQUE,  -- the observation's
+    serial INTEGER PRIMARY KEY,  -- in order of storing, so that a process can read what is new
     components BLOB NOT NULL  -- one signed byte each
 );
 
