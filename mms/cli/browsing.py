@@ -32,10 +32,11 @@ _EDITS_PER_CHANGE = 12
 
 
 def search(settings: Settings, *words: str) -> None:
-    if not (words or settings.type or settings.tag or settings.since):
+    query = " ".join(words).strip()
+    if not (query or settings.type or settings.tag or settings.since):
         raise UsageError("Give words to search for, or list by --type, --tag or --since.")
     arguments = {
-        "query": " ".join(words),
+        "query": query,
         "limit": settings.limit,
         "entityType": settings.type,
         "tags": list(settings.tag) or None,

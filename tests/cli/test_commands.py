@@ -52,6 +52,10 @@ def test_search_shows_hits_their_snippets_and_relations(memory):
     )
 
 
+def test_an_empty_search_is_refused_in_the_commands_own_words(memory):
+    assert "--type" in mms("search", " ", "-m", memory, status=2).stderr
+
+
 @unix_only
 def test_since_is_in_local_time_as_the_times_shown_are(memory):
     far_east = {"TZ": "XXX-14"}

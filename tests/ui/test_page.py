@@ -251,6 +251,14 @@ def test_a_reply_that_comes_after_its_view_was_left_is_dropped(tab, assistant):
     assert tab.url.endswith("#/search?q=dawdles")
 
 
+def test_search_and_its_filters_follow_writes(tab, assistant):
+    go(tab, "#/search?q=plods")
+    expect(tab.locator("h1")).to_have_text("0 matches")
+    assistant.call("create_entities", entities=[entity("Shelly", "Plods", type="tortoise")])
+    expect(tab.locator(".hits a.name")).to_have_text(["Shelly"])
+    expect(tab.get_by_label("Type")).to_contain_text("tortoise")
+
+
 def test_browsing_is_not_a_use(tab, assistant):
     assistant.call("create_entities", entities=[entity("Quiet", "Seldom asked for")])
     recent = """async () => {
@@ -354,10 +362,11 @@ def test_conflicts_are_shown_as_they_arrive(tab, assistant):
             route.fulfill(json=reply)
 
     visit(tab, "First")
-    with tab.route("**/mcp", as_if_large):
-        go(tab, "#/conflicts")
-        expect(tab.locator("main")).to_contain_text(re.compile("Dislikes rain.*Reading on…"))
-        visit(tab, "First")
+    tab.route("**/mcp", as_if_large)
+    go(tab, "#/conflicts")
+    expect(tab.locator("main")).to_contain_text(re.compile("Dislikes rain.*Reading on…"))
+    visit(tab, "First")
+    tab.unroute_all(behavior="ignoreErrors")
 
 
 def test_a_small_graph_is_drawn_whole(tab, assistant):

@@ -11,11 +11,12 @@ export function widthOf(text, font) {
 
 /** The text, cut in the middle if it is too wide: names often differ only at their ends. */
 export function fitted(text, font, room) {
-  if (widthOf(text, font) <= room) return text;
+  const whole = widthOf(text, font);
+  if (whole <= room) return text;
   const letters = [...text];
   const keeping = (count) =>
     `${letters.slice(0, Math.ceil(count / 2)).join("")}…${letters.slice(letters.length - Math.floor(count / 2)).join("")}`;
-  let count = Math.min(letters.length, Math.ceil(room / 4));
+  let count = Math.ceil((letters.length * room) / whole);
   while (count > 1 && widthOf(keeping(count), font) > room) count--;
   return keeping(count);
 }

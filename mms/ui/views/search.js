@@ -27,8 +27,11 @@ export function searchView(app) {
     const { params } = currentRoute();
     const { type, tag, since } = params;
     const query = params.q?.trim() ?? "";
-    if (JSON.stringify(params) !== JSON.stringify(asked)) portion.reset();
-    types ??= byCount((await app.client.read("memory://graph/types", signal)).entityTypes);
+    const isRefresh = JSON.stringify(params) === JSON.stringify(asked);
+    if (!isRefresh) portion.reset();
+    if (isRefresh || !types) {
+      types = byCount((await app.client.read("memory://graph/types", signal)).entityTypes);
+    }
     let whole = null;
     if (query || type || tag || since) {
       const args = { query, entityType: type, tags: tag && [tag], since, limit: portion.size };
