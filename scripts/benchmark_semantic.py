@@ -20,7 +20,7 @@ from scripts.benchmark.reads import QUERY_PATTERNS
 
 OBSERVATIONS_PER_ENTITY = 5
 ROUNDS = 5
-CALLS_PER_ROUND = 400  # enough writes that the embedding of the first runs beside the rest
+CALLS_PER_ROUND = 400
 
 
 def start(memory: Path, *flags: str) -> StdioClient:

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 _HANDSHAKE_SECONDS = 0.1  # imports hold the GIL, so they let a client's first messages go ahead
 _POLL_SECONDS = 0.25
+_LULL_SECONDS = 0.05
+_LONGEST_WAIT_SECONDS = 2
 _FIRST_RETRY_SECONDS = 5
 _LAST_RETRY_SECONDS = 300
 _CLAIM_MILLISECONDS = 2000
@@ -112,13 +114,20 @@ class Semantic:
             self._replaces = False
             if not vectors.pending(state):
                 return
-            if revision not in (None, state.revision):
-                revision = None
-                await trio.sleep(_POLL_SECONDS)  # someone is writing, and comes first
-                continue
-            revision = state.revision
+            if state.revision != revision:
+                revision = await self._wait_for_lull(state.revision)
             if self._is_claimed(vectors, state) or not await self._embed_batch(vectors):
                 await trio.sleep(_POLL_SECONDS)
+
+    async def _wait_for_lull(self, revision: int) -> int:
+        """A run of writes comes first, though not for ever. Returns the latest revision."""
+        with trio.move_on_after(_LONGEST_WAIT_SECONDS):
+            while True:
+                await trio.sleep(_LULL_SECONDS)
+                before, revision = revision, (await self._store.read(stored.state)).revision
+                if revision == before:
+                    break
+        return revision
 
     async def _embed_batch(self, vectors: "Vectors") -> bool:
         if not (batch := await self._store.read(vectors.next_batch)):
