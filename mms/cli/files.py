@@ -30,12 +30,15 @@ def import_(settings: Settings, file: str) -> None:
     change_id, report = transfers.import_file(
         options, expand_path(file), dry_run=settings.dry_run, keep_history=keep_history
     )
+    added = "Would add" if settings.dry_run else "Added"
+    if report.synonyms:
+        pairs = plural(report.synonyms, "pair")
+        _say(f"{added} {pairs} of synonyms, which only `mms synonyms remove` takes back.")
     if change_id is None:
-        summary = "Nothing to import: the memory already holds all that could be read."
-    elif settings.dry_run:
-        summary = f"Would add {report.counts()}."
+        what = "more to import" if report.synonyms else "to import"
+        summary = f"Nothing {what}: the memory already holds all that could be read."
     else:
-        summary = f"Added {report.counts()}."
+        summary = f"{added} {report.counts()}."
         # The history of a live file ends with this process.
         if keep_history and not locate(options).is_live_jsonl:
             summary += f" To take it back: mms undo {change_id}"
@@ -68,7 +71,7 @@ def purge(settings: Settings) -> None:
         untouched = backing.copies(db)
     if location.is_live_jsonl:
         _say(
-            f"{location.path} holds no history and nothing deleted. "
+            f"{location.path} holds no history, and its records hold nothing deleted. "
             "A server that is running on it remembers its own changes until it ends."
         )
     else:

@@ -1,7 +1,7 @@
 """Reads a graph out as records."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from mms.formats.records import Details, EntityRecord, Record, RelationRecord, SynonymRecord
 from mms.graph import reads
@@ -14,7 +14,7 @@ _RELATIONS = """
     CROSS JOIN entity AS target ON target.id = to_id"""
 
 
-def graph_records(db: sqlite3.Connection) -> Iterator[Record]:
+def graph_records(db: sqlite3.Connection) -> Generator[Record, None, None]:
     """Entities, then relations, each oldest first; then the synonyms that the user changed."""
     for entity in reads.entities(db):
         yield entity_record(db, entity)

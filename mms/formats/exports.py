@@ -42,7 +42,7 @@ def jsonl_line(record: Record) -> str:
                 "relationType": record.type,
             }
             fields |= present(createdAt=_iso(record.created_at))
-            fields |= _unused(record.unused)
+            fields = _with_unused(fields, record.unused)
         case SynonymRecord():
             fields = {"type": "synonym", "words": [record.first, record.second]}
             fields |= present(removed=record.is_removed or None)
@@ -54,15 +54,7 @@ def jsonl_line(record: Record) -> str:
 def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
     plain = Details(created_at=entity.created_at)
     details = [
-        present(
-            content=content,
-            createdAt=_iso(found.created_at),
-            updatedAt=_iso(found.updated_at),
-            source=found.source,
-            confidence=found.confidence,
-            tags=found.tags or None,
-        )
-        | dict(found.unused)
+        _details_fields(content, found)
         for content in entity.observations
         if (found := entity.details.get(content, plain)) != plain
     ]
@@ -76,11 +68,24 @@ def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
         updatedAt=_iso(entity.updated_at) if entity.updated_at != entity.created_at else None,
         observationDetails=details or None,
     )
-    return fields | _unused(entity.unused)
+    return _with_unused(fields, entity.unused)
 
 
-def _unused(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if key != "type"}
+def _details_fields(content: str, details: Details) -> dict[str, Any]:
+    fields = present(
+        content=content,
+        createdAt=_iso(details.created_at),
+        updatedAt=_iso(details.updated_at),
+        source=details.source,
+        confidence=details.confidence,
+        tags=details.tags or None,
+    )
+    return _with_unused(fields, details.unused)
+
+
+def _with_unused(fields: dict[str, Any], unused: Mapping[str, Any]) -> dict[str, Any]:
+    """What was stored prevails over a value that could not be read, but for a guessed date."""
+    return fields | {key: unused[key] for key in unused if key not in fields or key == "createdAt"}
 
 
 def present(**fields: object) -> dict[str, Any]:

@@ -179,7 +179,7 @@ class Loader:
     def _load_synonym(self, record: SynonymRecord) -> None:
         try:
             if not record.is_removed:
-                add_synonym(self._db, record.first, record.second)
+                self._report.synonyms += add_synonym(self._db, record.first, record.second)
             elif not self._merging:
                 remove_synonym(self._db, record.first, record.second)
         except Mistake:

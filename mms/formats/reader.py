@@ -30,12 +30,13 @@ T = TypeVar("T")
 Fields = dict[str, Any]
 
 _ENTITY_TYPE = ("entityType", "entity_type")
-_RELATION_TYPE = ("relationType", "relation_type")
-_MARKS_OF_A_RECORD = ("type", "_type", "observations", *_ENTITY_TYPE)
+_RELATION_TYPE = ("relationType", "relation_type", "relationshipType")
 _CONTENT = ("content", "text")
 _CREATED = ("createdAt", "created_at", "timestamp")
 _UPDATED = ("updatedAt", "updated_at", "lastModified")
-_LISTS = {"entities": "entity", "relations": "relation"}
+# mms reads these but never writes them, so a live file must keep them like any unknown key.
+_NEVER_WRITTEN = (*_CREATED[1:], *_UPDATED[1:], "lastAccessedAt", "accessCount")
+_LISTS = {"entities": "entity", "relations": "relation", "relationships": "relation"}
 _YEAR_10000 = 253_402_300_800_000
 
 
@@ -86,16 +87,42 @@ class _Reader:
         value = piece.value
         if isinstance(value, list):
             yield from self.read_items((item, None) for item in value)
-        elif _is_document(value):
-            lists = [(value.pop(key, None) or [], kind) for key, kind in _LISTS.items()]
-            self.found_memory |= not any(items for items, _ in lists)
+        elif (items := self._take_graph(value)) is not None:
             if value:
                 self._report.unused_keys.update(value)
                 yield OtherRecord(as_json(value))
-            yield from self.read_items((item, kind) for items, kind in lists for item in items)
+            yield from self.read_items(items)
         elif value:
             is_sound_line = "\n" not in piece.text and not piece.had_stray_comma
             yield from self._read_one(value, None, piece.text if is_sound_line else None)
+
+    def _take_graph(self, fields: Fields) -> list[tuple[Any, str]] | None:
+        """If this is a whole graph in one object, remove its records and give each its kind."""
+        if _stated_kind(fields) or _guess_kind(fields):
+            return None
+        lists = {key: _listed(fields[key]) for key in _LISTS if fields.get(key) is not None}
+        if not lists:
+            # Such as {"version": 1, "graph": {...}}. Later in a file, it would be an old snapshot.
+            for key, inner in fields.items() if not self.found_memory else ():
+                if isinstance(inner, dict) and _holds_entities(inner):
+                    items = self._take_graph(inner)
+                    if not inner:
+                        del fields[key]
+                    return items
+            return None
+        is_typed = "type" in fields or "_type" in fields
+        if None in lists.values() or (
+            is_typed and (self.found_memory or not _holds_entities(fields))
+        ):
+            return None
+        if not any(lists.values()):
+            # Another program's, if it has something else to list.
+            if any(isinstance(value, list) and value for value in fields.values()):
+                return None
+            self.found_memory = True
+        for key in _LISTS:
+            fields.pop(key, None)
+        return [(item, _LISTS[key]) for key, items in lists.items() for item in items or ()]
 
     def read_items(self, items: Iterable[tuple[Any, str | None]]) -> Iterator[Record]:
         for number, (item, kind) in enumerate(items, start=1):
@@ -118,12 +145,14 @@ class _Reader:
     def _classify(self, fields: Fields, kind: str | None, text: str | None) -> list[Record]:
         """Build the records by taking keys out of `fields`; what remains is unused."""
         self._is_verbatim = fields.get("type") in ("entity", "relation")
-        for key in "type", "_type":
-            if (stated := str(fields.get(key)).lower()) in ("entity", "relation", "synonym"):
-                kind = stated
-                del fields[key]
-                break
+        if stated := _stated_kind(fields):
+            key, kind = stated
+            del fields[key]
         kind = kind or _guess_kind(fields)
+        # Much other JSON has these keys, so they count only alone, and after other records.
+        if kind is None and self.found_memory and fields.keys() - {"type"} == {"from", "to"}:
+            self._repair('a record with only "from" and "to" was taken for a relation')
+            kind = "relation"
         if kind == "entity":
             return self._entity(fields, text)
         if kind == "relation":
@@ -134,7 +163,7 @@ class _Reader:
         name = self._take_name(fields, "name")
         if name is None:
             raise _Unreadable("an entity without a name")
-        entity_type = self._take_name(fields, *_ENTITY_TYPE, "type")
+        entity_type = self._take_type(fields, *_ENTITY_TYPE)
         if entity_type is None:
             self._repair("an entity without a type")
         observations, details = self._observations(fields)
@@ -142,6 +171,7 @@ class _Reader:
         created_at = updated_at = used_at = use_count = None
         relations = []
         if fields:
+            kept = _never_written(fields)
             aliases = [normalise(alias) for alias in _take(fields, _texts, "aliases") or ()]
             created_at = _take(fields, _moment, *_CREATED)
             updated_at = _take(fields, _moment, *_UPDATED)
@@ -149,6 +179,7 @@ class _Reader:
             use_count = _take(fields, _count, "accessCount")
             relations = self._nested_relations(name, fields)
             self._report.unused_keys.update(fields)
+            fields |= kept
         entity = EntityRecord(
             name,
             entity_type,
@@ -205,7 +236,7 @@ class _Reader:
         relations: list[Record] = []
         unread = []
         for item in _take(fields, _objects, "relations") or ():
-            ends = {} if "source" in item else {"from": name}
+            ends = {} if item.keys() >= {"source", "target"} else {"from": name}
             try:
                 relations.append(self._relation(ends | item, None))
                 self._is_verbatim = False
@@ -221,11 +252,15 @@ class _Reader:
         to_name = self._take_name(fields, "to", "target")
         if from_name is None or to_name is None:
             raise _Unreadable(f'a relation without "{"to" if from_name else "from"}"')
-        relation_type = self._take_name(fields, *_RELATION_TYPE, "type")
+        relation_type = self._take_type(fields, *_RELATION_TYPE)
         if relation_type is None:
             self._repair("a relation without a type is now of type unknown")
-        created_at = _take(fields, _moment, *_CREATED)
-        self._report.unused_keys.update(fields)
+        created_at = None
+        if fields:
+            kept = _never_written(fields)
+            created_at = _take(fields, _moment, *_CREATED)
+            self._report.unused_keys.update(fields)
+            fields |= kept
         text = text if self._is_verbatim else None
         return RelationRecord(
             from_name, to_name, relation_type or UNKNOWN_TYPE, created_at, self._place, fields, text
@@ -236,6 +271,12 @@ class _Reader:
         if words is None or len(words) != 2:
             raise _Unreadable("a synonym without two words")
         return SynonymRecord(words[0], words[1], fields.get("removed") is True)
+
+    def _take_type(self, fields: Fields, *keys: str) -> str | None:
+        if isinstance(value := fields.get(keys[0]), list | dict) and value:
+            self._repair("a type that was not text is now its JSON")
+            fields[keys[0]] = as_json(value)
+        return self._take_name(fields, *keys, "type")
 
     def _take_name(self, fields: Fields, *keys: str) -> str | None:
         for key in keys:
@@ -259,11 +300,29 @@ class _Reader:
             self._report.repaired.add(self._place, remark)
 
 
-def _is_document(fields: Fields) -> bool:
-    if not fields.keys().isdisjoint(_MARKS_OF_A_RECORD):
-        return False
-    lists = [fields[key] for key in _LISTS if fields.get(key) is not None]
-    return bool(lists) and all(isinstance(items, list) for items in lists)
+def _stated_kind(fields: Fields) -> tuple[str, str] | None:
+    """The key that says what kind of record this is, and the kind."""
+    for key in "type", "_type":
+        if (kind := str(fields.get(key)).lower()) in ("entity", "relation", "synonym"):
+            return key, kind
+    return None
+
+
+def _listed(value: object) -> list[Any] | None:
+    """A graph's records, which some programs keep in an object, by name."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else None
+    items = [{"name": name} | item for name, item in value.items() if isinstance(item, dict)]
+    return items if len(items) == len(value) and all(map(_guess_kind, items)) else None
+
+
+def _holds_entities(fields: Fields) -> bool:
+    items = _listed(fields.get("entities")) or ()
+    return any(isinstance(item, dict) and _guess_kind(item) for item in items)
+
+
+def _never_written(fields: Fields) -> Fields:
+    return {key: fields[key] for key in _NEVER_WRITTEN if key in fields}
 
 
 def _guess_kind(fields: Fields) -> str | None:

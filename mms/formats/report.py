@@ -30,7 +30,7 @@ class Notes:
 
 class Report:
     def __init__(self) -> None:
-        self.entities = self.observations = self.relations = 0
+        self.entities = self.observations = self.relations = self.synonyms = 0
         self.repaired = Notes()
         self.unreadable = Notes()
         self.unused_keys: set[str] = set()

@@ -6,16 +6,15 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-# A byte order mark can sit mid-file where files were joined.
-_GAP = re.compile(r"[\s,\ufeff]*")
+# A byte order mark can sit mid-file where files were joined, and a script may leave \n spelled out.
+_GAP = re.compile(r"(?:[\s,\ufeff]+|\\n)*+")
 # Quotes inside a JSON string are escaped, so this cannot match within one.
 _RECORD_START = re.compile(r'\{\s*"(?:_?type|name|from)"\s*:')
 _MOST_FAULTS_A_LINE = 4
 _MOST_STRAY_COMMAS = 8
 _STRAY_COMMA = re.compile(r",\s*[\]}]")
 
-_STRICT = json.JSONDecoder()
-_ALLOWING_TABS = json.JSONDecoder(strict=False)
+_DECODER = json.JSONDecoder(strict=False)  # hand edits leave tabs inside strings
 
 
 class Piece(NamedTuple):
@@ -51,15 +50,19 @@ def scan(source: Iterable[str]) -> Iterator[Piece]:
         start = _skip_gap(line, 0)
         faults = 0
         while start < len(line):
+            if line.startswith(("//", "#"), start):
+                yield Piece(number, line[start:].rstrip("\n"), fault="a comment")
+                break
             fault = "not JSON"
             try:
                 if line[start] in "{[":
-                    value, end, is_mended = _decode(_ALLOWING_TABS, line, start)
+                    value, end, is_mended = _decode(line, start)
                     yield Piece(number, line[start:end], value, "", is_mended)
                     start = _skip_gap(line, end)
                     continue
             except json.JSONDecodeError as error:
-                fault = "broken or cut JSON"
+                is_escape = error.msg.startswith("Invalid \\") and error.pos + 6 < len(line)
+                fault = "a backslash that is not doubled" if is_escape else "broken or cut JSON"
                 if error.pos == len(line) and (whole := _read_on(number, line[start:], lines)):
                     yield whole
                     break
@@ -82,7 +85,7 @@ def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
             ahead.append(numbered)
         text = head + "".join(line for _, line in ahead)
         try:
-            value, end, is_mended = _decode(_STRICT, text, 0)
+            value, end, is_mended = _decode(text, 0)
         except (ValueError, RecursionError) as error:
             ran_out = isinstance(error, json.JSONDecodeError) and error.pos == len(text)
             if ran_out and len(ahead) > had:
@@ -98,12 +101,12 @@ def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
     return None
 
 
-def _decode(decoder: json.JSONDecoder, text: str, start: int) -> tuple[Any, int, bool]:
+def _decode(text: str, start: int) -> tuple[Any, int, bool]:
     """The value, its end, and whether it had a comma after a last item, as hand edits leave."""
     commas = 0
     while True:
         try:
-            return *decoder.raw_decode(text, start), commas > 0
+            return *_DECODER.raw_decode(text, start), commas > 0
         except json.JSONDecodeError as error:
             # Python points at the bracket or, from 3.13, at the comma.
             comma = text.rfind(",", start, error.pos + 1)

@@ -1,7 +1,9 @@
 """The other files that hold some of a memory, and what the owner should know about them."""
 
 import os
+import re
 import sqlite3
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -34,9 +36,25 @@ def is_watched(db: sqlite3.Connection, path: Path) -> bool:
     return db.execute(query, (_as_text(path),)).fetchone() is not None
 
 
-def copies(db: sqlite3.Connection) -> list[str]:
-    rows = db.execute("SELECT path, role FROM copy ORDER BY path").fetchall()
-    return [f"{path} ({role})" for path, role in rows if os.path.exists(path)]
+def copies(db: sqlite3.Connection, memory: Path, named: Path | None = None) -> list[str]:
+    """Those on record, and those that lie beside the memory, whose folder may have been moved."""
+    roles = {_as_text(path): role for path, role in _kept_beside(memory)}
+    if named:
+        roles[_as_text(named)] = "the older server's file"
+    roles.update(db.execute("SELECT path, role FROM copy"))
+    return [f"{path} ({role})" for path, role in sorted(roles.items()) if os.path.exists(path)]
+
+
+def _kept_beside(memory: Path) -> Iterator[tuple[Path, str]]:
+    stem, suffix = re.escape(memory.stem), re.escape(memory.suffix)
+    kept = rf"{stem}\.(replaced|rescued|damaged|before-upgrade)-[\d-]+{suffix}"
+    kept += rf"|{stem}(?:-\d+)?\.(go-backup)"
+    draft = rf"\.(?:{kept}|{stem}{suffix})\.\w+\.tmp"
+    for path in memory.parent.glob("*"):
+        if match := re.fullmatch(kept, path.name):
+            yield path, match[1] or match[2]
+        elif re.fullmatch(draft, path.name):
+            yield path, "an unfinished write"
 
 
 def notices(db: sqlite3.Connection, named: Path | None) -> list[str]:
@@ -63,6 +81,8 @@ def notices(db: sqlite3.Connection, named: Path | None) -> list[str]:
             named
             and named.stat().st_size
             and not db.execute(is_known, (_as_text(named),)).fetchone()
+            # It may have been migrated under another path, before its folder was moved.
+            and all(_differs(named, Likeness(*earlier)) for _, _, *earlier in rows)
         ):
             found.append(
                 f"{_as_text(named)} was never migrated, since the database beside it is used "

@@ -119,7 +119,7 @@ class DatabaseFile(Backing):
         return [*copies.notices(db, self._named), *filter(None, [self._mishap])]
 
     def copies(self, db: sqlite3.Connection) -> list[str]:
-        return copies.copies(db)
+        return copies.copies(db, self.path, self._named)
 
     def close(self) -> None:
         if self._connections is None:

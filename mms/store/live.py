@@ -16,13 +16,14 @@ from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError
 from mms.formats.reader import read_records
 from mms.formats.report import Report
+from mms.store import copies
 from mms.store.backing import Backing
 from mms.store.faults import explained, require_writable
 from mms.store.locks import locked
 from mms.store.mirror import Mirror
 from mms.store.paths import make_private_file
-from mms.store.preparing import bring_up_to_date, connect_private
 from mms.store.publishing import dated_name, published
+from mms.store.scratch import scratch_memory
 
 log = logging.getLogger(__name__)
 
@@ -47,9 +48,7 @@ class LiveFile(Backing):
         self._rescued: Path | None = None
         if not read_only:
             make_private_file(path)
-        self._db = connect_private()
-        with transaction(self._db):
-            bring_up_to_date(self._db, path)
+        self._db = scratch_memory(path)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -137,9 +136,8 @@ class LiveFile(Backing):
         return [f"{self.path} has records that mms keeps but cannot read ({places})."]
 
     def copies(self, db: sqlite3.Connection) -> list[str]:
-        beside = sorted(self.path.parent.iterdir())
-        pattern = re.compile(rf"{re.escape(self.path.stem)}\.(replaced|rescued)-[\d-]+")
-        return [f"{path} ({match[1]})" for path in beside if (match := pattern.match(path.name))]
+        own = [f"{self.path} (its lines that mms cannot read or does not use)"]
+        return copies.copies(db, self.path) + (own if self._mirror.has_other_lines() else [])
 
     def close(self) -> None:
         try:

@@ -16,8 +16,8 @@ from mms.formats.report import Report
 from mms.graph.editor import Editor
 from mms.store import copies
 from mms.store.faults import Locked, explained
-from mms.store.preparing import bring_up_to_date, connect_private
 from mms.store.publishing import copy_database, free_name, overwrite, published_database
+from mms.store.scratch import bring_up_to_date, connect_scratch
 from mms.store.sources import open_source
 
 MIGRATED = "migrated from"
@@ -50,7 +50,7 @@ def staged(
     source: Path, stopping: threading.Event | None = None, *, watch: bool
 ) -> Iterator[tuple[sqlite3.Connection, Report]]:
     """A private database made from the file."""
-    with closing(connect_private()) as db:
+    with closing(connect_scratch()) as db:
         yield db, fill(db, source, stopping, watch=watch)
 
 
@@ -72,11 +72,11 @@ def upgrade_go_database(
         copy_database(db, kept)
         try:
             with staged(kept, stopping, watch=False) as (upgraded, report):
-                copies.remember(upgraded, kept, "the Go server's database")
+                unread = report.unreadable.count
+                watch = copies.likeness(kept) if unread else None
+                copies.remember(upgraded, kept, "the Go server's database", watch, unread)
                 if named and os.path.isfile(named):
-                    copies.remember(upgraded, named, MIGRATED, copies.likeness(named))
-                    for backup in named.parent.glob(f".{glob.escape(named.name)}.backup_*"):
-                        copies.remember(upgraded, backup, "the Go server's backup")
+                    _remember_go_source(upgraded, named)
                 overwrite(db, path, upgraded)
         except StorageError as error:
             kept.unlink()
@@ -85,6 +85,17 @@ def upgrade_go_database(
         f"Upgraded {path} with its {report.counts()}. The Go server's version is kept as {kept}.",
         report,
     )
+
+
+def _remember_go_source(db: sqlite3.Connection, source: Path) -> None:
+    """Go's backup shows the file as Go read it. The official server may have written since."""
+    backups = sorted(source.parent.glob(f".{glob.escape(source.name)}.backup_*"))
+    for backup in backups:
+        copies.remember(db, backup, "the Go server's backup")
+    present = copies.likeness(source)
+    migrated = copies.likeness(backups[-1]) if backups else present
+    is_same = migrated.digest == present.digest
+    copies.remember(db, source, MIGRATED, present if is_same else migrated._replace(modified_ns=0))
 
 
 @contextmanager

@@ -74,6 +74,9 @@ class Mirror:
             lines.append(_EMPTY_GRAPH)
         return b"\n".join([*lines, b""])
 
+    def has_other_lines(self) -> bool:
+        return any(kind == "other" for kind, _ in self._lines)
+
     def after_write(self, db: sqlite3.Connection) -> "Mirror | None":
         """None if the transaction changed nothing that the file holds."""
         stale = db.execute("SELECT kind, id FROM stale ORDER BY rowid").fetchall()

@@ -16,7 +16,7 @@ from mms.store.paths import Location, MemoryOptions, locate
 from mms.store.preparing import make_ready
 from mms.store.store import Store, open_store
 
-# A file up to this size is read before the handshake, so that its faults stop the start.
+# A file up to this size is read whole before the handshake, so that its faults stop the start.
 _QUICK_BYTES = 1_000_000
 
 
@@ -43,6 +43,8 @@ def open_backing(options: MemoryOptions, *, create: bool = True) -> Iterator[Bac
         if _is_quick(location):
             with backing.reading():
                 pass
+        else:
+            _refuse_foreign_file(location)
         yield backing
 
 
@@ -74,6 +76,15 @@ def _can_read_in_place(location: Location) -> bool:
         return False
     with closing(connect_untouched(location.path)) as db:
         return index.is_current(db)
+
+
+def _refuse_foreign_file(location: Location) -> None:
+    """Of a file that will take long to read, read as far as the first record."""
+    if location.is_live_jsonl or not os.path.exists(location.path):
+        from mms.store.sources import open_source
+
+        with open_source(location.source or location.path):
+            pass
 
 
 def _is_quick(location: Location) -> bool:

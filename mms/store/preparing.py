@@ -2,20 +2,18 @@
 
 import logging
 import math
-import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
 
-from mms.database import schema
 from mms.database.connection import connect, transaction
-from mms.search import index
 from mms.store import copies
 from mms.store.faults import explained
 from mms.store.inspecting import inspect
 from mms.store.locks import locked
 from mms.store.paths import Location, make_private_folder
 from mms.store.publishing import copy_database, dated_name, published_database
+from mms.store.scratch import bring_up_to_date
 
 log = logging.getLogger(__name__)
 
@@ -49,18 +47,6 @@ def _make_ready(location: Location, stopping: threading.Event) -> None:
         log.info("%s", outcome.summary)
         for remark in outcome.report.remarks(most=10):
             log.warning("%s", remark)
-
-
-def connect_private() -> sqlite3.Connection:
-    """A blank database with no name on disk, which not even a killed process leaves behind."""
-    db = sqlite3.connect("", isolation_level=None, check_same_thread=False, cached_statements=256)
-    db.execute("PRAGMA cache_size = -32000")
-    return db
-
-
-def bring_up_to_date(db: sqlite3.Connection, path: Path) -> None:
-    schema.upgrade(db, path)
-    index.ensure_current(db)
 
 
 def _upgrade_schema(path: Path) -> None:

@@ -15,8 +15,7 @@ from mms.store.faults import explained
 from mms.store.inspecting import connect_untouched, inspect
 from mms.store.migrating import fill
 from mms.store.paths import Location
-from mms.store.preparing import connect_private
-from mms.store.sources import private_copy
+from mms.store.scratch import connect_scratch, scratch_memory
 
 log = logging.getLogger(__name__)
 
@@ -45,11 +44,11 @@ class PrivateCopy(Backing):
         kind = inspect(path)
         if kind in ("current", "older"):
             with closing(connect_untouched(path)) as db:
-                return private_copy(db, path)
+                return scratch_memory(path, db)
         if kind == "go":
             self._named = None  # Go has migrated that file itself
         source = self._location.source if kind == "blank" else None
-        db = connect_private()
+        db = connect_scratch()
         try:
             report = fill(db, source or path, self.stopping, watch=source is not None)
         except BaseException:
@@ -66,7 +65,7 @@ class PrivateCopy(Backing):
         return copies.notices(db, self._named)
 
     def copies(self, db: sqlite3.Connection) -> list[str]:
-        return copies.copies(db)
+        return copies.copies(db, self._location.path, self._location.named)
 
     def close(self) -> None:
         if self._db:

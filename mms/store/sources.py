@@ -1,7 +1,6 @@
 """Opening any file that holds memories, to read it as records and leave it as it is."""
 
 import os
-import sqlite3
 import sys
 import threading
 import time
@@ -11,7 +10,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 from mms import times
-from mms.database.connection import transaction
 from mms.errors import StorageError
 from mms.formats.dumping import graph_records
 from mms.formats.go import read_go_database
@@ -22,7 +20,7 @@ from mms.formats.report import Report
 from mms.graph.editor import Editor
 from mms.store.faults import explained
 from mms.store.inspecting import connect_untouched, kind_of
-from mms.store.preparing import bring_up_to_date, connect_private
+from mms.store.scratch import scratch_memory
 
 SQLITE_HEADER = b"SQLite format 3\0"
 
@@ -62,7 +60,7 @@ class Source:
             tables, records = ("entities", "relations"), read_go_database(db, self.report)
         else:
             if kind != "current":
-                db = stack.enter_context(closing(private_copy(db, self.path)))
+                db = stack.enter_context(closing(scratch_memory(self.path, db)))
             tables, records = ("entity", "relation"), graph_records(db)
         total = sum(db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables)
         self._fraction = lambda: self._taken / max(total, 1)
@@ -95,17 +93,6 @@ def open_source(path: Path, stopping: threading.Event | None = None) -> Iterator
         with explained(path):
             source = Source(path, stack, stopping)
         yield source
-
-
-def private_copy(db: sqlite3.Connection, path: Path) -> sqlite3.Connection:
-    """A copy of an mms database in the current schema, which vanishes when it is closed."""
-    with ExitStack() as undo:
-        copy = undo.enter_context(closing(connect_private()))
-        db.backup(copy)
-        with transaction(copy):
-            bring_up_to_date(copy, path)
-        undo.pop_all()
-    return copy
 
 
 @contextmanager

@@ -3,9 +3,8 @@
 import os
 import shutil
 import sqlite3
-from collections.abc import Generator, Iterable
-from contextlib import ExitStack, closing, suppress
-from itertools import chain, islice
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from mms import times
@@ -23,10 +22,10 @@ from mms.store.locks import locked
 from mms.store.migrating import Outcome
 from mms.store.opening import open_backing
 from mms.store.paths import Location, MemoryOptions, locate, make_private_folder, names_database
-from mms.store.preparing import bring_up_to_date, connect_private
 from mms.store.publishing import companions, copy_database, dated_name, published
 from mms.store.replacing import replace_database
-from mms.store.sources import SQLITE_HEADER, open_source, private_copy
+from mms.store.scratch import scratch_memory
+from mms.store.sources import SQLITE_HEADER, open_source
 
 # Noting a copy is a courtesy, which must not hold up the command for long.
 _NOTE_WAIT_SECONDS = 5.0
@@ -36,6 +35,10 @@ def migrate(source: Path, target: Path, *, dry_run: bool, force: bool) -> Outcom
     target = target.resolve()
     if not names_database(target):
         raise UsageError(f"--migrate-to {target} must end in .db, .sqlite or .sqlite3")
+    named = None
+    # The Go server has been writing to the database that it made, not to this file.
+    if not force and target == source.with_suffix(".db").resolve() and inspect(target) == "go":
+        named, source = None if _is_same_file(source, target) else source, target
     in_place = _is_same_file(source, target)
     if in_place and inspect(target) != "go":
         raise StorageError(f"{source} is not an older server's file, so it needs no migration.")
@@ -43,7 +46,10 @@ def migrate(source: Path, target: Path, *, dry_run: bool, force: bool) -> Outcom
         _require_blank(target)
     if dry_run:
         with migrating.staged(source, watch=False) as (_, report):
-            return Outcome(f"Would migrate {report.counts()} from {source} to {target}.", report)
+            what = f"migrate {report.counts()} from {source} to {target}"
+            if in_place:
+                what = f"upgrade the Go server's {target} with its {report.counts()}"
+            return Outcome(f"Would {what}.", report)
 
     require_writable(target)
     if force and not in_place:
@@ -56,7 +62,7 @@ def migrate(source: Path, target: Path, *, dry_run: bool, force: bool) -> Outcom
         make_private_folder(target.parent)
         with locked(target, LOCK_WAIT_SECONDS):
             if in_place and inspect(target) == "go":
-                return migrating.upgrade_go_database(target)
+                return migrating.upgrade_go_database(target, named)
             _require_blank(target)
             return migrating.migrate_to_new_file(source, target)
 
@@ -93,27 +99,31 @@ def import_file(
     return change_id, source.report
 
 
+@contextmanager
+def _reading(options: MemoryOptions) -> Iterator[sqlite3.Connection]:
+    with open_backing(options._replace(read_only=True)) as backing, backing.reading() as db:
+        yield db
+
+
 def _scratch_copy(options: MemoryOptions, location: Location) -> sqlite3.Connection:
     if not location.holds_memory():
-        with transaction(connect_private()) as db:
-            bring_up_to_date(db, location.path)
-        return db
-    with open_backing(options._replace(read_only=True)) as backing, backing.reading() as db:
-        return private_copy(db, location.path)
+        return scratch_memory(location.path)
+    with _reading(options) as db:
+        return scratch_memory(location.path, db)
 
 
 def exported(options: MemoryOptions, format: str) -> Generator[str, None, None]:
     """The text of an export, piece by piece, from one snapshot."""
-    with open_backing(options._replace(read_only=True)) as backing, backing.reading() as db:
+    with _reading(options) as db:
         yield from FORMATS[format](graph_records(db))
 
 
 def export_to_file(options: MemoryOptions, format: str, path: Path) -> None:
     location = locate(options)
-    _require_other_file(location, path, location.named)
-    with explained(path), closing(exported(options, format)) as pieces:
-        # Asking for a piece opens the memory, which may fail before any folder is made.
-        text = chain(list(islice(pieces, 1)), pieces)
+    _require_other_file(location, path)
+    with _reading(options) as db, explained(path), closing(graph_records(db)) as records:
+        _require_no_source(db, location, path)
+        text = FORMATS[format](records)
         if path.exists() and not path.is_file():  # such as a pipe, which cannot be replaced
             _write_text(path, text)
             return
@@ -127,7 +137,7 @@ def export_to_file(options: MemoryOptions, format: str, path: Path) -> None:
 def back_up(options: MemoryOptions, path: Path, *, force: bool) -> str:
     """A database is copied with its history, and a live JSONL file byte for byte."""
     location = locate(options)
-    _require_other_file(location, path, location.named)
+    _require_other_file(location, path)
     path = path.resolve()
     if os.path.exists(path) and not (force and os.path.isfile(path)):
         raise StorageError(
@@ -135,7 +145,8 @@ def back_up(options: MemoryOptions, path: Path, *, force: bool) -> str:
         )
     if any(map(os.path.exists, companions(path))):
         raise StorageError(f"{path} is a database that is in use. Choose another name.")
-    with open_backing(options._replace(read_only=True)) as backing, backing.reading() as db:
+    with _reading(options) as db:
+        _require_no_source(db, location, path)
         totals = reads.totals(db)
         if location.is_live_jsonl:
             _copy_file(location.path, path)
@@ -170,7 +181,7 @@ def _checked_copy(path: Path) -> sqlite3.Connection:
     with explained(path), closing(connect_untouched(path)) as db:
         if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise Damaged(path)
-        return private_copy(db, path)
+        return scratch_memory(path, db)
 
 
 def _restore_live_file(live: Path, backup: Path, contents: sqlite3.Connection) -> Path | None:
@@ -217,10 +228,16 @@ def _is_database(path: Path) -> bool:
         return file.read(len(SQLITE_HEADER)) == SQLITE_HEADER
 
 
-def _require_other_file(location: Location, path: Path, also: Path | None = None) -> None:
-    own_files = filter(None, (location.path, *companions(location.path), also))
-    if any(_is_same_file(path, own) for own in own_files):
+def _require_other_file(location: Location, path: Path) -> None:
+    if any(_is_same_file(path, own) for own in (location.path, *companions(location.path))):
         raise StorageError(f"{path} is the memory itself. Name another file.")
+
+
+def _require_no_source(db: sqlite3.Connection, location: Location, path: Path) -> None:
+    """The older server's file may hold what mms could not read, or news from another client."""
+    is_named = location.named is not None and _is_same_file(path, location.named)
+    if is_named or (os.path.exists(path) and copies.is_watched(db, path)):
+        raise StorageError(f"{path} is the file that this memory came from. Name another file.")
 
 
 def _is_same_file(first: Path, second: Path) -> bool:

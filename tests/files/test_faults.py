@@ -14,6 +14,7 @@ from mms.store import transfers
 from mms.store.database_file import DatabaseFile
 from mms.store.live import LiveFile
 from mms.store.locks import locked
+from mms.store.opening import open_backing
 from tests.files.support import (
     contents_of,
     entity_line,
@@ -106,6 +107,17 @@ def test_a_file_that_is_no_memory_is_refused_and_left_alone(tmp_path, name, make
         with pytest.raises(StorageError, match=f"{name} .*{cause}"):
             attempt()
         assert contents_of(tmp_path) == before
+
+
+@both_storages
+def test_a_large_foreign_file_is_refused_before_any_call(tmp_path, file, storage):
+    write(file, f'{{"picture": "{"x" * 2_000_000}"}}')
+    with (
+        pytest.raises(StorageError, match="not a memory file"),
+        open_backing(options(file, storage=storage)),
+    ):
+        pass
+    assert list(tmp_path.iterdir()) == [file]
 
 
 def test_a_bad_file_stops_the_start_with_one_line(file):
@@ -240,6 +252,8 @@ async def test_a_file_that_is_moved_away_and_back_is_whole(tmp_path, file, stora
             await memory.read_graph()
         (tmp_path / "away").rename(path)
         await memory.create_entities(entities=[entity("After")])
+        copies = await memory.store.read(memory.store.backing.copies)
+        assert [it.split()[-1] for it in copies] == ["(rescued)"]
     assert names(file, storage=storage) == {"Before", "After"}
 
 

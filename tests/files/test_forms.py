@@ -47,6 +47,41 @@ FORMS = {
     "document": (json.dumps(DOCUMENT, indent=2), CLEAN),
     "document on a line": (json.dumps(DOCUMENT), CLEAN),
     "document cut short": (json.dumps(DOCUMENT, indent=2)[:-6], CLEAN),
+    "document with a tab": (
+        json.dumps({"entities": [{"name": "A", "observations": ["a b"]}]}, indent=1).replace(
+            "a b", "a\tb"
+        ),
+        ({"A": ("unknown", ["a\tb"])}, set()),
+    ),
+    "document with a type": (json.dumps(DOCUMENT | {"type": "graph", "observations": []}), CLEAN),
+    "document in a wrapper": (json.dumps({"saved": "today", "graph": DOCUMENT}), CLEAN),
+    "document by name": (
+        json.dumps(
+            {"entities": {it["name"]: it for it in UNTYPED[:2]}, "relationships": UNTYPED[2:]}
+        ),
+        CLEAN,
+    ),
+    "other records that look like ours": (
+        f"{MIRA}\n{LAMP}\n{KEEPS}\n"
+        + json.dumps({"type": "snapshot", "entities": [UNTYPED[0] | {"name": "Old"}]})
+        + '\n{"type":"session","from":"May","to":"June","id":1}',
+        CLEAN,
+    ),
+    "commented out": (
+        f"{MIRA}\n{LAMP}\n{KEEPS}\n// {entity_line('A')}\n#{entity_line('B')}",
+        CLEAN,
+    ),
+    "line ends spelled out": ("\\n".join([KEEPS] * 5 + [MIRA, LAMP]), CLEAN),
+    "a relation's type as its type": (
+        f'{MIRA}\n{LAMP}\n{{"type":"relation","from":"Mira","to":"灯台","type":"keeps"}}',
+        CLEAN,
+    ),
+    "a nested relation's provenance": (
+        entity_line("Mira", *FACTS, relations=[{"to": "灯台", "type": "keeps", "source": "chat"}])
+        + LAMP,
+        CLEAN,
+    ),
+    "several types": (entity_line("A", type=["x", "y"]), ({"A": ('["x","y"]', [])}, set())),
     "array": (json.dumps(OBJECTS, indent=1), CLEAN),
     "indented records": ("\n".join(json.dumps(it, indent=2) for it in OBJECTS), CLEAN),
     "stray commas": (f"{MIRA[:-2]},],}}\n[\n{LAMP},\n{KEEPS},\n]", CLEAN),
@@ -143,13 +178,16 @@ def test_bytes_that_are_not_utf8_cost_only_their_line():
         (b'{\n "name": "app",\n "type": "module"\n}', "no entity or relation"),
         (b'[{"name": "Mira", "age": 3}]', "no entity or relation"),
         (b'{"entities": [1, 2]}', "not a JSON object"),
+        (b'{"entities": [], "facts": ["Sails"]}', "no entity or relation"),
+        (b'{"from": "Mira", "to": "Noor"}', "no entity or relation"),
+        (rb'{"name":"A","observations":["C:\Users"]}', "backslash"),
         (b"name,type\nMira,person", "line 1: not JSON"),
         (MIRA.encode("utf-16"), "not UTF-8"),
         (b"[" * 100_000, "too deep"),
         (b'{"type":' * 100_000, "too deep"),
         (b'{"name":x' * 100_000, "broken"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_a_file_without_a_record_is_refused_by_name(content, cause):
     with pytest.raises(StorageError, match=rf"some\.json is not a memory file.*{cause}"):

@@ -79,6 +79,21 @@ async def test_a_write_keeps_what_mms_does_not_use(file):
     assert (knows["from"], knows["weight"]) == ("Mira K", 0.5)
 
 
+async def test_a_write_keeps_keys_that_mms_reads_but_never_writes(file):
+    theirs = {"timestamp": 1741064767, "accessCount": 5, "createdAt": "in spring"}
+    write(file, entity_line("Mira", aliases="none", **theirs))
+    async with serve(file, **LIVE) as memory:
+        await memory.update_entities(name="Mira", newName="Mira K")
+    assert json.loads(file.read_text()).items() >= (theirs | {"aliases": ["Mira"]}).items()
+
+
+async def test_a_permanent_deletion_owns_up_to_the_lines_that_it_cannot_read(file):
+    write(file, entity_line("Mira", "secret"), entity_line("Mira", "secret")[:-1])
+    async with serve(file, **LIVE) as memory:
+        deleted = await memory.delete_entities(entityNames=["Mira"], permanent=True)
+    assert f"{file} (its lines that mms cannot read" in deleted["message"]
+
+
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
 async def test_a_write_keeps_the_mode_and_a_link(file):
     write(file).chmod(0o664)

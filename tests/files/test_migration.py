@@ -13,6 +13,7 @@ from mms.errors import StorageError
 from mms.formats.records import Details, SynonymRecord
 from mms.store import migrating
 from mms.store.locks import locked
+from mms.store.opening import open_backing
 from mms.store.transfers import import_file, migrate
 from tests.files.support import (
     GO_GRAPH,
@@ -90,6 +91,15 @@ async def test_notices_last_until_their_cause_is_dealt_with(tmp_path):
         assert "notices" not in await memory.read_graph()
 
 
+def test_a_folder_that_was_moved_keeps_its_migration(tmp_path):
+    (tmp_path / "old").mkdir()
+    graph(write(tmp_path / "old/memory.json", entity_line("Mira")))
+    file = (tmp_path / "old").rename(tmp_path / "new") / "memory.json"
+    with open_backing(options(file)) as backing, backing.reading() as db:
+        assert backing.notices(db) == []
+        assert backing.copies(db) == [f"{file} (the older server's file)"]
+
+
 def test_a_file_that_turns_up_beside_its_database_gets_a_notice(tmp_path):
     file = tmp_path / "memory.json"
     assert notices(file) == []
@@ -136,6 +146,25 @@ def test_a_go_database_is_kept_and_then_upgraded(tmp_path, is_old):
     with closing(sqlite3.connect(tmp_path / "memory.go-backup")) as kept:
         assert kept.execute("SELECT count(*) FROM observations").fetchone() == (3,)
     assert sorted(contents_of(tmp_path)) == ["memory.db", "memory.go-backup"]
+
+
+@pytest.mark.parametrize("later", [[], [entity_line("By the official server")]])
+def test_migrating_the_file_beside_a_go_database_upgrades_that(tmp_path, later):
+    path = write_go_database(tmp_path / "memory.db")
+    write(tmp_path / ".memory.json.backup_20250501_100000", entity_line("Stale"))
+    file = write(tmp_path / "memory.json", entity_line("Stale"), *later)
+    assert "Would upgrade" in migrate(file, path, dry_run=True, force=False).summary
+    migrate(file, path, dry_run=False, force=False)
+    assert graph(file) == GO_GRAPH
+    assert ["has changed since" in it for it in notices(file)] == [True] * len(later)
+
+
+def test_go_rows_that_are_left_unread_get_a_notice(tmp_path):
+    path = write_go_database(tmp_path / "memory.db")
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("INSERT INTO entities (id, name) VALUES (9, '')")
+    (notice,) = notices(path)
+    assert "memory.go-backup has records that could not be read (1)" in notice
 
 
 def test_go_dates_meta_uses_and_synonyms_arrive(tmp_path):

@@ -197,11 +197,11 @@ def test_no_command_overwrites_a_memory(tmp_path, path):
     source = write(tmp_path / "memory.json", entity_line("Mira"), "unreadable")
     graph(source), graph(other)
     before = contents_of(tmp_path)
-    for target in source, path, other:
+    for memory, target in (source, source), (path, source), (source, path), (source, other):
         with pytest.raises(StorageError, match=target.name):
-            transfers.export_to_file(options(source), "jsonl", target)
+            transfers.export_to_file(options(memory), "jsonl", target)
         with pytest.raises(StorageError, match=target.name):
-            transfers.back_up(options(source), target, force=target != other)
+            transfers.back_up(options(memory), target, force=target != other)
     assert contents_of(tmp_path) == before
 
 
@@ -274,6 +274,7 @@ def test_purge_beside_a_server_leaves_no_deleted_word(tmp_path, path):
             newContent="xylophone",
         )
         server.call("delete_entities", entityNames=["Quokka"])
+        draft = write(tmp_path / ".memory.replaced-20260101-000000.db.0a1b.tmp")
         refused = mms("purge", "--memory", path, input="\n")
         assert refused.returncode == 1
         assert b"zebrafish" in b"".join(it.read_bytes() for it in tmp_path.iterdir())
@@ -281,6 +282,7 @@ def test_purge_beside_a_server_leaves_no_deleted_word(tmp_path, path):
         purged = mms("purge", "--memory", path, "--yes")
         assert "Dropped 3 changes" in purged.stdout
         assert f"{source} (migrated from)" in purged.stdout
+        assert f"{draft} (an unfinished write)" in purged.stdout
         everything = b"".join(contents_of(tmp_path).values()).lower()
         assert not any(word in everything for word in (b"uokka", b"ebrafish", b"ylophon"))
         assert server.call("search_nodes", query="Mira")["total"] == 1
@@ -292,6 +294,11 @@ def test_purge_says_when_a_reader_keeps_the_log(path):
         list(graph_records(db))
         with pytest.raises(StorageError, match="still reading"):
             purge_database(path, lock_wait=0.05)
+
+
+def test_an_import_says_that_it_added_synonyms(tmp_path, path):
+    file = write(tmp_path / "in.jsonl", '{"type":"synonym","words":["skiff","boat"]}')
+    assert "Added 1 pair of synonyms" in mms("import", file, "--memory", path).stdout
 
 
 def test_the_commands(tmp_path, path):
