@@ -1,6 +1,6 @@
 """The tools that add to the graph."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 
 from mms import limits
 from mms.api import forms
@@ -25,7 +25,7 @@ from mms.api.tool import Arguments, Call, Result, Tool
 from mms.errors import Mistake
 from mms.graph import names, writes
 from mms.graph.conflicts import new_conflicts
-from mms.graph.records import Entity, Fact, Observation
+from mms.graph.records import Entity, Fact
 from mms.graph.similar import similar_names
 
 _CONFLICTS_SHOWN = 3
@@ -44,11 +44,13 @@ def create_entities(call: Call, arguments: Arguments) -> Result:
     existing: dict[int, Entity] = {}
     echoes: dict[int, Result] = {}
     meta_unused = False
-    for item in arguments["entities"]:
-        facts = _facts(call, item, item.get("observations", ()))
-        entity, is_new, added = writes.create_entity(
-            editor, item["name"], item["entityType"], facts
-        )
+    given = arguments["entities"]
+    drafts = [
+        (item["name"], item["entityType"], _facts(call, item, item.get("observations", ())))
+        for item in given
+    ]
+    outcomes = writes.create_entities(editor, drafts)
+    for item, (_, _, facts), (entity, is_new, added) in zip(given, drafts, outcomes, strict=True):
         meta_unused |= _leaves_meta_unused(item, facts, added)
         if is_new:
             created.append((entity.id, entity.name))
@@ -57,7 +59,7 @@ def create_entities(call: Call, arguments: Arguments) -> Result:
         if is_new or added or entity.id in echoes:
             echo = echoes.setdefault(entity.id, {**forms.heading(entity), "observations": []})
             echo["entityType"] = entity.type
-            echo["observations"] += _contents(added)
+            echo["observations"] += [fact.content for fact in added]
     return forms.written(
         call,
         editor.finish(),
@@ -86,7 +88,8 @@ def add_observations(call: Call, arguments: Arguments) -> Result:
         facts = _facts(call, item, item["contents"])
         added = editor.add_observations(entity.id, facts)
         meta_unused |= _leaves_meta_unused(item, facts, added)
-        results.append({"entityName": entity.name, "addedObservations": _contents(added)})
+        contents = [fact.content for _, fact in added]
+        results.append({"entityName": entity.name, "addedObservations": contents})
         added_ids.setdefault(entity, []).extend(observation.id for observation in added)
     change_id = editor.finish()
     conflicts: list[Result] = []
@@ -109,14 +112,10 @@ def _facts(call: Call, item: Arguments, contents: Iterable[str]) -> list[Fact]:
     return [Fact(content, *rest) for content in contents]
 
 
-def _leaves_meta_unused(item: Arguments, facts: list[Fact], added: list[Observation]) -> bool:
+def _leaves_meta_unused(item: Arguments, facts: Sized, added: Sized) -> bool:
     if added and len(added) == len(facts):
         return False
     return "source" in item or "confidence" in item or bool(item.get("tags"))
-
-
-def _contents(observations: Iterable[Observation]) -> list[str]:
-    return [observation.fact.content for observation in observations]
 
 
 def _check_meta(given: list[Arguments], contents: str) -> None:

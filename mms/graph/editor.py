@@ -28,7 +28,7 @@ _INSERT_WITH_META = (
     f"{_INSERT}, updated_at, source, confidence, tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 )
 
-# Plain tuples will do for a Fact and an Activity, and are several times quicker to make.
+# Plain tuples will do for a Fact and an Activity, and are several times quicker to make and encode.
 FactFields = tuple[str, int, int | None, str | None, float | None, Sequence[str]]
 NewEntity = tuple[str, str, int, tuple[int, int, int], Sequence[FactFields]]
 
@@ -210,8 +210,8 @@ class Editor:
         self._insert_observations(observations)
         entity.observation_count += len(observations)
         self._tallies.observations += len(observations)
-        for observation in observations:
-            self._note("observation", entity_id, entity.name, None, observation)
+        for id, fact in observations:
+            self._note("observation", entity_id, entity.name, None, (id, tuple(fact)))
 
     def remove_observation(self, observation: Observation) -> None:
         entity_id = observation.id >> POSITION_BITS
@@ -219,7 +219,9 @@ class Editor:
         self._delete_observation(observation.id)
         entity.observation_count -= 1
         self._tallies.observations -= 1
-        self._note("observation", entity_id, entity.name, observation, None)
+        self._note(
+            "observation", entity_id, entity.name, (observation.id, tuple(observation.fact)), None
+        )
 
     def replace_observation(self, old: Observation, fact: Fact) -> None:
         entity_id = old.id >> POSITION_BITS
@@ -309,7 +311,7 @@ class Editor:
         if self._journal:
             for entity_id, (name, *fields, facts) in zip(ids, entities, strict=True):
                 self._note("entity", entity_id, name, None, (name, *fields, 0))
-                for observation in enumerate(facts, entity_id << POSITION_BITS):
+                for observation in enumerate(map(tuple, facts), entity_id << POSITION_BITS):
                     self._note("observation", entity_id, name, None, observation)
         else:
             self._count_edits(len(entities) + len(observations))

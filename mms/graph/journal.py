@@ -113,15 +113,20 @@ class Journal:
                 kind,
                 entity_id,
                 entity_name,
-                other_id,
-                None if old is None else to_json(old).decode(),
-                None if new is None else to_json(new).decode(),
-                freed_name,
+                other_id or 0,
+                "" if old is None else to_json(old).decode(),
+                "" if new is None else to_json(new).decode(),
+                freed_name or "",
             )
         )
 
     def flush(self) -> None:
-        self._db.executemany("INSERT INTO edit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows)
+        # sqlite3 is slow to bind None.
+        self._db.executemany(
+            "INSERT INTO edit VALUES"
+            " (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, ''), nullif(?, ''), nullif(?, ''))",
+            self._rows,
+        )
         self._rows.clear()
 
     def close(

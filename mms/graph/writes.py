@@ -7,21 +7,34 @@ from mms.errors import Mistake, NotFound
 from mms.graph import names, reads
 from mms.graph.editor import Editor
 from mms.graph.names import quoted
-from mms.graph.records import UNKNOWN_TYPE, Entity, Fact, Link, Observation
+from mms.graph.records import UNKNOWN_TYPE, Entity, Fact, Link
 
 
 class Created(NamedTuple):
     entity: Entity
     is_new: bool
-    observations: list[Observation]
+    added: list[Fact]
 
 
-def create_entity(editor: Editor, name: str, type: str, facts: Sequence[Fact]) -> Created:
-    """Create an entity or, if the name is taken, add the facts to its holder."""
-    entity = names.holder(editor.db, name)
-    if entity is None:
-        entity = Entity(editor.add_entity(name, type), name, type)
-        return Created(entity, True, editor.add_observations(entity.id, facts))
+def create_entities(editor: Editor, drafts: Sequence[tuple[str, str, list[Fact]]]) -> list[Created]:
+    """Each draft is a name, a type and facts. If the name is taken, its holder gains the facts."""
+    fresh: dict[str, tuple[str, list[Fact]]] = {}
+    for name, type, facts in drafts:
+        if name not in fresh and not names.holder(editor.db, name):
+            fresh[name] = type, list({fact.content: fact for fact in facts}.values())
+    now = editor.now
+    ids = editor.add_entities(
+        [(name, type, now, (now, now, 1), facts) for name, (type, facts) in fresh.items()]
+    )
+    created = {
+        name: Created(Entity(id, name, type), True, facts)
+        for id, (name, (type, facts)) in zip(ids, fresh.items(), strict=True)
+    }
+    return [created.pop(draft[0], None) or _add_to_holder(editor, *draft) for draft in drafts]
+
+
+def _add_to_holder(editor: Editor, name: str, type: str, facts: list[Fact]) -> Created:
+    entity = names.require(editor.db, name)
     if entity.name != name and not _types_agree(entity.type, type):
         raise Mistake(
             f"{quoted(name)} is an alias of {quoted(entity.name)}, whose type is "
@@ -29,7 +42,7 @@ def create_entity(editor: Editor, name: str, type: str, facts: Sequence[Fact]) -
             "add_observations; for a different one, choose another name."
         )
     entity = _learn_type(editor, entity, type)
-    return Created(entity, False, editor.add_observations(entity.id, facts))
+    return Created(entity, False, [fact for _, fact in editor.add_observations(entity.id, facts)])
 
 
 def _types_agree(one: str, other: str) -> bool:
