@@ -14,7 +14,10 @@ _NO_ROOM = "the disk is full, or a quota or file size limit was reached"
 
 class Damaged(StorageError):
     def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is damaged, cut short, or not a database.")
+        super().__init__(
+            f"{path} is damaged, cut short, or not a database. "
+            "`mms doctor --repair` mends a memory's indexes; other damage needs a backup."
+        )
 
 
 class Locked(StorageError):

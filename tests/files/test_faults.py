@@ -90,7 +90,7 @@ def write_damaged_go_database(path):
         ("memory.db", write_foreign_database, "another program's database"),
         ("memory.db", cut_short(50_000), "cut short"),
         ("memory.db", cut_short(100), "cut short"),
-        ("memory.db", write_damaged_go_database, "damaged"),
+        ("memory.db", write_damaged_go_database, "damaged.*mms doctor"),
     ],
 )
 def test_a_file_that_is_no_memory_is_refused_and_left_alone(tmp_path, name, make, cause):
