@@ -1,5 +1,6 @@
 """search_nodes: the entities that match some words, with their best observations."""
 
+from contextlib import closing
 from itertools import accumulate, islice
 from operator import sub
 
@@ -25,7 +26,7 @@ from mms.api.shapes import (
 from mms.api.tool import Arguments, Call, Result, Tool
 from mms.errors import Mistake
 from mms.search.decay import Recency
-from mms.search.postings import MOST_TAGS, NO_BOUND, NO_FILTERS, Filters
+from mms.search.postings import MOST_TAGS, NO_BOUND, NO_FILTERS, Filters, Reader
 from mms.search.results import RANKED, Hit, Position, Search
 
 _DEFAULT_LIMIT = 10
@@ -52,21 +53,22 @@ def search_nodes(call: Call, arguments: Arguments) -> Result:
     start = _read_position(cursor, scope) if cursor else Position()
     wanted = min(len(start.shown) + (limit or RANKED), RANKED)
     meaning, pending = call.semantic.consult(call.db, query, wanted) if call.semantic else (None, 0)
-    search = Search(call.db, query, filters, start, Recency(call.now, call.uses.unsaved), meaning)
-
-    result: Result = {"entities": [], "total": search.total, "limit": limit, "hasMore": False}
-    if search.is_total_capped:
-        result["totalCapped"] = True
-    if search.corrections:
-        result["corrections"] = search.corrections
-    if pending:
-        result["semanticPending"] = pending
-    hits, related = _fill(result, search, limit, call.budget - len(cursor or ""))
+    with closing(Reader(call.db, filters)) as reader:
+        search = Search(reader, query, start, Recency(call.now, call.uses.unsaved), meaning)
+        result: Result = {"entities": [], "total": search.total, "limit": limit, "hasMore": False}
+        if search.is_total_capped:
+            result["totalCapped"] = True
+        if search.corrections:
+            result["corrections"] = search.corrections
+        if pending:
+            result["semanticPending"] = pending
+        hits, related = _fill(result, search, limit, call.budget - len(cursor or ""))
+        position = search.position_after(hits)
     if related:
         result["relatedEntities"] = related
     if hits and query and not cursor:
         call.uses.add(hits[0].entity_id, call.now)
-    if position := search.position_after(hits):
+    if position:
         result["hasMore"] = True
         return paging.continued(result, scope, _numbers(position))
     return result

@@ -19,6 +19,9 @@ CREATE TABLE entity_words (
     type_words TEXT NOT NULL
 );
 
+-- For a search with `since` that few observations pass.
+CREATE INDEX observation_by_time ON observation (coalesce(updated_at, created_at));
+
 -- Every word in use, for finding other forms, completions and corrections. A count would
 -- cost a page per word on every write, so each word names one row that holds it instead, and
 -- is looked at again only when that row goes.

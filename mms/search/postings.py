@@ -8,7 +8,8 @@ from typing import NamedTuple
 from pydantic_core import from_json, to_json
 
 from mms.database.ids import LAST_POSITION, POSITION_BITS, observation_range
-from mms.search.rows import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows
+from mms.search.rows import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows, one_of_each
+from mms.search.subset import find_candidates, index_of
 from mms.search.words import tag_word
 
 EXACT_TOTAL = 200  # a read is cut short only when it has met more entities than this
@@ -42,19 +43,26 @@ class Reader:
 
     def __init__(self, db: Connection, filters: Filters) -> None:
         self.db = db
-        self._is_filtered = filters != NO_FILTERS
+        self.is_filtered = filters != NO_FILTERS
         self._values: dict[str, object] = {}
         self._tags = ""  # for FTS5
         self._observation_test = self._entity_test = self._posting_test = ""
-        if self._is_filtered:
+        self._few: list[int] | None = None  # the entities that pass, newest first, if few do
+        self._index = db  # or an index of those few
+        if self.is_filtered:
             self._prepare(filters)
 
+    def close(self) -> None:
+        if self._index is not self.db:
+            self._index.close()
+
     def _prepare(self, filters: Filters) -> None:
+        wanted_types = None
         if filters.entity_type is not None:
             wanted = filters.entity_type.casefold()
             types = self.db.execute("SELECT type FROM type_count WHERE kind = 'entity'")
             same = [type for (type,) in types if type.casefold() == wanted]
-            self._values["types"] = to_json(same).decode()
+            self._values["types"] = wanted_types = to_json(same).decode()
             self._entity_test = " AND e.type IN (SELECT value FROM json_each(:types))"
             self._posting_test = f""" AND EXISTS (SELECT 1 FROM entity AS e
                 WHERE e.id = ({END} - posting.rowid) >> {POSITION_BITS}{self._entity_test})"""
@@ -63,8 +71,9 @@ class Reader:
             self._observation_test = " AND coalesce(o.updated_at, o.created_at) >= :since"
             self._posting_test += f""" AND EXISTS (SELECT 1 FROM observation AS o
                 WHERE o.id = {END} - posting.rowid{self._observation_test})"""
-        for number, word in enumerate(map(tag_word, filters.tags)):
-            self._tags += f' AND "{word}"'
+        tags = list(map(tag_word, filters.tags))
+        self._tags = one_of_each([word] for word in tags)
+        for number, word in enumerate(tags):
             self._values[f"tag{number}"] = f" {word} "
             self._observation_test += f" AND instr(' ' || o.words || ' ', :tag{number})"
         if self._observation_test:
@@ -72,10 +81,15 @@ class Reader:
             self._entity_test += f""" AND ({is_new} EXISTS (
                 SELECT 1 FROM observation AS o WHERE o.id BETWEEN e.id << {POSITION_BITS}
                 AND (e.id << {POSITION_BITS} | {LAST_POSITION}){self._observation_test}))"""
+        if candidates := find_candidates(self.db, self._tags, wanted_types, filters.since):
+            rows = self.passing_observations(candidates.observations)
+            few = {row >> POSITION_BITS for row in rows}.union(self.passing(candidates.entities))
+            self._few = sorted(few, reverse=True)
+            self._index = index_of(self.db, rows, self._few)
 
     def postings(self, match: str, before: int = NO_BOUND) -> Postings:
         """The matches among entities below `before`: all of them, or plenty of the newest."""
-        if self._is_filtered or before != NO_BOUND:
+        if self.is_filtered or before != NO_BOUND:
             return self._read_on(match, before, [])
         rows = matching_rows(self.db, match, 0, END, _ROWS_PER_READ)
         if len(rows) == _ROWS_PER_READ:
@@ -108,13 +122,15 @@ class Reader:
 
     def rows(self, match: str, low: int, high: int, limit: int) -> list[int]:
         """As `matching_rows`, but filtered. The span must hold rows of one kind only."""
-        if not self._is_filtered:
-            return matching_rows(self.db, match, low, high, limit)
+        if not self.is_filtered or self._few is not None:
+            return matching_rows(self._index, match, low, high, limit)
         if low >= TYPE_ROWS:
             test = f"""AND EXISTS (SELECT 1 FROM entity AS e
                 WHERE e.id = ({END} - posting.rowid) % {TYPE_ROWS}{self._entity_test})"""
         else:
-            match, test = f"({match}){self._tags}", self._posting_test
+            test = self._posting_test
+            if self._tags:
+                match = f"({match}) AND {self._tags}"
         values = {"match": match, "low": low, "high": high, "limit": limit, **self._values}
         rows: list[int] = from_json(
             self.db.execute(ROWS_MATCHING.format(test), values).fetchone()[0]
@@ -134,7 +150,7 @@ class Reader:
 
     def passing(self, ids: list[int]) -> list[int]:
         """Those of the entities that pass the filters."""
-        if not self._is_filtered:
+        if not self.is_filtered:
             return ids
         rows = self.db.execute(
             f"""SELECT e.id FROM json_each(:ids)
@@ -145,7 +161,7 @@ class Reader:
 
     def passing_observations(self, rows: list[int]) -> list[int]:
         """Those of the observations that pass the filters, as do their entities."""
-        if not self._is_filtered:
+        if not self.is_filtered:
             return rows
         if self._observation_test:
             rows = [row for row, _, _ in self.observations(rows)]
@@ -154,14 +170,16 @@ class Reader:
 
     def newest_entities(self, before: int, limit: int) -> list[int]:
         """Those that pass the filters, whatever their words."""
+        if self._few is not None:
+            return [id for id in self._few if id < before][:limit]
         if not self._tags:
             statement = f"""SELECT id FROM entity AS e WHERE id < :before{self._entity_test}
                             ORDER BY id DESC LIMIT :limit"""
             rows = self.db.execute(statement, {"before": before, "limit": limit, **self._values})
             return [id for (id,) in rows]
         found: dict[int, None] = {}
-        match, high = self._tags.removeprefix(" AND "), before << POSITION_BITS
-        while len(found) < limit and (tagged := self.rows(match, 0, high, _ROWS_PER_READ)):
+        high = before << POSITION_BITS
+        while len(found) < limit and (tagged := self.rows(self._tags, 0, high, _ROWS_PER_READ)):
             found.update({row >> POSITION_BITS: None for row in tagged})
             high = tagged[-1] & ~LAST_POSITION
         return list(found)[:limit]

@@ -6,13 +6,12 @@ write and use, so a page resumes not from a rank but from the list of entities a
 
 from collections.abc import Iterator
 from operator import attrgetter
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from mms.search.decay import Recency
 from mms.search.evidence import Evidence
 from mms.search.meaning import Meaning
-from mms.search.postings import EXACT_TOTAL, NO_BOUND, NO_FILTERS, Filters, Reader
+from mms.search.postings import EXACT_TOTAL, NO_BOUND, Reader
 from mms.search.query import parse
 from mms.search.ranking import Ranked, Ranker, label_row
 from mms.search.related import Related, related_entities
@@ -41,20 +40,19 @@ class Position(NamedTuple):
 class Search:
     def __init__(
         self,
-        db: Connection,
+        reader: Reader,
         text: str,
-        filters: Filters,
         start: Position,
         recency: Recency,
         meaning: Meaning | None = None,
     ) -> None:
-        self._db = db
+        self._db = reader.db
         self._recency = recency
         self._start = start
         self._last_used: list[int] | None = None
-        self._reader = Reader(db, filters)
-        self._query = parse(db, text)
-        self._is_listing = text in ("", "*") and filters != NO_FILTERS
+        self._reader = reader
+        self._query = parse(reader.db, text)
+        self._is_listing = text in ("", "*") and reader.is_filtered
         self._evidence = Evidence(self._reader, self._query, self._recent)
         self._meaning = meaning
         if meaning:

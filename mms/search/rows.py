@@ -5,7 +5,7 @@ all types, so reading a word's rows downwards meets the names first and the olde
 """
 
 from collections.abc import Iterable, Sequence
-from sqlite3 import Connection
+from sqlite3 import Connection, connect
 
 from pydantic_core import from_json
 
@@ -26,6 +26,14 @@ def matching_rows(db: Connection, match: str, low: int, high: int, limit: int) -
     values = {"match": match, "low": low, "high": high, "limit": limit}
     rows: list[int] = from_json(db.execute(_UNFILTERED, values).fetchone()[0])
     return rows
+
+
+def blank_index(db: Connection) -> Connection:
+    """A database in memory with an empty index, defined as this one's is."""
+    [(definition,)] = db.execute("SELECT sql FROM sqlite_schema WHERE name = 'posting'")
+    blank = connect(":memory:")
+    blank.execute(definition)
+    return blank
 
 
 def one_of_each(groups: Iterable[Sequence[str]]) -> str:

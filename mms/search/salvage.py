@@ -3,12 +3,12 @@
 import sqlite3
 from contextlib import closing
 
+from mms.search.rows import blank_index
+
 
 def reset_postings(db: sqlite3.Connection) -> None:
     """Give FTS5's own tables the rows of a new index. Follow this with `index.rebuild`."""
-    [(definition,)] = db.execute("SELECT sql FROM sqlite_schema WHERE name = 'posting'")
-    with closing(sqlite3.connect(":memory:")) as blank:
-        blank.execute(definition)
+    with closing(blank_index(db)) as blank:
         for table in ("posting_config", "posting_data", "posting_idx"):
             db.execute(f"DELETE FROM {table}")
             for row in blank.execute(f"SELECT * FROM {table}"):

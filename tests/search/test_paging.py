@@ -156,6 +156,50 @@ def test_pages_and_totals_agree_with_reading_everything(memory):
             assert first["total"] == len(expected)
 
 
+@pytest.fixture(scope="module")
+def lightly_changed():
+    """A memory of which each filter passes a few rows, old and new."""
+    memory = Memory()
+    memory.create({"Old pet": ["tea"]}, type="pet")
+    memory.create({f"E{n}": ["tea", "cake"] for n in range(2000)})
+    memory.now += 10 * DAY
+    memory.add("E3", "more tea", tags=["x"])
+    memory.add("E4", "jam", tags=["x"])
+    memory.call("update_observations", entityName="E5", oldContent="tea", newContent="iced tea")
+    memory.call("undo_change", changeId=memory.add("E6", "tea, taken back")["changeId"])
+    memory.create({"Tea pet": []}, type="pet")
+    # An imported file may date an entity's last use and change before its observations.
+    memory.db.execute("UPDATE entity SET used_at = 0, updated_at = 0")
+    with closing(memory.db):
+        yield memory
+
+
+FEW_PASS = [
+    ("tea", {"since": "1d"}, ["E3", "E5", "Tea pet"]),
+    ("cake", {"since": "1d"}, []),
+    ("thing", {"since": "1d"}, ["E3", "E4", "E5"]),
+    ("", {"since": "1d"}, ["E3", "E4", "E5", "Tea pet"]),
+    ("tea", {"entityType": "pet"}, ["Old pet", "Tea pet"]),
+    ("tea", {"entityType": "pet", "since": "1d"}, ["Tea pet"]),
+    ("tea", {"entityType": "thing", "since": "1d"}, ["E3", "E5"]),
+    ("tea", {"entityType": "unheard of"}, []),
+    ("thing", {"tags": ["x"]}, ["E3", "E4"]),
+    ("tea", {"tags": ["x"], "since": "1d"}, ["E3"]),
+]
+
+
+@pytest.mark.parametrize(("query", "filters", "names"), FEW_PASS)
+def test_a_filter_that_few_pass_finds_them_without_testing_every_match(
+    lightly_changed, query, filters, names
+):
+    assert sorted(lightly_changed.all_names(query, limit=1, **filters)) == names
+    steps = []
+    lightly_changed.db.set_progress_handler(lambda: steps.append(1), 1000)
+    assert lightly_changed.search(query, **filters)["total"] == len(names)
+    lightly_changed.db.set_progress_handler(None, 0)
+    assert len(steps) < 20  # one look at each entity's row takes about half of that
+
+
 def test_a_small_budget_shortens_pages(memory):
     memory.budget = 1500
     memory.create({f"E{n}": ["tea " * 50] for n in range(40)})
