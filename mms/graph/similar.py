@@ -81,10 +81,11 @@ def complete_names(db: Connection, typed: str, limit: int) -> list[str]:
 
 
 def _older_variants(db: Connection, id: int, name: str) -> list[int]:
-    """Older entities under a plural, a synonym, a swapped order, or a first name alone."""
+    """Older entities without accents, or under a plural, synonym, other order or first name."""
     key, words = name_key(name), name.split()
     keys = {key.removeprefix("the"), "the" + key} if words[:1] == ["The"] else {"the" + key}
-    if len(key) >= 3 and key[-1].isalpha():
+    keys.add(fold(key))
+    if len(key) >= 3 and key[-1].isalpha() and not name.isupper():  # HTTPS is no plural
         keys |= {key + "s", key.removesuffix("s"), key + "js", key.removesuffix("js")}
     if len(words) == 2:
         keys.add(name_key(words[1] + words[0]))

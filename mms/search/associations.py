@@ -91,6 +91,9 @@ _ENGLISH = """
     config configuration setting
     repo repository
     golang > go
+    csharp c#
+    cpp c++
+    dotnet > net
     ssl tls
     cert certificate
     docs documentation

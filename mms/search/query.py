@@ -9,8 +9,9 @@ from mms.search import vocabulary
 from mms.search.associations import associated, associated_in_run
 from mms.search.english import STOP_WORDS, VAGUE_WORDS, stem
 from mms.search.rows import one_of_each
+from mms.search.stop_words import stop_words_among
 from mms.search.unspaced import all_grams, pieces
-from mms.search.words import Token, fold, name_key, tokens
+from mms.search.words import Token, fold, name_key, stands_alone, tokens
 
 # What a match is worth, beside one on a form of the word that was typed.
 _SYNONYM = 0.8
@@ -22,6 +23,9 @@ _PART = 0.4  # of a compound that is stored whole too
 _COMPLETION = 0.3  # a longer word, when the typed one is stored too
 
 _COMPLETIONS = 6
+# For a prefix, FTS5 merges all the rows before it gives one. For a list of words it does not.
+_LISTED_COMPLETIONS = 2_000
+_SHORT_NUMBER = 2  # digits
 _MOST_GUESSES = 8  # unknown words whose spelling is looked into
 _KEYWORDS = 3  # a query of up to this many words may well hold a fragment
 _LONGEST_NAME = 4  # in words, for finding a name inside a question
@@ -48,7 +52,9 @@ class Query(NamedTuple):
 
 def parse(db: Connection, text: str) -> Query:
     found = tokens(text)
-    telling = [token for token in found if token.word not in STOP_WORDS or _is_acronym(token, text)]
+    words = [token.word for token in found]
+    stop_words = stop_words_among(set(words))
+    telling = [token for token in found if token.word not in stop_words or _is_acronym(token, text)]
     builder = _Builder(db, len(found))
     for token in dict.fromkeys(telling or found):
         if token.unspaced:
@@ -56,12 +62,11 @@ def parse(db: Connection, text: str) -> Query:
         else:
             builder.add_token(token)
     builder.add_phrases(found)
-    words = [token.word for token in found]
     keys = [name_key(text)]
     if len(words) > 1:
         for length in range(min(_LONGEST_NAME, len(words)), 0, -1):
             keys += ["".join(words[i : i + length]) for i in range(len(words) - length + 1)]
-    pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in STOP_WORDS and b not in STOP_WORDS]
+    pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in stop_words and b not in stop_words]
     return Query(text, builder.terms, set(builder.ideas), pairs, keys, builder.corrections)
 
 
@@ -69,7 +74,8 @@ def _is_acronym(token: Token, text: str) -> bool:
     """IT, US and WHO are no stop words, unless everything is in capitals."""
     if len(token.word) == 1 or token.word in ("and", "or") or text.isupper():
         return False
-    return token.word.upper() in text
+    capitals = token.word.upper()
+    return capitals != token.word and stands_alone(capitals, text)
 
 
 class _Builder:
@@ -87,10 +93,17 @@ class _Builder:
         weight = _VAGUE if token.word in VAGUE_WORDS else 1.0
         is_stored = self._add_word(token.word, weight, may_guess=not token.parts)
         has_stored_part = False
+        weight = _PART if is_stored else 1.0
+        # Any date or version may hold a 3, so that of S3 or python3 is no match by itself.
+        numbers = [part for part in token.parts if part.isdigit() and len(part) <= _SHORT_NUMBER]
         for part in token.parts:
-            if part not in STOP_WORDS:
-                weight = _PART if is_stored else 1.0
-                has_stored_part |= self._add_word(part, weight, may_guess=not is_stored)
+            if part not in STOP_WORDS and part not in numbers:
+                may_guess = not is_stored and len(part) > 3  # the th of 14th starts no word
+                has_stored_part |= self._add_word(part, weight, may_guess=may_guess)
+        if numbers:
+            admits = len(numbers) > 1 or token.word[0].isdigit()
+            idea = self._idea("#" + " ".join(numbers))
+            self._add(idea, [[number] for number in dict.fromkeys(numbers)], weight, admits)
         if token.parts and not is_stored:
             idea = self.ideas[stem(token.word)]
             if has_stored_part:
@@ -160,8 +173,8 @@ class _Builder:
         if len(word) < (2 if is_keyword else 3) or word in STOP_WORDS:
             return
         db = self._db
-        loose = vocabulary.completions(db, word)
-        if len(loose) == vocabulary.MOST_LOOSE_WORDS:
+        loose = vocabulary.completions(db, word, _LISTED_COMPLETIONS)
+        if len(loose) == _LISTED_COMPLETIONS:
             self.terms.append(Term(idea, (loose,), f'"{word}"*', weight * _FRAGMENT, True))
             return
         self._guesses += 1

@@ -4,6 +4,7 @@ Every observation gets a rough score from the terms that it and its entity hold.
 read, and scored again with their neighbours, their wording and how lately their entity was used.
 """
 
+import re
 from collections.abc import Collection
 from operator import itemgetter
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from mms.search.evidence import Evidence
 from mms.search.meaning import Meaning
 from mms.search.postings import Reader
 from mms.search.query import Query
+from mms.search.words import stands_alone
 
 # A term counts in full in the observation or its entity's name or type. It loses the first share
 # if it is one observation away, the second too if it is two away, and the third if it is further.
@@ -23,6 +25,7 @@ _WHOLE_NAME = 2.0  # or this, if the query holds all of that name
 _AS_TYPED = 1.15  # for holding the whole query, letter for letter
 _PAIR = 0.1  # for each two of its words side by side
 _MOST_PAIRS = 12
+_QUOTE = 3  # words; a query this long is seldom in a text by chance
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth
 _MEANING = 0.8  # what a cosine of 1 adds, as a share of the best score by words
 
@@ -32,6 +35,7 @@ _NEIGHBOURED = 8  # the observations next to this many of the best are read too
 _ROUGH_ENTITY = 0.45
 _FIRST = 1e6
 _TIE_BREAK = 1e-6
+_WORD = re.compile(r"\w+")
 
 
 class Ranked(NamedTuple):
@@ -62,6 +66,7 @@ class Ranker:
         self._recency = recency
         self._meaning = meaning
         self._phrase = query.text.lower().strip(" ?.!？。")
+        self._is_quotable = len(_WORD.findall(self._phrase)) >= _QUOTE
         self._pairs = query.pairs[:_MOST_PAIRS]
         name_worth = evidence.name_worth
         self._bonus = {id: _NAME * name_worth[mask] for id, mask in evidence.names.items()}
@@ -107,8 +112,9 @@ class Ranker:
                 listed.add(row >> POSITION_BITS)
         for row in rows[:_NEIGHBOURED]:
             id = row >> POSITION_BITS
+            adds_to_name = id in evidence.names and evidence.rows.get(row, 0) & ~labels[id]
             for near in (row - 1, row + 1):
-                if near >> POSITION_BITS == id and (near in rough or id in evidence.names):
+                if near >> POSITION_BITS == id and (near in rough or adds_to_name):
                     chosen.append(near)
         if similar := [row for row in evidence.similar if row >> POSITION_BITS in base]:
             closest: dict[int, int] = {}
@@ -125,7 +131,7 @@ class Ranker:
         worth, held = evidence.worth, evidence.rows.get
         labels, anywhere = evidence.labels.get, evidence.entities.get
         scores: dict[int, list[tuple[float, str]]] = {row >> POSITION_BITS: [] for row in rows}
-        telling = set()
+        telling, quoted = set(), set()
         for row, content, words in observations:
             id = row >> POSITION_BITS
             label = labels(id, 0)
@@ -142,15 +148,17 @@ class Ranker:
                 score += _ENTITY * worth[everything]
             if self._is_in(content):
                 score *= _AS_TYPED
+                if self._is_quotable or len(content) <= len(self._phrase) + 1:
+                    quoted.add(content)
             if own & (own - 1):
                 score *= 1 + _PAIR * sum(map(words.__contains__, self._pairs))
             scores[id].append((score * (1 + len(content) / _LONG_TEXT) ** -0.25, content))
 
-        ranked = self._entities(scores, telling)
+        ranked = self._entities(scores, telling, quoted)
         return self._blend(ranked, observations, self._meaning) if self._meaning else ranked
 
     def _entities(
-        self, scores: dict[int, list[tuple[float, str]]], telling: set[int]
+        self, scores: dict[int, list[tuple[float, str]]], telling: set[int], quoted: set[str]
     ) -> list[Ranked]:
         """Add to their observations' scores what the entities' names and use are worth."""
         worth, labels = self._evidence.worth, self._evidence.labels.get
@@ -159,10 +167,17 @@ class Ranker:
                FROM json_each(?) CROSS JOIN entity AS e ON e.id = value""",
             (str(list(scores)),),
         ).fetchall()
+        # A name that holds only part of the query does not outrank a fact that is quoted.
+        quote_bonus = 0.0
+        if quoted and not any(self._is_in(name) for _, name, *_ in rows):
+            quote_bonus = max(self._bonus.get(id, 0.0) for id in scores)
         ranked = []
         for id, name, type, observation_count, relation_count, used_at, uses in rows:
             bonus, lift = self._bonus.get(id, 0.0), self._recency.lift(id, used_at, uses)
-            found = [((score + bonus) * lift, content) for score, content in scores[id]]
+            found = [
+                ((score + (max(bonus, quote_bonus) if text in quoted else bonus)) * lift, text)
+                for score, text in scores[id]
+            ]
             found.sort(key=itemgetter(0), reverse=True)
             score = found[0][0] if found else 0.0
             if label := labels(id, 0):
@@ -207,17 +222,9 @@ class Ranker:
         return result
 
     def _is_in(self, text: str) -> bool:
-        return self._phrase in (lower := text.lower()) and _stands_alone(self._phrase, lower)
+        return stands_alone(self._phrase, text.lower())
 
 
 def label_row(entity_id: int) -> int:
     """Stands for an entity's name and type among observations. None has this position."""
     return entity_id << POSITION_BITS | LAST_POSITION
-
-
-def _stands_alone(phrase: str, text: str) -> bool:
-    """Whether the text holds the phrase other than inside a longer word."""
-    if not phrase.isascii():
-        return True
-    before, _, after = text.partition(phrase)
-    return not (before[-1:].isalnum() or after[:1].isalnum())

@@ -1,6 +1,7 @@
 """The part of an observation that a result shows."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from mms.search.query import Term
 from mms.search.words import fold
@@ -8,12 +9,13 @@ from mms.search.words import fold
 LONGEST_SNIPPET = 240
 _MARGIN = 40
 _PLACES_PER_WORD = 20
+_MOST_PLACES = 1_000
 
 
 def window(content: str, terms: Iterable[Term]) -> str:
     """The stretch of a long text that holds most of the query."""
     width = LONGEST_SNIPPET - 2
-    places = sorted(_places(content, terms))
+    places = sorted(islice(_places(content, terms), _MOST_PLACES))
     best, first, last = 0.0, 0, 0
     for number, (start, _, _) in enumerate(places):
         inside = [p for p in places[number : number + 40] if p[0] < start + width - _MARGIN]

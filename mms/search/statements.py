@@ -11,6 +11,7 @@ from mms.search.words import HAN, INDIC, simplify
 _NEGATIONS = """
     not no never false cannot cant dont doesnt didnt isnt arent wasnt werent wont wouldnt shouldnt
     couldnt mustnt hasnt havent hadnt without non stopped off
+    nicht kein keine keinen niemals nunca jamais nao не нет никогда ليس لا नहीं
 """
 # Words that change neither what a statement is about nor which way it goes.
 _FILLERS = """
@@ -32,7 +33,7 @@ _OPPOSITES = """
     online / offline,
     accepted accepts approved / rejected rejects,
     included include includes / excluded exclude excludes,
-    passed passes passing succeeded succeeds / failed fails failing,
+    passed pass passes passing succeeded succeeds / failed fail fails failing,
     able / unable,
     compatible / incompatible,
     complete / incomplete,
@@ -42,7 +43,8 @@ _OPPOSITES = """
     resolved / unresolved,
     married / unmarried,
     agrees agree agreed / disagrees disagree disagreed,
-    trusts trusted / distrusts untrusted
+    trusts trusted / distrusts untrusted,
+    좋아한다 좋아함 좋아해요 / 싫어한다 싫어함 싫어해요
 """
 # The same for Japanese and Chinese, whose words must first be cut out of the text.
 _UNSPACED_NEGATIONS = "ない なかった ません 不 没有 沒有 没 沒 未 非対応"
@@ -118,7 +120,11 @@ def compare(first: Statement, second: Statement) -> Verdict | None:
         return None
     if first.words[0] == second.words[0]:
         lead = min(first.lead, second.lead)
-        if first.words[:lead] == second.words[:lead]:
+        opening = first.words[:lead]
+        # A date or "has a" opens facts about anything.
+        if opening == second.words[:lead] and any(
+            _is_topical(word) and not word.isdigit() for word in opening
+        ):
             return Verdict("potential_duplicate", "They start with the same words.")
     if shared * 5 >= len(first.bag) * 4 and shared * 5 >= len(second.bag) * 4:
         return Verdict("potential_duplicate", "They have nearly all their words in common.")

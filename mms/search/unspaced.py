@@ -22,6 +22,8 @@ _FUNCTION_KANA = """
     いつ どこ だれ なに なん なぜ どの どれ どんな どちら どう いくつ いくら っけ たい
     それ これ その この っ は が を に の で と も へ や か な た て だ ね よ る
 """
+# Only those too long to turn up inside other words by chance.
+_FUNCTION_THAI = "อะไร อย่างไร ยังไง ที่ไหน เมื่อไร เมื่อไหร่ เท่าไร เท่าไหร่ ทําไม เป็น ครับ"
 
 _CHARACTER_WEIGHT = 0.25
 _SEAM_WEIGHT = 0.5
@@ -51,7 +53,9 @@ def pieces(run: str) -> Iterator[Piece]:
                 weight = 1.0 if segment[0] == run else _HIRAGANA_WEIGHT
                 yield from _spelled(core[1] if core else "", weight)
         else:
-            yield from _spelled(folded[start:end], 1.0)
+            text = folded[start:end]
+            for word in list(filter(None, _function_thai().split(text))) or [text]:
+                yield from _spelled(word, 1.0)
         if end < len(run):
             yield Piece((folded[end - 1 : end + 1],), _SEAM_WEIGHT, False)
 
@@ -98,6 +102,11 @@ def _segments() -> re.Pattern[str]:
         f"(?P<syllables>[{HAN}\uac00-\ud7a3]+)|(?P<hiragana>[\u3041-\u309f][\u3041-\u309f\u30fc]*)"
         "|[\u30a0-\u30ff]+|[\u0e00-\u17ff]+"
     )
+
+
+@cache
+def _function_thai() -> re.Pattern[str]:
+    return re.compile("|".join(_FUNCTION_THAI.split()))
 
 
 @cache

@@ -9,15 +9,14 @@ from pydantic_core import from_json, to_json
 from mms.search.english import stem
 from mms.search.spelling import edits_between, slips
 
-MOST_LOOSE_WORDS = 64
+_MOST_LOOSE_WORDS = 64
 
 _FORMS = """SELECT word FROM word WHERE word {0} AND stem IS NULL
             UNION ALL SELECT word FROM word WHERE stem {0}"""
-_COMPLETIONS = f"""SELECT word FROM word WHERE word > {{0}} AND word < {{0}} || char(0x10ffff)
-                   LIMIT {MOST_LOOSE_WORDS}"""
+_COMPLETIONS = "SELECT word FROM word WHERE word > {0} AND word < {0} || char(0x10ffff) LIMIT {1}"
 _LOOK_UP = f"""
     SELECT (SELECT group_concat(word, ' ') FROM ({_FORMS.format("= ?1")})),
-           (SELECT group_concat(word, ' ') FROM ({_COMPLETIONS.format("?2")})),
+           (SELECT group_concat(word, ' ') FROM ({_COMPLETIONS.format("?2", _MOST_LOOSE_WORDS)})),
            (SELECT json_group_array(json_array(key, other)) FROM synonym
             WHERE key BETWEEN ?1 AND ?1 || '!')"""
 
@@ -39,14 +38,16 @@ def forms(db: Connection, stems: Iterable[str]) -> list[str]:
     return [word for (word,) in db.execute(statement, (to_json(list(stems)).decode(),))]
 
 
-def completions(db: Connection, start: str) -> list[str]:
+def completions(db: Connection, start: str, limit: int = _MOST_LOOSE_WORDS) -> list[str]:
     """Longer words that start this way, in alphabetical order."""
-    return [word for (word,) in db.execute(_COMPLETIONS.format("?1"), (start,))]
+    return [word for (word,) in db.execute(_COMPLETIONS.format("?1", "?2"), (start, limit))]
 
 
 def shortened(db: Connection, word: str) -> list[str]:
     """The longest stored word that is most of this one: postgres for postgresql."""
-    starts = [word[:length] for length in range(max(5, len(word) * 2 // 3 + 1), len(word))]
+    # Short English words often start unrelated ones. In other scripts, the rest is an ending.
+    shortest = max(5 if word.isascii() else 4, len(word) * 2 // 3 + 1)
+    starts = [word[:length] for length in range(shortest, len(word))]
     return sorted(_stored(db, starts), key=len)[-1:] if starts else []
 
 
@@ -61,7 +62,7 @@ def halves(db: Connection, word: str) -> list[str]:
 def containing(db: Connection, part: str) -> list[str]:
     """Words with this inside them. It reads the whole vocabulary."""
     rows = db.execute(
-        "SELECT word FROM word WHERE instr(word, ?) LIMIT ?", (part, MOST_LOOSE_WORDS)
+        "SELECT word FROM word WHERE instr(word, ?) LIMIT ?", (part, _MOST_LOOSE_WORDS)
     )
     return [word for (word,) in rows]
 

@@ -102,6 +102,17 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else to_hiragana(simplify(text).casefold())
 
 
+def stands_alone(phrase: str, text: str) -> bool:
+    """Whether the text holds the phrase other than inside a longer word."""
+    place = -1
+    while phrase and (place := text.find(phrase, place + 1)) >= 0:
+        end = place + len(phrase)
+        is_inside = text[place - 1 : place].isalnum() or text[end : end + 1].isalnum()
+        if not (is_inside and phrase.isascii()):
+            return True
+    return False
+
+
 def tag_word(tag: str) -> str:
     """The word that marks the rows with this tag. No text yields it."""
     return TAG_MARK + unicodedata.normalize("NFKC", tag).strip().casefold().encode().hex()

@@ -59,6 +59,14 @@ BYSTANDERS = {
         ("يُحِبُّ القَهْوَة", "القهوة"),
         ("वह हिन्दी बोलती है", "हिन्दी"),
         ("Launched 🚀 today", "🚀"),
+        ("Зовут Иван", "Ивана"),
+        ("Uses v1.22", "1.22"),
+        ("Uses 1.22", "v1.22"),
+        ("Due on 14 July", "14th"),
+        ("Writes C#", "csharp"),
+        ("Born in Los Angeles", "los"),
+        ("His son is six", "did the son die?"),
+        ("ทำงานเป็นวิศวกร", "ทำงานอะไร"),
         ("Terraform", "terra"),
         ("Terraform", "terrafrom"),
         ("Is on call", "oncall"),
@@ -105,6 +113,15 @@ def test_finds_the_one_text(memory, stored, query):
         ("Written in C++", "C#"),
         ("Version 31.1", "3.11"),
         ("Has a cat", "dog"),
+        ("Has 3 children", "S3"),
+        ("Written in Go 1.22", "5.2.1"),
+        ("The sky is blue", "what is REDIS?"),
+        ("Vit dans la ville de Lyon", "Quel est le prix de la maison ?"),
+        ("Ist der Chef", "Wie ist das Wetter?"),
+        ("Живёт в Москве", "Какая погода в Париже?"),
+        ("يعيش في القاهرة", "ما هو الطقس في باريس"),
+        ("उसे चाय पसंद है", "मौसम कैसा है"),
+        ("ทำงานเป็นวิศวกร", "วันนี้อากาศเป็นอย่างไร"),
         ("カキを買う", "カギ"),
         ("वह कल आया", "काल"),
         ("大学で学ぶ", "量子力学"),
@@ -235,3 +252,10 @@ def test_name_keys():
         "काल",
     ]
     assert len(set(filter(None, map(name_key, different)))) == len(different)
+
+
+@pytest.mark.parametrize("count", [100, 2_100])
+def test_a_prefix_reaches_all_its_words(memory, count):
+    words = ["qx" + "".join("bcdfghjklm"[int(d)] for d in f"{n:04}") for n in range(count)]
+    memory.create({"First": words[:1], "Most": [" ".join(words[1:-1])], "Last": words[-1:]})
+    assert sorted(memory.names("qx")) == ["First", "Last", "Most"]

@@ -17,6 +17,7 @@ from mms.times import DAY
         ("Reads machine code daily", "Daily code for a machine", "machine code"),
         ("Knows Java", "Knows JavaScript", "java"),
         ("Knows JavaScript", "Knows Java", "JavaScript"),
+        ("JavaScript, and also Java", "Has two Javas", "java"),
         ("Drinks tea", "Leads a team", "tea"),
         ("Writes js", "Writes JavaScript", "js"),
         ("Keeps bees", "Keeps bees" + " and so on" * 300, "bees"),
@@ -53,6 +54,20 @@ def test_an_exact_name_then_a_name_then_the_rest(memory):
     assert memory.names("heron")[:3] == ["heron", "Heron", "Heron Notes"]
 
 
+@pytest.mark.parametrize("query", ["src/billing/tax.py", "Calls Billing"])
+def test_a_quoted_fact_outranks_a_name_that_holds_part_of_it(memory, query):
+    memory.create({"Rates": ["In src/billing/tax.py", "Calls Billing"]})
+    memory.create({"Billing": ["In src/billing/main.py", "Calls the bank"]})
+    assert memory.names(query) == ["Rates", "Billing"]
+
+
+def test_a_name_that_holds_the_quote_outranks_the_fact(memory):
+    memory.create(
+        {"Card payment gateway notes": [], "Card": [], "Shop": ["A card payment gateway"]}
+    )
+    assert memory.names("card payment gateway")[0] == "Card payment gateway notes"
+
+
 def test_an_exact_alias_is_first(memory):
     memory.create({"Robert": [], "Bob Bob": ["bob"]})
     memory.call("update_entities", name="Robert", aliases=["Bob"])
@@ -71,6 +86,11 @@ def test_an_entity_found_by_name_shows_its_facts(memory):
     memory.create({"Ash": ["Drinks tea", "Cycles"], "Bare": []})
     assert memory.snippets("Ash") == ["Drinks tea", "Cycles"]
     assert memory.search("Bare")["entities"][0]["snippets"] == []
+
+
+def test_a_fact_is_not_put_first_for_lying_next_to_a_mention_of_the_name(memory):
+    memory.create({"Ash": ["Drinks green tea", "Cycles", "Signs letters as Ash"]})
+    assert memory.snippets("Ash") == ["Signs letters as Ash", "Drinks green tea", "Cycles"]
 
 
 @pytest.mark.parametrize("padding", ["lorem ipsum ", "ｶﾞｷﾞ", "e\u0301ß "])
