@@ -30,7 +30,10 @@ def create_entities(editor: Editor, drafts: Sequence[tuple[str, str, list[Fact]]
         name: Created(Entity(id, name, type), True, facts)
         for id, (name, (type, facts)) in zip(ids, fresh.items(), strict=True)
     }
-    return [created.pop(draft[0], None) or _add_to_holder(editor, *draft) for draft in drafts]
+    return [
+        created.pop(name) if name in created else _add_to_holder(editor, name, type, facts)
+        for name, type, facts in drafts
+    ]
 
 
 def _add_to_holder(editor: Editor, name: str, type: str, facts: list[Fact]) -> Created:
