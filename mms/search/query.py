@@ -75,7 +75,7 @@ def _is_acronym(token: Token, text: str) -> bool:
     if len(token.word) == 1 or token.word in ("and", "or") or text.isupper():
         return False
     capitals = token.word.upper()
-    return capitals != token.word and stands_alone(capitals, text)
+    return capitals in text and capitals != token.word and stands_alone(capitals, text)
 
 
 class _Builder:

@@ -222,7 +222,7 @@ class Ranker:
         return result
 
     def _is_in(self, text: str) -> bool:
-        return stands_alone(self._phrase, text.lower())
+        return self._phrase in (lower := text.lower()) and stands_alone(self._phrase, lower)
 
 
 def label_row(entity_id: int) -> int:

@@ -39,12 +39,11 @@ def stop_words_among(words: Set[str]) -> Set[str]:
     """One word in Latin letters may be English too (die, son), so it takes two of a language."""
     found = words & STOP_WORDS
     for language in _languages():
-        shared = words & language
-        if len(shared - STOP_WORDS) > 1 or not all(map(str.isascii, shared)):
+        if (shared := words & language) and (len(shared) > 1 or not min(shared).isascii()):
             found |= shared
     return found
 
 
 @cache
 def _languages() -> list[frozenset[str]]:
-    return [frozenset(fold(paragraph).split()) for paragraph in _LISTS.split("\n\n")]
+    return [frozenset(fold(text).split()) - STOP_WORDS for text in _LISTS.split("\n\n")]
