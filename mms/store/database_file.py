@@ -15,9 +15,11 @@ from mms.errors import StorageError
 from mms.search import index
 from mms.store import copies
 from mms.store.backing import Backing
-from mms.store.faults import Locked, explained
+from mms.store.faults import Locked, explained, why_unwritable
+from mms.store.folding import AfterWrites, fold_log
 from mms.store.inspecting import connect_untouched, inspect
 from mms.store.locks import BRIEF_SECONDS, has_waited_enough, locked
+from mms.store.overwrites import changed_after_log, is_given_up, take_up
 from mms.store.paths import make_private_folder
 from mms.store.publishing import companions, copy_database, dated_name
 
@@ -29,6 +31,8 @@ class _Connections:
 
     def __init__(self, path: Path, read_only: bool, lock_wait: float) -> None:
         self.idle_readers: list[sqlite3.Connection] = []
+        self._path = path
+        self._file = path.stat()
         self.main = connect_untouched(path) if read_only else connect(path, lock_wait=lock_wait)
         try:
             if not read_only:
@@ -37,28 +41,54 @@ class _Connections:
                 with transaction(self.main):
                     index.ensure_current(self.main)
             self.main.execute(f"PRAGMA busy_timeout = {min(BRIEF_SECONDS, lock_wait) * 1000:.0f}")
-            files = [path] if read_only else [path, *companions(path)[:2]]
+            log_files = companions(path)[:2]
+            files = [path, *(filter(os.path.exists, log_files) if read_only else log_files)]
             self._identities = {str(file): file.stat() for file in files}
+            if not os.path.samestat(self._file, self._identities[str(path)]):
+                raise StorageError(f"{path} was replaced as it was being opened. Try again.")
+            self._file = self._identities[str(path)]
+            # Closing a descriptor drops the process's locks on its file, but a log has none.
+            self._log = os.open(log_files[0], os.O_RDONLY) if log_files[0] in files else None
         except BaseException:
             self.main.close()
             raise
 
-    def displaced_file(self) -> str | None:
-        return next(filterfalse(self._is_in_place, self._identities), None)
+    def is_disturbed(self) -> bool:
+        """Whether a file is no longer in its place, or the database seems overwritten."""
+        found = []
+        for file in self._identities:
+            if (status := self._status_in_place(file)) is None:
+                return True
+            found.append(status)
+        now, earlier = found[0], self._file
+        if (now.st_mtime_ns, now.st_size) != (earlier.st_mtime_ns, earlier.st_size):
+            if found[1:] and changed_after_log(*found[:2]) and not why_unwritable(self._path):
+                return True
+            self._file = now
+        return False
 
-    def _is_in_place(self, file: str) -> bool:
+    def displaced_file(self) -> str | None:
+        return next(filterfalse(self._status_in_place, self._identities), None)
+
+    def is_given_up(self) -> bool:
+        return self._log is not None and is_given_up(self._file, os.fstat(self._log))
+
+    def _status_in_place(self, file: str) -> os.stat_result | None:
         try:
-            return os.path.samestat(os.stat(file), self._identities[file])
+            status = os.stat(file)
         except (FileNotFoundError, NotADirectoryError):
-            return False
+            return None
+        return status if os.path.samestat(status, self._identities[file]) else None
 
     def unlink_log(self) -> None:
         """A log goes by name, so a file put in this one's place would come to share it."""
         _, *log_files = self._identities
-        for file in filter(self._is_in_place, log_files):
+        for file in filter(self._status_in_place, log_files):
             os.unlink(file)
 
     def close(self) -> None:
+        if self._log is not None:
+            os.close(self._log)
         # The last to close folds the log into the file, which a read-only connection cannot do.
         for db in (*self.idle_readers, self.main):
             db.close()
@@ -86,6 +116,7 @@ class DatabaseFile(Backing):
         self._turn = threading.Condition()
         self._transactions = 0
         self._mishap = ""
+        self._after_writes = AfterWrites(self._fold_log)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -102,18 +133,22 @@ class DatabaseFile(Backing):
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        with explained(self.path), self._connected() as connections, ExitStack() as stack:
-            started = time.monotonic()
-            # SQLite's own wait cannot be cut short, so it is taken in brief turns.
-            while True:
+        started = time.monotonic()
+        # SQLite's own wait cannot be cut short, so it is taken in brief turns.
+        while True:
+            with explained(self.path), self._connected() as connections, ExitStack() as stack:
+                stack.callback(self._after_writes.note_write)
                 try:
                     stack.enter_context(transaction(connections.main))
-                    break
                 except sqlite3.OperationalError as error:
                     is_busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
                     if not is_busy or has_waited_enough(started, self._lock_wait, self.stopping):
                         raise
-            yield connections.main
+                    continue
+                # Whoever held the lock before may have given this file up.
+                if not (connections.is_given_up() and connections.displaced_file()):
+                    yield connections.main
+                    return
 
     def notices(self, db: sqlite3.Connection) -> list[str]:
         return [*copies.notices(db, self._named), *filter(None, [self._mishap])]
@@ -122,15 +157,26 @@ class DatabaseFile(Backing):
         return copies.copies(db, self.path, self._named)
 
     def close(self) -> None:
+        self._after_writes.close()
         if self._connections is None:
             return
         try:
             with explained(self.path):
-                if file := self._connections.displaced_file():
+                file = self._connections.displaced_file()
+                if file and not self._connections.is_given_up():
                     self._rescue(self._connections, file)
         finally:
             self._connections.close()
             self._connections = None
+
+    def _fold_log(self) -> bool:
+        try:
+            with self._turn:
+                if self._connections is None or self._connections.displaced_file():
+                    return True
+        except OSError:
+            return False
+        return fold_log(self.path)
 
     @contextmanager
     def _connected(self) -> Iterator[_Connections]:
@@ -145,14 +191,18 @@ class DatabaseFile(Backing):
                 self._turn.notify_all()
 
     def _current_connections(self) -> _Connections:
-        while self._connections and (file := self._connections.displaced_file()):
+        while self._connections and self._connections.is_disturbed():
             if self._transactions:
                 self._turn.wait()
                 continue
-            self._rescue(self._connections, file)
+            is_overwritten = self._follow_overwrite(self._connections)
+            if not is_overwritten:
+                if not (file := self._connections.displaced_file()):
+                    break
+                self._rescue(self._connections, file)
             self._connections.close()
             self._connections = None
-            if self._mishap:
+            if not is_overwritten:
                 raise StorageError(f"{self._mishap} This call did nothing.")
         if self._connections is None:
             if self._make_ready:
@@ -162,6 +212,22 @@ class DatabaseFile(Backing):
                 raise StorageError(f"{self._mishap} Put it back, or `mms restore` that copy.")
             self._connections = _Connections(self.path, self.read_only, self._lock_wait)
         return self._connections
+
+    def _follow_overwrite(self, connections: _Connections) -> bool:
+        """Whether the file was overwritten, and a process has put a new one in its place."""
+        if connections.displaced_file() and not connections.is_given_up():
+            return False
+        with locked(self.path, self._lock_wait, self.stopping):
+            if not connections.displaced_file() and not take_up(self.path, self._lock_wait):
+                raise StorageError(
+                    f"{self.path} was overwritten while in use, and holds no whole memory of this "
+                    "mms. Let the copying finish, or use `mms restore`."
+                )
+        if not connections.is_given_up():
+            return False
+        self._mishap = f"{self.path} was overwritten or touched while in use, and was read anew."
+        log.warning("%s", self._mishap)
+        return True
 
     def _rescue(self, connections: _Connections, file: str) -> None:
         """Save what only our open handles can still reach. If that fails, they stay open."""

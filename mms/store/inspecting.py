@@ -50,11 +50,16 @@ def connect_untouched(path: Path) -> sqlite3.Connection:
         return connect(path, read_only=True)  # any other would fold the log in as it closed
     if why_unwritable(path):
         # Reading in WAL mode starts by making a log, unless SQLite is told that none can exist.
-        uri = f"{path.as_uri()}?mode=ro&immutable=1"
-        return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+        return connect_without_log(path)
     db = connect(path)
     db.execute("PRAGMA query_only = ON")
     return db
+
+
+def connect_without_log(path: Path) -> sqlite3.Connection:
+    """Reads the file alone, and takes no locks."""
+    uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
+    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
 
 
 def can_be_shared(path: Path) -> bool:

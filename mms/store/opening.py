@@ -5,13 +5,15 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import partial
 
+from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.errors import StorageError
 from mms.search import index
 from mms.store.backing import Backing
 from mms.store.database_file import DatabaseFile
 from mms.store.faults import explained, require_writable
 from mms.store.inspecting import can_be_shared, connect_untouched, inspect
-from mms.store.locks import lock_file
+from mms.store.locks import lock_file, locked
+from mms.store.overwrites import is_overwritten, take_up
 from mms.store.paths import Location, MemoryOptions, locate
 from mms.store.preparing import make_ready
 from mms.store.store import Store, open_store
@@ -38,6 +40,9 @@ def open_backing(options: MemoryOptions, *, create: bool = True) -> Iterator[Bac
     if not location.holds_memory() and (options.read_only or not create):
         raise StorageError(f"There is no memory at {location.path} ({location.why}).")
     with explained(location.path):
+        if not location.is_live_jsonl and is_overwritten(location.path):
+            with locked(location.path, LOCK_WAIT_SECONDS):
+                take_up(location.path, LOCK_WAIT_SECONDS)
         backing = _choose_backing(location, options.read_only)
     with closing(backing):
         if _is_quick(location):

@@ -56,9 +56,11 @@ def _sync(path: Path, flags: int) -> None:
 
 
 @contextmanager
-def published_database(path: Path, *, holding_lock: bool = False) -> Iterator[sqlite3.Connection]:
+def published_database(
+    path: Path, *, holding_lock: bool = False, keep_mode: bool = False
+) -> Iterator[sqlite3.Connection]:
     """As `published`, for a database that nobody has open."""
-    with published(path, holding_lock=holding_lock) as draft:
+    with published(path, holding_lock=holding_lock, keep_mode=keep_mode) as draft:
         with closing(connect(draft)) as db:
             # A draft that fails is thrown away, and one that succeeds is synced once.
             db.execute("PRAGMA locking_mode = EXCLUSIVE")

@@ -8,9 +8,11 @@ from pathlib import Path
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, use_wal
 from mms.store import copies
 from mms.store.faults import Damaged, explained
+from mms.store.folding import fold_log
 from mms.store.inspecting import inspect
 from mms.store.locks import locked
 from mms.store.migrating import held_from_go
+from mms.store.overwrites import take_up
 from mms.store.paths import make_private_folder
 from mms.store.publishing import (
     companions,
@@ -28,6 +30,7 @@ def replace_database(path: Path, contents: sqlite3.Connection) -> Path | None:
     with explained(path):
         make_private_folder(path.parent)
         with locked(path, LOCK_WAIT_SECONDS):
+            take_up(path, LOCK_WAIT_SECONDS)
             try:
                 with explained(path):
                     kept = _replace_in_place(path, contents)
@@ -61,6 +64,7 @@ def _replace_in_place(path: Path, contents: sqlite3.Connection) -> Path | None:
     with closing(connect(path)) as db:
         use_wal(db)  # in which the former contents can be read under our own lock
         overwrite(db, path, contents, with_writers_kept_out)
+        fold_log(path)
     return kept
 
 
