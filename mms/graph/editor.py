@@ -96,18 +96,6 @@ class Editor:
 
     # Entities
 
-    def add_entity(
-        self, name: str, type: str, created_at: int | None = None, activity: Activity | None = None
-    ) -> int:
-        """Returns the new id. The dates are now, unless a file supplies them."""
-        self._tallies.last_entity_id += 1
-        entity_id = self._tallies.last_entity_id
-        born = self.now if created_at is None else created_at
-        self.put_entity(
-            entity_id, EntityRow(name, type, born, activity or Activity(born, born, 1), 0)
-        )
-        return entity_id
-
     def put_entity(self, entity_id: int, row: EntityRow, merged_into: int | None = None) -> None:
         self.db.execute(
             "INSERT INTO entity VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?)",
@@ -255,12 +243,9 @@ class Editor:
 
     # Relations
 
-    def add_relation(
-        self, from_id: int, to_id: int, type: str, created_at: int | None = None
-    ) -> bool:
+    def add_relation(self, from_id: int, to_id: int, type: str) -> bool:
         """Returns whether it was new."""
-        born = self.now if created_at is None else created_at
-        relation = Relation(self._tallies.last_relation_id + 1, from_id, to_id, type, born)
+        relation = Relation(self._tallies.last_relation_id + 1, from_id, to_id, type, self.now)
         is_new = self.put_relation(relation)
         self._tallies.last_relation_id += is_new
         return is_new
@@ -291,7 +276,7 @@ class Editor:
     # Many at once, for a file's worth
 
     def add_entities(self, entities: Sequence[NewEntity]) -> range:
-        """As `add_entity` and `add_observations`, with no text twice in an entity. Returns ids."""
+        """Each with its observations, among which no text may come twice. Returns the new ids."""
         first_id = self._tallies.last_entity_id + 1
         ids = range(first_id, first_id + len(entities))
         rows = []
@@ -318,7 +303,7 @@ class Editor:
         return ids
 
     def add_relations(self, relations: Sequence[tuple[int, int, str, int]]) -> int:
-        """As `add_relation`. Returns how many were new."""
+        """As `add_relation`, each with its date. Returns how many were new."""
         self._flush()  # the counts change in the rows, so no entity may be open
         last_id = self._tallies.last_relation_id
         self.db.executemany(

@@ -12,6 +12,7 @@ from mms.errors import Mistake, StorageError
 from mms.formats.dumping import graph_records
 from mms.graph import integrity
 from mms.graph.editor import Editor
+from mms.graph.records import Activity
 from mms.search import checking
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
 from mms.store.opening import open_backing
@@ -164,7 +165,7 @@ def test_a_write_never_overwrites_an_edit_made_meanwhile(file):
     with open_backing(options(file, **LIVE)) as backing:
         with pytest.raises(StorageError, match="Another program changed"), backing.writing() as db:  # noqa: PT012
             editor = Editor(db, tool="test", now=0)
-            editor.add_entity("Refused", "x")
+            editor.add_entities([("Refused", "x", 0, Activity(0, 0, 0), [])])
             editor.finish()
             write(file, entity_line("By hand"))
         with backing.reading() as db:

@@ -147,11 +147,12 @@ def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, fr
         for name in free_names[:2]:
             updated = data.draw(_MOMENT)
             activity = Activity(updated, updated, 0)
-            ids.append(editor.add_entity(name, data.draw(_NAME), data.draw(_MOMENT), activity))
+            new = (name, data.draw(_NAME), data.draw(_MOMENT), activity, [])
+            ids += editor.add_entities([new])
             editor.add_observations(ids[-1], data.draw(st.lists(_FACT, max_size=3)))
         for alias in free_names[2:]:
             editor.add_alias(data.draw(st.sampled_from(ids)), alias)
-        editor.add_relation(*ids, data.draw(_NAME), data.draw(_MOMENT))
+        editor.add_relations([(*ids, data.draw(_NAME), data.draw(_MOMENT))])
         editor.finish()
         before = list(graph_records(db))
 
