@@ -17,6 +17,7 @@ from mms.graph import reads
 from mms.graph.editor import Editor
 from mms.store import copies, migrating
 from mms.store.faults import Damaged, explained, require_writable
+from mms.store.folding import fold_log
 from mms.store.inspecting import connect_untouched, inspect
 from mms.store.locks import locked
 from mms.store.migrating import Outcome
@@ -205,6 +206,7 @@ def _note_copy(location: Location, copy: Path, role: str) -> None:
             require_writable(location.path)
             with closing(connect(location.path, lock_wait=_NOTE_WAIT_SECONDS)) as db:
                 copies.remember(db, copy, role)
+            fold_log(location.path)
 
 
 def _kept(path: Path | None) -> str:

@@ -66,6 +66,19 @@ async def test_a_plain_copy_of_an_idle_memory_is_complete(path, tmp_path):
     assert names(tmp_path / "copy.db") == {"One"}
 
 
+async def test_no_command_leaves_a_log_for_an_idle_server(path, tmp_path, backup):
+    async with serve(path):
+        for command in (
+            lambda: transfers.back_up(options(path), tmp_path / "copy.db", force=False),
+            lambda: transfers.export_to_file(options(path), "jsonl", tmp_path / "copy.jsonl"),
+            lambda: transfers.import_file(options(path), backup, dry_run=False, keep_history=True),
+            lambda: transfers.restore(options(path), tmp_path / "copy.db"),
+            lambda: purge_database(path),
+        ):
+            command()
+            assert os.path.getsize(f"{path}-wal") == 0
+
+
 @pytest.mark.parametrize("flags", [(), ("-p",)])
 def test_servers_go_on_with_a_file_copied_over_theirs(path, backup, flags):
     with Process(path) as first, Process(path) as second, Process(path) as silent:
