@@ -146,7 +146,8 @@ def links(
 
 def _ids_after(entity_id: int, after: int) -> tuple[int, int]:
     first, last = observation_range(entity_id)
-    return max(first, after + 1), last
+    # Both numbers may come from a cursor that someone made up.
+    return min(max(first, after + 1), END), min(last, END)
 
 
 def _observation(row: tuple[Any, ...]) -> Observation:

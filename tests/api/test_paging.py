@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 
@@ -143,6 +144,18 @@ async def test_a_cursor_fits_only_its_own_call(local):
     ):
         with pytest.raises(Mistake, match="cursor doesn't belong"):
             await call
+
+
+async def test_a_made_up_cursor_meets_no_bug(local):
+    await local.create_entities(entities=[entity("A", "a fact")])
+    for stage, *rest in itertools.product((0, 1), *[(0, 1, 2**40, 2**63 - 1)] * 2):
+        for tool, scope, arguments in (
+            (local.read_graph, "full", {"mode": "full"}),
+            (local.open_nodes, ["A"], {"names": ["A"]}),
+            (local.open_nodes, ["A"], {"names": ["A"], "details": True}),
+        ):
+            cursor = paging.continued({}, scope, (stage, *rest))["nextCursor"]
+            assert "nextCursor" not in await tool(**arguments, cursor=cursor)
 
 
 @given(st.lists(st.integers(0, 2**63 - 1), min_size=1, max_size=4), st.text(), st.text())
