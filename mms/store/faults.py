@@ -10,6 +10,8 @@ from pathlib import Path
 from mms.errors import StorageError
 
 _NO_ROOM = "the disk is full, or a quota or file size limit was reached"
+# Damage that leaves the pages well formed has no error code of its own.
+_SIGNS_OF_DAMAGE = ("Could not decode to UTF-8", "unsupported file format", "no such column")
 
 
 class Damaged(StorageError):
@@ -34,6 +36,11 @@ def explained(path: Path) -> Iterator[None]:
         if explanation := _explain(error, path):
             raise explanation from error
         raise
+    except UnicodeDecodeError as error:
+        # SQLite's message quotes the damaged bytes, and Python then fails to decode the message.
+        if error.object.startswith(b"malformed database schema"):
+            raise Damaged(path) from error
+        raise
 
 
 def _explain(error: sqlite3.Error | OSError, path: Path) -> StorageError | None:
@@ -45,6 +52,8 @@ def _explain(error: sqlite3.Error | OSError, path: Path) -> StorageError | None:
         is_refusal = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
         return (is_refusal and _refusal(path)) or StorageError(f"{path}: {error.strerror}.")
 
+    if str(error).startswith(_SIGNS_OF_DAMAGE):
+        return Damaged(path)
     code = getattr(error, "sqlite_errorcode", 0)
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE):
         return StorageError(f"Cannot write {path}: {_NO_ROOM}.")

@@ -36,7 +36,7 @@ def kind_of(db: sqlite3.Connection, path: Path) -> Kind:
     if path.stat().st_size % page_size and not any(map(os.path.getsize, _logs(path))):
         raise Damaged(path)
     if not application and all(
-        columns <= {row[1] for row in db.execute(f"PRAGMA table_info({table})")}
+        columns <= {row[1] for row in db.execute(f"PRAGMA table_info({table})").fetchall()}
         for table, columns in _GO_COLUMNS.items()
     ):
         return "go"

@@ -77,6 +77,15 @@ def cut_short(bytes_lost):
     return write_cut_database
 
 
+def with_bytes_changed(old, new):
+    def write_changed_database(path):
+        data = write_go_database(path).read_bytes()
+        assert old in data
+        path.write_bytes(data.replace(old, new))
+
+    return write_changed_database
+
+
 def write_damaged_go_database(path):
     good = write_go_database(path).read_bytes()
     path.write_bytes(good[:4096] + b"x" * 4096 + good[8192:])
@@ -91,6 +100,8 @@ def write_damaged_go_database(path):
         ("memory.db", cut_short(50_000), "cut short"),
         ("memory.db", cut_short(100), "cut short"),
         ("memory.db", write_damaged_go_database, "damaged.*mms doctor"),
+        ("memory.db", with_bytes_changed(b"TABLE metadata", b"TA\xffLE metadata"), "damaged"),
+        ("memory.db", with_bytes_changed(b"access_count", b"access\xffcount"), "damaged"),
     ],
 )
 def test_a_file_that_is_no_memory_is_refused_and_left_alone(tmp_path, name, make, cause):
@@ -107,6 +118,14 @@ def test_a_file_that_is_no_memory_is_refused_and_left_alone(tmp_path, name, make
         with pytest.raises(StorageError, match=f"{name} .*{cause}"):
             attempt()
         assert contents_of(tmp_path) == before
+
+
+def test_a_damaged_column_name_is_called_damage(tmp_path):
+    graph(write(tmp_path / "memory.json", entity_line("Mira")))
+    path = tmp_path / "memory.db"
+    path.write_bytes(path.read_bytes().replace(b"use_count", b"use_cXunt"))
+    with pytest.raises(StorageError, match="damaged"):
+        graph(path)
 
 
 @both_storages
