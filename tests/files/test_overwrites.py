@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -188,3 +189,21 @@ def test_false_alarms_among_busy_writers_lose_nothing(path):
     assert names(path) == written
     assert_sound(path)
     assert not list(path.parent.glob("*rescued*"))
+
+
+def test_a_write_that_waited_out_a_false_alarm_goes_to_the_new_file(path, monkeypatch):
+    with Process(path) as server:
+        server.call("create_entities", entities=[entity("Before")])
+        wait_until_idle(path)
+        path.chmod(0o640)  # alarms a process that starts, but not one that knows the file
+        sent = []
+
+        def write_meanwhile(_):
+            sent.append(server.send("create_entities", entities=[entity("Meanwhile")]))
+            time.sleep(0.1)
+
+        monkeypatch.setattr(overwrites, "time", SimpleNamespace(sleep=write_meanwhile))
+        graph(path)
+        server.result(*sent)
+    assert names(path) == {"Before", "Meanwhile"}
+    assert path.stat().st_mode & 0o777 == 0o640
