@@ -195,6 +195,7 @@ def test_a_write_that_waited_out_a_false_alarm_goes_to_the_new_file(path, monkey
     with Process(path) as server:
         server.call("create_entities", entities=[entity("Before")])
         wait_until_idle(path)
+        server.call("read_graph")
         path.chmod(0o640)  # alarms a process that starts, but not one that knows the file
         sent = []
 
