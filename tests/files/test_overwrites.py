@@ -46,6 +46,8 @@ def wait_until_idle(path):
     while os.path.getsize(f"{path}-wal"):
         assert time.monotonic() < deadline
         time.sleep(0.01)
+    with closing(sqlite3.connect(path)) as db:
+        db.execute("BEGIN IMMEDIATE")  # a log that is being cut shows its size before its date
     time.sleep(0.03)  # file times move in ticks
 
 
