@@ -3,11 +3,15 @@
 import sqlite3
 from collections.abc import Generator
 
+from mms.database.ids import observation_range
 from mms.formats.records import Details, EntityRecord, Record, RelationRecord, SynonymRecord
 from mms.graph import reads
 from mms.graph.records import Entity
 from mms.search.synonyms import built_in_pairs, list_synonyms
 
+_CONTENTS = """
+    SELECT content, created_at != ? OR coalesce(updated_at, source, confidence, tags) IS NOT NULL
+    FROM observation WHERE id BETWEEN ? AND ? ORDER BY id"""
 _RELATIONS = """
     SELECT origin.name, target.name, relation.type, relation.created_at FROM relation
     CROSS JOIN entity AS origin ON origin.id = from_id
@@ -25,14 +29,16 @@ def graph_records(db: sqlite3.Connection) -> Generator[Record, None, None]:
 
 def entity_record(db: sqlite3.Connection, entity: Entity) -> EntityRecord:
     created_at, activity = reads.dates(db, entity.id)
-    details = {
-        fact.content: Details(*fact[1:5], tuple(fact.tags))
-        for _, fact in reads.observations(db, entity.id)
-    }
+    rows = db.execute(_CONTENTS, (created_at, *observation_range(entity.id))).fetchall()
+    details = {}
+    if any(has_details for _, has_details in rows):
+        details = {
+            fact.content: Details(*fact[1:5], tuple(fact.tags))
+            for _, fact in reads.observations(db, entity.id)
+        }
+    contents = [content for content, _ in rows]
     aliases = [alias.name for alias in reads.aliases(db, entity.id)]
-    return EntityRecord(
-        entity.name, entity.type, list(details), details, aliases, created_at, *activity
-    )
+    return EntityRecord(entity.name, entity.type, contents, details, aliases, created_at, *activity)
 
 
 def relation_record(db: sqlite3.Connection, relation_id: int) -> RelationRecord | None:

@@ -14,7 +14,7 @@ from mms.database.ids import POSITION_BITS
 from mms.formats.dumping import entity_record, relation_record, synonym_records
 from mms.formats.exports import jsonl_line
 from mms.formats.loading import Former, Loader
-from mms.formats.records import EntityRecord, OtherRecord, Record, RelationRecord
+from mms.formats.records import Details, EntityRecord, OtherRecord, Record, RelationRecord
 from mms.formats.report import Report
 from mms.graph import names, reads, retention, writes
 from mms.graph.editor import Editor
@@ -205,9 +205,9 @@ def _render(
     details = dict(record.details)
     for original in originals:
         if isinstance(original, EntityRecord):
-            for content in details.keys() & original.details.keys():
-                kept = original.details[content].unused
-                details[content] = details[content]._replace(unused=kept)
+            for content in original.details.keys() & record.observations:
+                stored = details.get(content, Details(record.created_at))
+                details[content] = stored._replace(unused=original.details[content].unused)
     return jsonl_line(record._replace(details=details, unused=unused)).encode()
 
 
