@@ -65,4 +65,5 @@ DETECT_CONFLICTS = Tool(
         "duplicateEntities": optional(list_of(STRINGS)),
         **paging.CONTINUED,
     },
+    is_look_up=lambda given: bool(given.get("entityName")),
 )

@@ -27,6 +27,7 @@ from mms.graph.records import Entity
 # The pages go through the names twice, so that a hub's relations never hold back a fact.
 _ENTITIES, _RELATIONS = range(2)
 _SUGGESTIONS_PER_PAGE = 10
+_FEW_NAMES = 10
 
 
 def open_nodes(call: Call, arguments: Arguments) -> Result:
@@ -38,6 +39,18 @@ def open_nodes(call: Call, arguments: Arguments) -> Result:
 def open_named(
     call: Call, wanted: Sequence[str], details: bool = False, cursor: str | None = None
 ) -> Result:
+    begun: list[int] = []
+    result = _fill_page(call, wanted, details, cursor, begun)
+    # Only now, since a read that is interrupted may be run again.
+    for entity_id in begun:
+        call.uses.add(entity_id, call.now)
+    return result
+
+
+def _fill_page(
+    call: Call, wanted: Sequence[str], details: bool, cursor: str | None, begun: list[int]
+) -> Result:
+    """Adds to `begun` the entities that start on this page."""
     stage, start, after = paging.resume(cursor, wanted, (_ENTITIES, 0, 0))
     result: Result = {"entities": [], "relations": []}
     page = Page(call.budget, result)
@@ -56,6 +69,8 @@ def open_named(
                 stopped = None if _put_missing(call, page, result, name) else 0
             elif places[entity.id] == place:
                 stopped = _put_opened(call, page, result, entity, after, details)
+                if not after and stopped != 0:
+                    begun.append(entity.id)
             if stopped is not None:
                 return paging.continued(result, wanted, (_ENTITIES, place, stopped))
             after = 0
@@ -82,12 +97,8 @@ def _put_opened(
     db, entities = call.db, result["entities"]
     shown = begin_entity(entity, reads.aliases(db, entity.id), after)
     if details:
-        stopped = put_entity_in_detail(db, page, entities, shown, entity.id, after)
-    else:
-        stopped = put_entity(page, entities, shown, reads.contents(db, entity.id, after), after)
-    if not after and stopped != 0:
-        call.uses.add(entity.id, call.now)
-    return stopped
+        return put_entity_in_detail(db, page, entities, shown, entity.id, after)
+    return put_entity(page, entities, shown, reads.contents(db, entity.id, after), after)
 
 
 def _put_missing(call: Call, page: Page, result: Result, name: str) -> bool:
@@ -121,4 +132,5 @@ OPEN_NODES = Tool(
         "suggestions": optional(map_of(STRINGS)),
         **paging.CONTINUED,
     },
+    is_look_up=lambda given: isinstance(it := given.get("names"), list) and len(it) <= _FEW_NAMES,
 )

@@ -142,10 +142,13 @@ class Caller:
             name,
             client and client[:_CLIENT_CHARACTERS],
         )
-        return self._line.write(job) if tool.writes else self._line.read(job)
+        if tool.writes:
+            return self._line.write(job)
+        return self._line.glance(job) if tool.is_look_up(arguments) else self._line.read(job)
 
     def read_resource(self, uri: str) -> Awaitable[bytes]:
-        return self._read(lambda call: to_json(resources.read(call, uri)))
+        job = self._job(lambda call: to_json(resources.read(call, uri)))
+        return self._line.read(job) if uri in resources.VIEWS else self._line.glance(job)
 
     def get_prompt(self, name: str, arguments: Mapping[str, str]) -> Awaitable[str]:
         prompt = PROMPTS[name]

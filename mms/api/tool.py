@@ -24,7 +24,7 @@ _PROBLEMS_SHOWN = 5
 
 
 class Call(NamedTuple):
-    """One call, on a store's thread and inside its transaction."""
+    """One call, inside its transaction."""
 
     db: sqlite3.Connection
     now: int
@@ -58,7 +58,9 @@ class Tool:
         effect: Literal["reads", "adds", "alters"],
         arguments: Fields,
         result: Fields,
+        is_look_up: Callable[[Mapping[str, Any]], bool] = lambda given: False,
     ) -> None:
+        """`is_look_up` tells from unchecked arguments that a read is likely to be very quick."""
         self.name = run.__name__
         self.run = run
         self.title = title
@@ -67,6 +69,7 @@ class Tool:
         self.writes = effect != "reads"
         self.arguments = arguments
         self.result = result
+        self.is_look_up = is_look_up
 
     def validate(self, given: Mapping[str, Any]) -> Arguments:
         try:

@@ -13,6 +13,10 @@ from mms.version import VERSION
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+# A large call makes many objects and few cycles. Python's 700 would look them over many times.
+_OBJECTS_PER_COLLECTION = 20_000
+# A small call waits this long for a busy thread each time it comes back from SQLite or a socket.
+_THREAD_TURN_SECONDS = 0.0002
 
 
 def main() -> int:
@@ -54,6 +58,8 @@ def _run(invocation: Invocation) -> int:
     function = getattr(importlib.import_module(f"mms.cli.{module}"), name)
     gc.freeze()
     gc.enable()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    sys.setswitchinterval(_THREAD_TURN_SECONDS)
     return function(settings, *operands) or 0
 
 

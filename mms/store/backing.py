@@ -31,6 +31,10 @@ class Backing(Protocol):
     def reading(self) -> AbstractContextManager[sqlite3.Connection]:
         """One snapshot, on a read-only connection. Several threads may be reading at once."""
 
+    def glancing(self) -> AbstractContextManager[sqlite3.Connection]:
+        """As `reading`, for trio's thread: it raises BlockingIOError rather than wait."""
+        raise BlockingIOError
+
     def writing(self) -> AbstractContextManager[sqlite3.Connection]:
         """One write transaction: on disk if the block ends well, and otherwise rolled back."""
 

@@ -31,6 +31,7 @@ class _Connections:
 
     def __init__(self, path: Path, read_only: bool, lock_wait: float) -> None:
         self.idle_readers: list[sqlite3.Connection] = []
+        self.glancer: sqlite3.Connection | None = None
         self._path = path
         self._file = path.stat()
         self.main = connect_untouched(path) if read_only else connect(path, lock_wait=lock_wait)
@@ -90,7 +91,7 @@ class _Connections:
         if self._log is not None:
             os.close(self._log)
         # The last to close folds the log into the file, which a read-only connection cannot do.
-        for db in (*self.idle_readers, self.main):
+        for db in filter(None, (*self.idle_readers, self.glancer, self.main)):
             db.close()
 
 
@@ -130,6 +131,21 @@ class DatabaseFile(Backing):
                     yield db
             finally:
                 connections.idle_readers.append(db)
+
+    @contextmanager
+    def glancing(self) -> Iterator[sqlite3.Connection]:
+        if not self._turn.acquire(blocking=False):
+            raise BlockingIOError
+        try:
+            connections = self._connections
+            if connections is None or connections.is_disturbed():
+                raise BlockingIOError
+            if connections.glancer is None:
+                connections.glancer = connect(self.path, read_only=True, lock_wait=0)
+            with transaction(connections.glancer, write=False) as db:
+                yield db
+        finally:
+            self._turn.release()
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:

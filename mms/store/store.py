@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ import trio
 
 from mms.errors import StorageError
 from mms.store.backing import Backing
-from mms.store.workers import Job, run_read, run_writes
+from mms.store.workers import Job, run_read, run_writes, try_glance
 
 T = TypeVar("T")
 
@@ -48,7 +48,7 @@ class Store:
         self._token = trio.lowlevel.current_trio_token()
 
     def line(self) -> "Line":
-        return Line(self._start)
+        return Line(self._start, self._try_glance)
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
         return self.line().read(work)
@@ -68,6 +68,9 @@ class Store:
                 self._send_write.send_nowait(job)
             except trio.WouldBlock:
                 self._refuse(job, "Too many writes are waiting. Nothing was written; try again.")
+
+    def _try_glance(self, job: Job[Any]) -> bool:
+        return not self._closed and try_glance(self.backing, job)
 
     def _refuse(self, job: Job[Any], reason: str) -> None:
         job.error = StorageError(reason)
@@ -116,6 +119,11 @@ async def _in_thread(loop: Callable[[], None], name: str) -> None:
     await trio.to_thread.run_sync(loop, thread_name=name)
 
 
+async def _finished(job: Job[T]) -> T:
+    job.finish()
+    return await job
+
+
 class Line:
     """One client's jobs, which take effect in the order given.
 
@@ -123,14 +131,29 @@ class Line:
     kind overtakes the other.
     """
 
-    def __init__(self, start: Callable[[Job[Any]], None]) -> None:
+    def __init__(
+        self, start: Callable[[Job[Any]], None], try_glance: Callable[[Job[Any]], bool]
+    ) -> None:
         self._start = start
+        self._try_glance = try_glance
         self._waiting: deque[Job[Any]] = deque()
         self._running = 0
         self._writing = False
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
         return self._join(Job(work, False, self._on_done))
+
+    def glance(self, work: Callable[[sqlite3.Connection], T]) -> Awaitable[T]:
+        """As `read`, for a look-up that takes less time than handing it to a thread would.
+
+        It is tried for a moment on trio's thread, and may then be run again from the start.
+        """
+        job = Job(work, False, self._on_done)
+        if self._running or not self._try_glance(job):
+            return self._join(job)
+        # It counts as running until it is awaited, so that a batch cannot hold trio's thread.
+        self._running, self._writing = 1, False
+        return _finished(job)
 
     def write(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
         return self._join(Job(work, True, self._on_done))

@@ -1,6 +1,7 @@
 """Jobs, and what the writer and reader threads do with them."""
 
 import sqlite3
+import time
 import traceback
 from collections.abc import Callable, Generator
 from typing import Any, Generic, TypeVar
@@ -14,6 +15,8 @@ T = TypeVar("T")
 
 # SQLite asks whether a read is still wanted after this many steps: about once a millisecond.
 _STEPS_PER_CHECK = 50_000
+_STEPS_PER_GLANCE_CHECK = 250
+_GLANCE_SECONDS = 0.002
 
 
 class Job(Generic[T]):
@@ -75,6 +78,21 @@ def run_read(backing: Backing, job: Job[Any]) -> None:
                 db.set_progress_handler(None, 0)
     except Exception as error:
         job.fail(error)
+
+
+def try_glance(backing: Backing, job: Job[Any]) -> bool:
+    """Run a read here and now. If it would wait, runs long or fails, it is left for a reader."""
+    deadline = time.perf_counter() + _GLANCE_SECONDS
+    try:
+        with backing.glancing() as db:
+            db.set_progress_handler(lambda: time.perf_counter() > deadline, _STEPS_PER_GLANCE_CHECK)
+            try:
+                job.result = job.work(db)
+            finally:
+                db.set_progress_handler(None, 0)
+    except Exception:
+        return False
+    return True
 
 
 def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:

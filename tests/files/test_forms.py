@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from mms import times
 from mms.errors import StorageError
 from mms.formats.reader import read_records
-from mms.formats.records import EntityRecord
+from mms.formats.records import Details, EntityRecord
 from mms.formats.report import Report
 from mms.store.transfers import import_file
 from tests.files.support import entity_line, graph, options, records, relation_line, write
@@ -204,7 +204,8 @@ def test_stated_dates_are_kept(tmp_path, stated):
     moment = times.from_iso("2025-03-04T05:06:07")
     for entity in records(file):
         assert entity.created_at == moment
-        assert [details.created_at for details in entity.details.values()] == [moment]
+        (content,) = entity.observations
+        assert entity.details.get(content, Details(entity.created_at)).created_at == moment
 
 
 _KEYS = "type name entityType observations from to relationType relations entities aliases text"

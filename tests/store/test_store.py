@@ -100,6 +100,27 @@ async def test_a_failed_read_does_not_pin_its_snapshot(store):
     assert kept.value.args == ((0,),)
 
 
+def thread_after(steps):
+    def work(db):
+        db.execute(ENDLESS.replace("FROM n)", f"FROM n LIMIT {steps})")).fetchall()
+        return threading.current_thread() is threading.main_thread()
+
+    return work
+
+
+async def test_a_glance_runs_in_place_unless_it_is_slow_or_must_wait_its_turn(store, monkeypatch):
+    line = store.line()
+    assert await line.glance(thread_after(1_000_000)) is False
+    monkeypatch.setattr("mms.store.workers._GLANCE_SECONDS", 60)
+    first, second = line.glance(thread_after(1)), line.glance(thread_after(1))
+    assert (await first, await second) == (True, False)
+    line.write(insert(1))
+    assert await line.glance(numbers) == [1]
+    glanced, written = line.glance(numbers), line.write(insert(2))
+    assert (await glanced, await written) == ([1], 2)
+    assert await outcome(line.glance(insert(3))) in (StorageError, sqlite3.OperationalError)
+
+
 async def test_a_reader_cannot_write(store):
     assert await outcome(store.read(insert(1))) in (StorageError, sqlite3.OperationalError)
     assert await store.read(numbers) == []
