@@ -48,7 +48,8 @@ def fill(process, data):
 
 def test_every_line_is_answered_before_the_exit(tmp_path):
     writes = [create("Ada", f"fact {number}", id=number) for number in range(1, 51)]
-    data = lines(initialize(), b"{", b"\xff", b"", b"[" * 5000, listen(ADA, id="open"), *writes)
+    too_deep = b"[" * 5000 + b"]" * 5000
+    data = lines(initialize(), b"{", b"\xff", b"", too_deep, listen(ADA, id="open"), *writes)
     with running(tmp_path) as process:
         output, log = process.communicate(data + encode(call("open_nodes", 51, names=["Ada"])))
     assert (process.returncode, b"Traceback" in log) == (0, False)
