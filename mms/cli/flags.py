@@ -15,7 +15,6 @@ from mms.cli.values import (
     whole_number,
 )
 
-
 class Flag(NamedTuple):
     name: str
     # What the help calls the flag's value. A switch takes none.
@@ -29,10 +28,8 @@ class Flag(NamedTuple):
     def field(self) -> str:
         return self.name.replace("-", "_")
 
-
 def _switch(name: str, meaning: str, short: str = "", variable: str = "") -> Flag:
     return Flag(name, "", meaning, boolean, short, variable)
-
 
 MEMORY = Flag(
     "memory",
@@ -56,7 +53,7 @@ WHICH_MEMORY = (
     _switch("auto-migrate", "keep a JSONL file as the live store; make no database from it"),
 )
 SEMANTIC = (
-    _switch("semantic", "search by meaning too; needs the semantic extra", "", "MMS_SEMANTIC"),
+    _switch("semantic", "also search by meaning, with the semantic extra", "", "MMS_SEMANTIC"),
     Flag("semantic-model", "MODEL", "the model's name on Hugging Face, or its folder"),
 )
 HISTORY_DAYS = Flag(
