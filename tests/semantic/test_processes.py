@@ -49,6 +49,9 @@ def hub_requests(model_files, monkeypatch, tmp_path):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             requests.append(self.path)
+            if self.path.startswith("/private/"):
+                self.send_error(403)
+                return
             file = files.get(self.path.partition("/resolve/")[2].partition("/")[2])
             etag = hashlib.sha256(self.path.encode()).hexdigest()
             self.send_response(200 if file else 404)
@@ -84,6 +87,12 @@ def test_the_model_is_downloaded_once(path, hub_requests):
         assert search_when_ready(server, "violin") == ["Plays the cello"]
     assert hub_requests == []
     assert server.popen.returncode == 0
+
+
+@pytest.mark.usefixtures("hub_requests")
+def test_a_refused_download_is_not_blamed_on_the_connection(path):
+    result = run("doctor", "--semantic", "--semantic-model", "private/model", "--memory", str(path))
+    assert "403 Forbidden" in " ".join(result.stdout.split())
 
 
 @pytest.mark.usefixtures("model_files")

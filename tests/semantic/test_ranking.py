@@ -124,6 +124,17 @@ async def test_every_match_by_meaning_can_be_paged_to(memory):
     assert (whole["total"], len(whole["entities"]), "totalCapped" in whole) == (71, 71, False)
 
 
+async def test_one_entity_with_many_close_facts_hides_no_other(memory):
+    await memory.create({"Kennel": [f"Bred labrador litter {n}" for n in range(250)]})
+    await memory.create({"Ash": ["Has a beagle puppy"]})
+    await memory.embed()
+    for limit in (1, 10):
+        pages = await memory.pages("search_nodes", query="labrador", limit=limit)
+        names = [entity["name"] for page in pages for entity in page["entities"]]
+        assert sorted(names) == ["Ash", "Dana Whitfield", "Kennel"]
+    assert (pages[0]["total"], "totalCapped" in pages[0]) == (3, False)
+
+
 async def test_odd_text_is_embedded(memory):
     odd = ["\x00", "🦒" * 500, "a " * 5000, "[SEP] [MASK]", "\u200b\u200b", "東京に住んでいる"]
     await memory.create({"\u200b?": odd})

@@ -1,6 +1,7 @@
 """Finding a model's files: in a folder, in Hugging Face's cache, or else on Hugging Face."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,12 +75,13 @@ def _cached(name: str) -> ModelFiles | None:
 
 def _download(name: str) -> ModelFiles:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
-    tokenizer = hf_hub_download(name, _TOKENIZER)
-    for candidate in _WEIGHTS:
-        try:
-            return ModelFiles(name, Path(tokenizer), Path(hf_hub_download(name, candidate)))
-        except RemoteEntryNotFoundError:
-            continue
+    try:
+        tokenizer = Path(hf_hub_download(name, _TOKENIZER))
+        for candidate in _WEIGHTS:
+            with suppress(RemoteEntryNotFoundError):
+                return ModelFiles(name, tokenizer, Path(hf_hub_download(name, candidate)))
+    except LocalEntryNotFoundError as error:  # it blames the connection, even for a refusal
+        raise OSError(f"the download failed: {error.__cause__ or error}") from None
     raise FileNotFoundError(_NEEDS)

@@ -53,9 +53,11 @@ class QueryMeaning:
         is_capped = False
         for ids in sketches.candidates(self._query, _LEAST_SIMILARITY, count):
             entities = {id >> POSITION_BITS for id in close}
-            if len(entities) > self._wanted or len(close) > _ROWS_PER_ENTITY * self._wanted:
+            if len(entities) > self._wanted:
                 is_capped = True
                 break
+            if len(close) > _ROWS_PER_ENTITY * self._wanted:  # only other entities are lacking
+                ids = ids[~np.isin(ids >> POSITION_BITS, list(entities))]
             found = self.similarities(passing(ids.tolist()))
             matches = {id: cosine for id, cosine in found.items() if cosine >= _LEAST_SIMILARITY}
             close |= matches
