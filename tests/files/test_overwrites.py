@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import sqlite3
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -53,7 +54,7 @@ def wait_until_idle(path):
 
 def copy(source, target, *flags):
     """In another process, since closing a database's file here would drop our locks."""
-    assert os.spawnlp(os.P_WAIT, "cp", "cp", *flags, source, target) == 0
+    subprocess.run(["cp", *flags, source, target], check=True)
 
 
 def assert_sound(path):
