@@ -1,7 +1,9 @@
 """open_nodes: whole entities by name, with their relations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from mms import limits
 from mms.api import forms, paging
 from mms.api.entity_pages import (
     ENTITY_IN_FULL,
@@ -112,6 +114,15 @@ def _put_missing(call: Call, page: Page, result: Result, name: str) -> bool:
     return True
 
 
+def _has_few_short_names(given: Mapping[str, Any]) -> bool:
+    wanted = given.get("names")
+    return (
+        isinstance(wanted, list)
+        and len(wanted) <= _FEW_NAMES
+        and all(isinstance(name, str) and len(name) <= limits.NAME_CHARACTERS for name in wanted)
+    )
+
+
 OPEN_NODES = Tool(
     open_nodes,
     title="Open entities",
@@ -132,5 +143,5 @@ OPEN_NODES = Tool(
         "suggestions": optional(map_of(STRINGS)),
         **paging.CONTINUED,
     },
-    is_look_up=lambda given: isinstance(it := given.get("names"), list) and len(it) <= _FEW_NAMES,
+    is_look_up=_has_few_short_names,
 )

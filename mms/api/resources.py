@@ -5,6 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from mms import limits
 from mms.api import overview
 from mms.api.opening import open_named
 from mms.api.paging import cut_to_fit
@@ -68,6 +69,10 @@ VIEWS = {
 }
 ENTITY_TEMPLATE = _ENTITY_PREFIX + "{name}"
 ENTITY = Resource("entity", "Entity", "One entity, with its observations and relations.")
+
+
+def is_look_up(uri: str) -> bool:
+    return uri not in VIEWS and len(uri) <= limits.NAME_CHARACTERS
 
 
 def read(call: Call, uri: str) -> Result:

@@ -148,7 +148,7 @@ class Caller:
 
     def read_resource(self, uri: str) -> Awaitable[bytes]:
         job = self._job(lambda call: to_json(resources.read(call, uri)))
-        return self._line.read(job) if uri in resources.VIEWS else self._line.glance(job)
+        return self._line.glance(job) if resources.is_look_up(uri) else self._line.read(job)
 
     def get_prompt(self, name: str, arguments: Mapping[str, str]) -> Awaitable[str]:
         prompt = PROMPTS[name]

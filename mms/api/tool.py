@@ -60,7 +60,10 @@ class Tool:
         result: Fields,
         is_look_up: Callable[[Mapping[str, Any]], bool] = lambda given: False,
     ) -> None:
-        """`is_look_up` tells from unchecked arguments that a read is likely to be very quick."""
+        """`is_look_up` tells from unchecked arguments that a read is likely to be very quick.
+
+        Only SQL can be interrupted, so it must rule out whatever would keep Python busy for long.
+        """
         self.name = run.__name__
         self.run = run
         self.title = title

@@ -119,11 +119,6 @@ async def _in_thread(loop: Callable[[], None], name: str) -> None:
     await trio.to_thread.run_sync(loop, thread_name=name)
 
 
-async def _finished(job: Job[T]) -> T:
-    job.finish()
-    return await job
-
-
 class Line:
     """One client's jobs, which take effect in the order given.
 
@@ -139,6 +134,7 @@ class Line:
         self._waiting: deque[Job[Any]] = deque()
         self._running = 0
         self._writing = False
+        self._has_glanced = False
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
         return self._join(Job(work, False, self._on_done))
@@ -149,14 +145,19 @@ class Line:
         It is tried for a moment on trio's thread, and may then be run again from the start.
         """
         job = Job(work, False, self._on_done)
-        if self._running or not self._try_glance(job):
+        if self._running or self._has_glanced or not self._try_glance(job):
             return self._join(job)
-        # It counts as running until it is awaited, so that a batch cannot hold trio's thread.
-        self._running, self._writing = 1, False
-        return _finished(job)
+        # No other until this is awaited, so that a batch cannot hold trio's thread.
+        self._has_glanced = True
+        return self._hand_over(job.result)
 
     def write(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
         return self._join(Job(work, True, self._on_done))
+
+    async def _hand_over(self, result: T) -> T:
+        self._has_glanced = False
+        await trio.lowlevel.checkpoint()
+        return result
 
     def _join(self, job: Job[T]) -> Job[T]:
         self._waiting.append(job)

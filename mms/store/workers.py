@@ -43,8 +43,7 @@ class Job(Generic[T]):
         return self._abandoned
 
     def fail(self, error: Exception) -> None:
-        # A half-read cursor kept alive by the traceback would pin its connection's snapshot.
-        traceback.clear_frames(error.__traceback__)
+        _drop_cursors(error)
         self.error = error
 
     def finish(self) -> None:
@@ -68,14 +67,7 @@ def run_read(backing: Backing, job: Job[Any]) -> None:
         return
     try:
         with backing.reading() as db:
-            db.set_progress_handler(job.is_abandoned, _STEPS_PER_CHECK)
-            try:
-                job.result = job.work(db)
-            except Exception as error:
-                job.fail(error)  # before another thread can be lent this connection
-                raise
-            finally:
-                db.set_progress_handler(None, 0)
+            _run_until(job.is_abandoned, _STEPS_PER_CHECK, db, job)
     except Exception as error:
         job.fail(error)
 
@@ -85,14 +77,26 @@ def try_glance(backing: Backing, job: Job[Any]) -> bool:
     deadline = time.perf_counter() + _GLANCE_SECONDS
     try:
         with backing.glancing() as db:
-            db.set_progress_handler(lambda: time.perf_counter() > deadline, _STEPS_PER_GLANCE_CHECK)
-            try:
-                job.result = job.work(db)
-            finally:
-                db.set_progress_handler(None, 0)
+            _run_until(lambda: time.perf_counter() > deadline, _STEPS_PER_GLANCE_CHECK, db, job)
     except Exception:
         return False
     return True
+
+
+def _run_until(stop: Callable[[], bool], steps: int, db: sqlite3.Connection, job: Job[Any]) -> None:
+    db.set_progress_handler(stop, steps)
+    try:
+        job.result = job.work(db)
+    except Exception as error:
+        _drop_cursors(error)  # before another job can be lent this connection
+        raise
+    finally:
+        db.set_progress_handler(None, 0)
+
+
+def _drop_cursors(error: Exception) -> None:
+    """A half-read cursor kept alive by the traceback would pin its connection's snapshot."""
+    traceback.clear_frames(error.__traceback__)
 
 
 def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:

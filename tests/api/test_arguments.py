@@ -133,3 +133,13 @@ def test_since(since, moment):
 def test_an_unclear_since_is_refused(since):
     with pytest.raises(Mistake, match="Give a date"):
         read_since(since, 0)
+
+
+async def test_a_very_long_name_is_not_looked_up_on_trios_thread(local, monkeypatch):
+    glanced = []
+    monkeypatch.setattr("mms.store.store.try_glance", lambda *_: glanced.append(name))
+    for name in "Ada", "Ada" * 1_000:
+        assert (await local.open_nodes(names=[name]))["notFound"] == [name]
+        with pytest.raises(Mistake, match="No entity"):
+            await local.service.connect().read_resource(f"memory://entities/{name}")
+    assert glanced == ["Ada", "Ada"]

@@ -1,6 +1,5 @@
 """The writer and reader threads, on their good days and their bad ones."""
 
-import sqlite3
 import threading
 
 import pytest
@@ -9,6 +8,7 @@ import trio
 from mms.errors import Mistake, StorageError
 from mms.store.opening import open_memory
 from mms.store.paths import MemoryOptions
+from mms.store.store import Line
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 
@@ -79,24 +79,34 @@ async def test_a_write_that_has_begun_ends_whole_and_one_that_has_not_is_dropped
 
 
 async def test_a_cancelled_read_is_interrupted(store):
+    began = threading.Event()
+
+    def endless(db):
+        began.set()
+        db.execute(ENDLESS).fetchall()
+
     line = store.line()
-    with trio.move_on_after(0.02):
-        await line.read(lambda db: db.execute(ENDLESS).fetchall())
+    running = line.read(endless)
+    await trio.to_thread.run_sync(began.wait)
+    with trio.move_on_after(0):
+        await running
     assert await line.write(insert(1)) == 1
 
 
-async def test_a_failed_read_does_not_pin_its_snapshot(store):
+@pytest.mark.parametrize("read", [Line.read, Line.glance])
+async def test_a_failed_read_does_not_pin_its_snapshot(store, read):
     for n in range(3):
         await store.write(insert(n))
 
     def fail_halfway(db):
         rows = db.execute("SELECT n FROM t")
-        raise Mistake(next(rows))
+        mistake = Mistake(next(rows))
+        raise mistake  # its traceback leads back here, so only a collection would free the rows
 
     with pytest.raises(Mistake) as kept:
-        await store.read(fail_halfway)
+        await read(store.line(), fail_halfway)
     await store.write(insert(3))
-    assert await store.read(numbers) == [0, 1, 2, 3]
+    assert await read(store.line(), numbers) == [0, 1, 2, 3]
     assert kept.value.args == ((0,),)
 
 
@@ -118,11 +128,19 @@ async def test_a_glance_runs_in_place_unless_it_is_slow_or_must_wait_its_turn(st
     assert await line.glance(numbers) == [1]
     glanced, written = line.glance(numbers), line.write(insert(2))
     assert (await glanced, await written) == ([1], 2)
-    assert await outcome(line.glance(insert(3))) in (StorageError, sqlite3.OperationalError)
+    assert await outcome(line.glance(insert(3))) is StorageError
+
+
+async def test_a_glance_that_nobody_awaits_holds_up_nothing(store, monkeypatch):
+    monkeypatch.setattr("mms.store.workers._GLANCE_SECONDS", 60)
+    line = store.line()
+    line.glance(numbers).close()
+    with trio.fail_after(20):
+        assert await line.write(insert(1)) == 1
 
 
 async def test_a_reader_cannot_write(store):
-    assert await outcome(store.read(insert(1))) in (StorageError, sqlite3.OperationalError)
+    assert await outcome(store.read(insert(1))) is StorageError
     assert await store.read(numbers) == []
 
 
