@@ -1,6 +1,7 @@
 """A scenario is a few checked calls that leave the graph as it was; servers take turns at it."""
 
 import random
+import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -45,6 +46,7 @@ class Contestant:
         session = self.session
         rng = random.Random(f"{session.graph.seed} {scenario.name} {self.rounds}")
         started = time.perf_counter()
+        session.begin(scenario.name)  # or the last scenario's figure would take the blame
         try:
             session.wake()
             scenario.run(session, Round(rng, first=not self.rounds))
@@ -54,7 +56,7 @@ class Contestant:
             self.problem = f"failed: {error}"
         except WrongAnswer as error:
             self.problem = f"wrong: {error}"
-        except (LookupError, TypeError) as error:
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
             self.problem = f"wrong: the reply has another shape ({error!r})"
         self.spent += time.perf_counter() - started
         if not self.rounds:
@@ -73,11 +75,19 @@ class Contestant:
             if not (self.problem and operation == session.operation):
                 yield blank._replace(operation=operation).of(seconds, sizes)
         if self.problem:
-            waited = session.patience if self.problem == TIMED_OUT else 0
-            yield blank._replace(problem=self.problem, median=waited)
+            yield blank._replace(problem=self.problem, median=self._least_median())
             return
         for operation, peak in session.command_peaks.items():
             yield blank._replace(operation=operation + ", peak memory", unit="bytes").of([peak])
+
+    def _least_median(self) -> float:
+        """What a time-out shows: one sample of at least that long, among any that came before."""
+        session = self.session
+        if self.problem != TIMED_OUT or not session.patience:
+            return 0
+        earlier = session.samples.get(session.operation, [])
+        kept = earlier[self._warm_up.get(session.operation, 0) :]
+        return statistics.median([session.patience, *(seconds for seconds, _ in kept)])
 
 
 def measure(scenario: Scenario, sessions: Sequence[Session], budget: float) -> Iterator[Figure]:

@@ -43,7 +43,7 @@ class Session:
         self.server, self.stores, self.graph = server, stores, stores.graph
         self.folder, self.timeout = folder, timeout
         self.operation = ""  # the one last begun, which takes the blame for a problem
-        self.patience = timeout  # how long that one was given
+        self.patience = 0.0  # how long that one was given, or 0 while nothing is being timed
         self.samples: dict[str, list[tuple[float, int]]] = defaultdict(list)
         self.command_peaks: dict[str, int] = {}
         self.pid = self.port = self._peak = 0
@@ -124,26 +124,32 @@ class Session:
                 continue  # a server need not have resources
         return frozenset(offers)
 
-    def begin(self, operation: str, patience: float | None = None) -> None:
-        self.operation, self.patience = operation, patience or self.timeout
+    def begin(self, operation: str, patience: float = 0) -> None:
+        self.operation, self.patience = operation, patience
+
+    def _begin_timed(self, operation: str) -> Client:
+        self.begin(operation)
+        client = self.client  # a start that times out says nothing of this operation's speed
+        self.patience = self.timeout
+        return client
 
     def record(self, operation: str, seconds: float, reply_bytes: int = 0) -> None:
         self.samples[operation].append((seconds, reply_bytes))
+        self.patience = 0
 
     def call(self, tool: str, arguments: Mapping[str, Any], operation: str = "") -> Any:
         """A timed call. `operation` is its name in the results, by default the tool's."""
-        self.begin(operation or tool)
-        reply = self.client.call(tool, arguments)
+        reply = self._begin_timed(operation or tool).call(tool, arguments)
         self.record(self.operation, reply.seconds, reply.size)
         return reply.data
 
     def pages(self, tool: str, arguments: Mapping[str, Any], operation: str) -> list[Any]:
         """Follows the cursors to the end, and times all the pages as one."""
-        self.begin(operation)
+        client = self._begin_timed(operation)
         pages: list[Any] = []
         seconds, size = 0.0, 0
         while True:
-            reply = self.client.call(tool, arguments)
+            reply = client.call(tool, arguments)
             pages.append(page := reply.data)
             seconds, size = seconds + reply.seconds, size + reply.size
             if not (isinstance(page, dict) and "nextCursor" in page):
@@ -154,8 +160,7 @@ class Session:
             arguments = {**arguments, "cursor": page["nextCursor"]}
 
     def read(self, uri: str, operation: str = "") -> Any:
-        self.begin(operation or uri)
-        reply = self.client.request("resources/read", {"uri": uri})
+        reply = self._begin_timed(operation or uri).request("resources/read", {"uri": uri})
         self.record(self.operation, reply.seconds, reply.size)
         return reply.data
 

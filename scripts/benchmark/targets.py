@@ -9,7 +9,7 @@ from scripts.benchmark.reads import ALL_CONFLICTS, CONFLICTS, HUB, SPAWN, SUMMAR
 from scripts.benchmark.results import Results
 from scripts.benchmark.run import EVERYDAY_MEMORY
 from scripts.benchmark.servers import GO, HTTP, MMS, NO_HISTORY, OAUTH, OFFICIAL
-from scripts.benchmark.writes import BULK, SMALL_WRITES
+from scripts.benchmark.writes import BULK, SMALL_WRITES, TO_HUGE
 
 WRITE_LEADS = {100: 1, 1_000: 5, 10_000: 40, 100_000: 300}
 SEARCH_LEADS = {100: 1, 1_000: 3, 10_000: 15, 100_000: 50}
@@ -61,7 +61,11 @@ def _leads(results: Results, size: int, peer: str, operations: Iterable[str]) ->
 
 def _against_official(results: Results) -> Iterator[Target]:
     for what, operations, leads in (
-        ("Each small write, and `open_nodes`,", (*SMALL_WRITES, "open_nodes"), WRITE_LEADS),
+        (
+            "Each small write, and `open_nodes`,",
+            (*SMALL_WRITES, TO_HUGE, "open_nodes"),
+            WRITE_LEADS,
+        ),
         ("`search_nodes`", ("search_nodes",), SEARCH_LEADS),
     ):
         for size, lead in leads.items():

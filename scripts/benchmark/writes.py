@@ -6,6 +6,7 @@ from scripts.benchmark.session import Session, expect
 
 BULK_ENTITIES = 1_000
 BULK = f"create_entities, {BULK_ENTITIES:,} at once"
+TO_HUGE = "add_observations, to the huge entity"
 SMALL_WRITES = (
     "create_entities",
     "delete_entities",
@@ -56,7 +57,7 @@ def relations(session: Session, round: Round) -> None:
 def huge_observations(session: Session, round: Round) -> None:
     name, facts = session.graph.huge["name"], [session.graph.language.sentence(round.rng)]
     addition = {"observations": [{"entityName": name, "contents": facts}]}
-    reply = session.call("add_observations", addition, "add_observations, to the huge entity")
+    reply = session.call("add_observations", addition, TO_HUGE)
     expect(listed(reply, "results")[0]["addedObservations"] == facts, "the fact wasn't added")
     deletion = {"entityName": name, "observations": facts}
     session.client.call("delete_observations", {"deletions": [deletion]})
@@ -113,7 +114,8 @@ def bulk(session: Session, round: Round) -> None:
     session.begin(BULK)
     session.client.call("create_entities", {"entities": [first]})
     session.call("create_entities", {"entities": rest}, BULK)
-    expect_stored(session, rest[-1])
+    for entity in (rest[0], round.rng.choice(rest), rest[-1]):
+        expect_stored(session, entity)
     session.reset()
 
 

@@ -10,7 +10,11 @@ from scripts.benchmark.__main__ import main
 from scripts.benchmark.client import StdioClient
 from scripts.benchmark.data import Graph
 from scripts.benchmark.results import TIMED_OUT, Figure, Results
+from scripts.benchmark.scenario import Scenario, measure
+from scripts.benchmark.servers import Stores, mms_variants
+from scripts.benchmark.session import Session
 from scripts.benchmark.targets import targets
+from tests.support.process import MMS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the benchmark needs POSIX pipes")
 
@@ -65,6 +69,25 @@ def test_a_silent_server_is_given_up_and_ended():
     with StdioClient(silent, timeout=0.05) as client, pytest.raises(TimeoutError):
         client.initialize()
     assert client.process.returncode is not None
+
+
+@pytest.mark.parametrize(
+    ("answered", "is_timed", "least"), [(0, True, 15), (3, True, 1), (0, False, 0), (3, False, 0)]
+)
+def test_a_time_out_counts_as_one_sample_and_only_if_timed(tmp_path, answered, is_timed, least):
+    rounds = iter(range(answered + 1))
+
+    def stall(session, _):
+        session.begin("open_nodes", session.timeout)
+        is_last = next(rounds) == answered
+        if not (is_last and is_timed):
+            session.record("open_nodes", 1)
+        if is_last:
+            raise TimeoutError
+
+    session = Session(mms_variants(MMS)[0], Stores(Graph(20, 1), tmp_path), tmp_path / "0", 15)
+    [figure] = measure(Scenario(stall), [session], budget=60)
+    assert (figure.problem, figure.median) == (TIMED_OUT, least)
 
 
 def test_the_graph_follows_its_seed():
