@@ -19,6 +19,7 @@ LAYERS = [
     "database",
     "ui",
     "times",
+    "wording",
     "limits",
     "errors",
     "version",

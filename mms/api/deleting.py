@@ -21,6 +21,7 @@ from mms.api.shapes import (
 from mms.api.tool import Arguments, Call, Result, Tool
 from mms.graph import forgetting, names, writes
 from mms.graph.editor import Editor
+from mms.wording import plural
 
 _PERMANENT = {
     "permanent": optional(BOOLEAN, "Also erase from history, with no undo. Only if asked to forget")
@@ -41,7 +42,7 @@ def delete_entities(call: Call, arguments: Arguments) -> Result:
         else:
             missing.append(name)
     count = len(wanted) - len(missing)
-    what = forms.counted(count, "entity", "entities")
+    what = plural(count, "entity", "entities")
     return _report(call, editor, count, what, permanent, missing, names_missed=missing)
 
 
@@ -58,7 +59,7 @@ def delete_observations(call: Call, arguments: Arguments) -> Result:
         count += len(deleted)
         if left := [content for content in contents if content not in deleted]:
             missing.append({"entityName": name, "observations": left})
-    what = forms.counted(count, "observation")
+    what = plural(count, "observation")
     names_missed = [str(item["entityName"]) for item in missing]
     return _report(call, editor, count, what, permanent, missing, names_missed)
 
@@ -70,9 +71,7 @@ def delete_relations(call: Call, arguments: Arguments) -> Result:
     count = len(wanted) - len(missed)
     missing = [forms.relation(link) for link in missed]
     names_missed = [name for link in missed for name in (link.from_name, link.to_name)]
-    return _report(
-        call, editor, count, forms.counted(count, "relation"), False, missing, names_missed
-    )
+    return _report(call, editor, count, plural(count, "relation"), False, missing, names_missed)
 
 
 def _editor(call: Call, arguments: Arguments) -> tuple[Editor, bool]:

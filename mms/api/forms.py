@@ -49,7 +49,3 @@ def written(call: Call, change_id: int | None, result: Result, **if_any: object)
 
 def outcome(call: Call, change_id: int | None, message: str) -> Result:
     return written(call, change_id, {"success": True, "message": message})
-
-
-def counted(count: int, singular: str, plural: str | None = None) -> str:
-    return f"{count} {singular if count == 1 else plural or singular + 's'}"

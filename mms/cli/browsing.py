@@ -22,10 +22,10 @@ from mms.cli.terminal import (
 )
 from mms.cli.tools import Result, call_once, open_tools
 from mms.errors import NotFound, UsageError
-from mms.formats.report import plural
 from mms.store.faults import why_unwritable
 from mms.store.inspecting import inspect
 from mms.store.paths import locate
+from mms.wording import plural
 
 _CHANGES = 20
 _EDITS_PER_CHANGE = 12

@@ -11,7 +11,6 @@ from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import bold, green, print_item, printable, red, remark, yellow
 from mms.errors import MmsError
-from mms.formats.report import plural
 from mms.graph import integrity, reads
 from mms.search import checking, index
 from mms.search.salvage import reset_postings
@@ -23,6 +22,7 @@ from mms.store.opening import open_backing
 from mms.store.paths import Location, locate
 from mms.store.publishing import companions
 from mms.version import VERSION
+from mms.wording import plural
 
 _LABEL_WIDTH = 13
 _PENDING = {

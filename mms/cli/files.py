@@ -7,11 +7,12 @@ from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import printable
 from mms.errors import MmsError
-from mms.formats.report import Report, plural
+from mms.formats.report import Report
 from mms.store import transfers
 from mms.store.opening import open_backing
 from mms.store.paths import expand_path, locate
 from mms.store.purging import purge_database
+from mms.wording import plural
 
 
 def migrate(settings: Settings) -> None:
@@ -66,7 +67,7 @@ def purge(settings: Settings) -> None:
     options = memory_options(settings)
     location = locate(options)
     if location.holds_memory() and not settings.yes:
-        _confirm(f"Drop all history of {location.path}? No change so far could be undone after.")
+        _confirm(f"Drop all history of {location.path}? Nothing will be left to undo.")
     with open_backing(options, create=False) as backing, backing.reading() as db:
         untouched = backing.copies(db)
     if location.is_live_jsonl:

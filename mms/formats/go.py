@@ -8,7 +8,8 @@ from typing import Any
 from mms.formats.exports import present
 from mms.formats.reader import read_rows
 from mms.formats.records import Place, Record
-from mms.formats.report import Report, plural
+from mms.formats.report import Report
+from mms.wording import plural
 
 
 def read_go_database(db: sqlite3.Connection, report: Report) -> Iterator[Record]:

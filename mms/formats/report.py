@@ -1,6 +1,7 @@
 """The account of reading a file: what arrived, what was mended, and what was left behind."""
 
 from mms.formats.records import Place
+from mms.wording import plural
 
 _MOST_KEPT = 10_000
 _MOST_NAMES = 20
@@ -55,7 +56,3 @@ def counted(entities: int, observations: int, relations: int) -> str:
         f"{plural(entities, 'entity', 'entities')}, {plural(observations, 'observation')} "
         f"and {plural(relations, 'relation')}"
     )
-
-
-def plural(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
