@@ -3,7 +3,7 @@
 They are pydantic's core schemas. Its models would make the same thing, but importing them adds
 half as much again to the time that mms takes to start.
 
-Arguments are read as clients really send them, which is more loosely than the schemas ask.
+Validation is looser than the published schemas, because real clients stray from them.
 """
 
 from collections.abc import Callable, Mapping
@@ -75,7 +75,7 @@ STRINGS = list_of(STRING)
 
 
 def arguments(fields: Fields) -> Shape:
-    """A tool's arguments. Unknown ones are ignored, since some clients add their own."""
+    """A tool's arguments. Extra keys pass unnoticed: a client may slip in private ones."""
     return core_schema.no_info_before_validator_function(_drop_unset, record(fields))
 
 

@@ -32,7 +32,7 @@ def spelling(flag: Flag) -> str:
 
 def _overview() -> list[str]:
     return [
-        "mms gives AI assistants a memory that lasts, over the Model Context Protocol.\n"
+        "mms is lasting memory for AI assistants, served over the Model Context Protocol.\n"
         "To begin, connect an assistant with `mms setup`; it will start mms by itself.",
         _section(
             "Usage",

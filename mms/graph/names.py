@@ -37,7 +37,7 @@ def holder(db: sqlite3.Connection, name: str) -> Entity | None:
 
 
 def find(db: sqlite3.Connection, name: str) -> Entity | None:
-    """Look exactly, then by alias, then ignoring case if only one entity fits."""
+    """A name beats an alias. Failing both, another case will do, unless that is ambiguous."""
     if found := holder(db, name):
         return found
     folded = name.casefold()

@@ -1,5 +1,5 @@
-"""OAuth 2.1 for one owner: mms is both the authorization server and the protected resource.
+"""OAuth 2.1 for one owner. The same process issues the tokens and checks them.
 
 `app` is the way in. It loads Authlib, which is slow to import; `settings` does not.
-A *family* is every token descended from one login.
+The tokens that one login leads to, through all its refreshes, make up a *family*.
 """

@@ -1,6 +1,6 @@
 """/authorize: showing the form, and acting on it.
 
-Anyone can register a client and send the owner a link, so this page is the only consent. It asks
+Registration is open, so only this form stands between a stranger's link and the memory. It asks
 for the password every time, and an invalid request is never redirected anywhere.
 """
 

@@ -45,7 +45,7 @@ class LoginStore:
     async def transact(self, issuer: str, job: Callable[[Records], T]) -> T:
         """Run `job` on a thread, in a transaction of its own that is on disk when this returns.
 
-        Jobs take turns. One that has begun ends whole, even if its caller is cancelled.
+        Jobs take turns. Cancelling the caller does not stop one that is running.
         """
 
         def run() -> T:
