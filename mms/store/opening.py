@@ -38,7 +38,10 @@ def open_backing(options: MemoryOptions, *, create: bool = True) -> Iterator[Bac
     """As `open_memory`, for a command that needs no threads."""
     location = locate(options)
     if not location.holds_memory() and (options.read_only or not create):
-        raise StorageError(f"There is no memory at {location.path} ({location.why}).")
+        raise StorageError(
+            f"There is no memory at {location.path} ({location.why}). Name another with "
+            "--memory, or start one: connect an assistant with `mms setup`, or use `mms import`."
+        )
     with explained(location.path):
         if not location.is_live_jsonl and is_overwritten(location.path):
             with locked(location.path, LOCK_WAIT_SECONDS):

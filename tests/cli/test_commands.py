@@ -170,6 +170,7 @@ def test_a_reader_that_leaves_early_ends_it_quietly(memory):
 def test_reading_where_there_is_no_memory_says_so_and_creates_nothing(tmp_path, words):
     done = mms(*words.split(), "-m", tmp_path / "new/memory.json", status=1)
     assert "There is no memory at" in done.stderr
+    assert "`mms setup`" in done.stderr
     assert os.listdir(tmp_path) == []
 
 
