@@ -116,7 +116,7 @@ class DatabaseFile(Backing):
         self._connections: _Connections | None = None
         self._turn = threading.Condition()
         self._transactions = 0
-        self._mishap = ""
+        self._mishap = ""  # what last befell the file, as told to the owner
         self._after_writes = AfterWrites(self._fold_log)
 
     @contextmanager
@@ -134,6 +134,7 @@ class DatabaseFile(Backing):
 
     @contextmanager
     def glancing(self) -> Iterator[sqlite3.Connection]:
+        # The turn is kept throughout, since taking it again to count a transaction out could wait.
         if not self._turn.acquire(blocking=False):
             raise BlockingIOError
         try:
@@ -182,8 +183,11 @@ class DatabaseFile(Backing):
                 if file and not self._connections.is_given_up():
                     self._rescue(self._connections, file)
         finally:
-            self._connections.close()
-            self._connections = None
+            self._disconnect(self._connections)
+
+    def _disconnect(self, connections: _Connections) -> None:
+        connections.close()
+        self._connections = None
 
     def _fold_log(self) -> bool:
         try:
@@ -210,16 +214,14 @@ class DatabaseFile(Backing):
         while self._connections and self._connections.is_disturbed():
             if self._transactions:
                 self._turn.wait()
-                continue
-            is_overwritten = self._follow_overwrite(self._connections)
-            if not is_overwritten:
-                if not (file := self._connections.displaced_file()):
-                    break
+            elif self._follow_overwrite(self._connections):
+                self._disconnect(self._connections)
+            elif file := self._connections.displaced_file():
                 self._rescue(self._connections, file)
-            self._connections.close()
-            self._connections = None
-            if not is_overwritten:
+                self._disconnect(self._connections)
                 raise StorageError(f"{self._mishap} This call did nothing.")
+            else:
+                break  # a false alarm
         if self._connections is None:
             if self._make_ready:
                 self._make_ready(self.stopping)
