@@ -6,20 +6,13 @@ import subprocess
 
 import pytest
 
-from tests.support.process import MMS
+from tests.support.process import MMS, run_mms
 
 unix_only = pytest.mark.skipif(os.name != "posix", reason="needs Unix terminals, modes or signals")
 
 
-def mms(*words, status=0, input="", cwd=None, **variables):
-    done = subprocess.run(
-        [*MMS, *map(str, words)],
-        input=input,
-        capture_output=True,
-        encoding="utf-8",
-        cwd=cwd,
-        env=os.environ | {name: str(value) for name, value in variables.items()},
-    )
+def mms(*words, status=0, **options):
+    done = run_mms(*words, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -10,8 +9,8 @@ from mms.cli.commands import COMMANDS, SERVE
 from mms.cli.help import describe, spelling
 from mms.cli.parsing import parse
 from mms.cli.settings import Settings
+from tests.support.process import ROOT
 
-ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
 ROWS = [
     [

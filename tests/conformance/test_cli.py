@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -18,8 +17,7 @@ from conformance.cli import main
 from tests.conformance.faults import on, versioned, when
 from tests.conformance.running import small_command
 from tests.conformance.small_http import serving
-
-ROOT = Path(__file__).parents[2]
+from tests.support.process import ROOT
 
 
 def test_a_failure_shows_what_was_sent_expected_and_received(tmp_path):

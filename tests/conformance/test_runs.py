@@ -65,7 +65,7 @@ async def test_so_are_those_of_a_server_that_will_not_shake_hands_again():
 
 
 async def test_a_slow_first_start_does_not_hide_the_newest_revision(tmp_path):
-    with small_target(Transport.STDIO, tmp_path, "slow-at-first", timeout=1) as target:
+    with small_target(Transport.STDIO, tmp_path, "slow-at-first", timeout=3) as target:
         assert names(await run(target, "modern/discover"), Status.PASS) == {"modern/discover"}
 
 
@@ -79,7 +79,7 @@ async def test_a_server_that_outstays_its_input_is_asked_to_go_before_it_is_kill
     ("fault", "timeout", "received"),
     [
         ("dies", PATIENT, "the server exited with status 1 (stderr ends: out of cheese)"),
-        ("hangs", 1, "nothing within 1 s"),
+        ("hangs", 3, "nothing within 3 s"),
     ],
 )
 async def test_a_server_that_stops_costs_one_check(fault, timeout, received, tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import subprocess
 from contextlib import asynccontextmanager, closing
 
 from mms.api.service import open_service
@@ -10,7 +9,6 @@ from mms.formats.dumping import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
 from mms.store.opening import open_backing, open_memory
 from mms.store.paths import MemoryOptions
-from tests.support.process import MMS
 from tests.support.service import Local
 
 
@@ -63,11 +61,6 @@ def notices(path, **more):
 
 def contents_of(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-
-def mms(*arguments, prefix=(), input=""):
-    command = [*prefix, *MMS, *map(str, arguments)]
-    return subprocess.run(command, input=input, capture_output=True, encoding="utf-8")
 
 
 @asynccontextmanager

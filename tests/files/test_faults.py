@@ -19,7 +19,6 @@ from tests.files.support import (
     contents_of,
     entity_line,
     graph,
-    mms,
     names,
     options,
     serve,
@@ -29,7 +28,7 @@ from tests.files.support import (
 )
 from tests.support import process
 from tests.support.graphs import entity
-from tests.support.process import Process
+from tests.support.process import Process, run_mms
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and modes")
 both_storages = pytest.mark.parametrize("storage", ["sqlite", "jsonl"])
@@ -141,7 +140,7 @@ def test_a_large_foreign_file_is_refused_before_any_call(tmp_path, file, storage
 
 def test_a_bad_file_stops_the_start_with_one_line(file):
     ping = '{"jsonrpc":"2.0","id":1,"method":"ping"}\n'
-    done = mms("--memory", write(file, '{"theme": "dark"}'), input=ping)
+    done = run_mms("--memory", write(file, '{"theme": "dark"}'), input=ping)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == f"mms: {file} is not a memory file: it holds no entity or relation.\n"
 
@@ -152,8 +151,8 @@ def test_a_read_only_folder_is_refused_but_can_be_read(tmp_path, file, bound_by_
     before = contents_of(tmp_path)
     tmp_path.chmod(0o500)
     try:
-        refused = mms("--memory", file, prefix=bound_by_modes)
-        exported = mms("export", "--memory", file, prefix=bound_by_modes)
+        refused = run_mms("--memory", file, prefix=bound_by_modes)
+        exported = run_mms("export", "--memory", file, prefix=bound_by_modes)
     finally:
         tmp_path.chmod(0o700)
     assert refused.returncode == 1
@@ -210,7 +209,7 @@ def test_a_full_disk_leaves_no_part_of_a_file(tmp_path, file):
         ["backup", "--memory", file, tmp_path / "new.db"],
         ["--migrate", file, "--migrate-to", tmp_path / "new.db"],
     ):
-        done = mms(*command, prefix=["prlimit", "--fsize=50000"])
+        done = run_mms(*command, prefix=["prlimit", "--fsize=50000"])
         assert done.returncode == 1
         assert f"Cannot write {command[-1]}: the disk is full" in done.stderr
         assert contents_of(tmp_path) == before

@@ -20,7 +20,6 @@ from tests.files.support import (
     contents_of,
     entity_line,
     graph,
-    mms,
     names,
     notices,
     options,
@@ -31,7 +30,7 @@ from tests.files.support import (
     write_many,
 )
 from tests.support.graphs import entity
-from tests.support.process import MMS, Process
+from tests.support.process import MMS, Process, run_mms
 
 
 def test_four_servers_starting_together_migrate_once(tmp_path):
@@ -120,12 +119,12 @@ def test_read_only_serves_an_old_file_from_a_private_copy(tmp_path, name):
 
 def test_the_migrate_flags(tmp_path):
     file = write(tmp_path / "old.jsonl", entity_line("Mira", "Sails"), "garbage")
-    rehearsal = mms("--migrate", file, "--dry-run")
+    rehearsal = run_mms("--migrate", file, "--dry-run")
     assert "Would migrate 1 entity, 1 observation and 0 relations" in rehearsal.stdout
     assert "unreadable, line 2" in rehearsal.stdout
     assert list(contents_of(tmp_path)) == ["old.jsonl"]
 
-    assert mms("--migrate", file).returncode == 0
+    assert run_mms("--migrate", file).returncode == 0
     assert names(tmp_path / "old.db") == {"Mira"}
     with pytest.raises(StorageError, match="--force"):
         migrate(file, tmp_path / "old.db", dry_run=False, force=False)

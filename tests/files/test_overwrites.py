@@ -17,9 +17,9 @@ from mms.errors import StorageError
 from mms.store import folding, overwrites, transfers
 from mms.store.opening import open_backing
 from mms.store.purging import purge_database
-from tests.files.support import graph, mms, names, options, serve, write_many
+from tests.files.support import graph, names, options, serve, write_many
 from tests.support.graphs import entity
-from tests.support.process import Process
+from tests.support.process import Process, run_mms
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="relies on Linux's file times")
 
@@ -38,7 +38,7 @@ def backup(tmp_path_factory):
     """Larger than the memory that it replaces, and not in WAL mode."""
     folder = tmp_path_factory.mktemp("backup")
     graph(write_many(folder / "gulls.json", len(GULLS)))
-    assert mms("backup", "--memory", folder / "gulls.db", folder / "backup.db").returncode == 0
+    assert run_mms("backup", "--memory", folder / "gulls.db", folder / "backup.db").returncode == 0
     return folder / "backup.db"
 
 
@@ -110,7 +110,7 @@ async def test_a_server_that_gets_no_call_spoils_nothing(path, backup, next_step
         wait_until_idle(path)
         copy(backup, path)
         if next_step == "command":
-            assert mms("export", "--memory", path).stdout.count("Gull") == len(GULLS)
+            assert run_mms("export", "--memory", path).stdout.count("Gull") == len(GULLS)
     assert names(path) == GULLS
     assert_sound(path)
     assert list(path.parent.iterdir()) == [path]
@@ -140,7 +140,7 @@ async def test_a_file_moved_into_place_is_still_rescued_after_a_command(path, ba
         await memory.create_entities(entities=[entity("Former")])
         wait_until_idle(path)
         os.replace(shutil.copy(backup, tmp_path / "other.db"), path)
-        assert mms("export", "--memory", path).stdout.count("Gull") == len(GULLS)
+        assert run_mms("export", "--memory", path).stdout.count("Gull") == len(GULLS)
     assert [names(it) for it in tmp_path.glob("memory.rescued-*")] == [{"Former"}]
 
 

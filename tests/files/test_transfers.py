@@ -26,7 +26,6 @@ from tests.files.support import (
     contents_of,
     entity_line,
     graph,
-    mms,
     names,
     options,
     records,
@@ -37,7 +36,7 @@ from tests.files.support import (
     write_many,
 )
 from tests.support.graphs import entity
-from tests.support.process import Process
+from tests.support.process import Process, run_mms
 
 
 @pytest.fixture
@@ -276,11 +275,11 @@ def test_purge_beside_a_server_leaves_no_deleted_word(tmp_path, path):
         )
         server.call("delete_entities", entityNames=["Quokka"])
         draft = write(tmp_path / ".memory.replaced-20260101-000000.db.0a1b.tmp")
-        refused = mms("purge", "--memory", path, input="\n")
+        refused = run_mms("purge", "--memory", path, input="\n")
         assert refused.returncode == 1
         assert b"zebrafish" in b"".join(it.read_bytes() for it in tmp_path.iterdir())
 
-        purged = mms("purge", "--memory", path, "--yes")
+        purged = run_mms("purge", "--memory", path, "--yes")
         assert "Dropped 3 changes" in purged.stdout
         assert f"{source} (migrated from)" in purged.stdout
         assert f"{draft} (an unfinished write)" in purged.stdout
@@ -299,13 +298,13 @@ def test_purge_says_when_a_reader_keeps_the_log(path):
 
 def test_an_import_says_that_it_added_synonyms(tmp_path, path):
     file = write(tmp_path / "in.jsonl", '{"type":"synonym","words":["skiff","boat"]}')
-    assert "Added 1 pair of synonyms" in mms("import", file, "--memory", path).stdout
+    assert "Added 1 pair of synonyms" in run_mms("import", file, "--memory", path).stdout
 
 
 def test_the_commands(tmp_path, path):
     exported = entity_line("灯台", "Lit", createdAt="2025-01-01T00:00:00Z")
     file = write(tmp_path / "in.jsonl", exported)
-    assert "mms undo 1" in mms("import", file, "--memory", path).stdout
-    assert "Backed up 1 entity" in mms("backup", tmp_path / "b.db", "--memory", path).stdout
-    assert "Restored 1 entity" in mms("restore", tmp_path / "b.db", "--space", "copy").stdout
-    assert json.loads(mms("export", "--space", "copy").stdout) == json.loads(exported)
+    assert "mms undo 1" in run_mms("import", file, "--memory", path).stdout
+    assert "Backed up 1 entity" in run_mms("backup", tmp_path / "b.db", "--memory", path).stdout
+    assert "Restored 1 entity" in run_mms("restore", tmp_path / "b.db", "--space", "copy").stdout
+    assert json.loads(run_mms("export", "--space", "copy").stdout) == json.loads(exported)

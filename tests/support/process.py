@@ -1,12 +1,27 @@
 """Real mms processes, spoken to in raw JSON-RPC."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 MMS = [sys.executable, "-m", "mms"]
+ROOT = Path(__file__).parents[2]
+
+
+def run_mms(*words, prefix=(), input="", cwd=None, **variables):
+    """Run a command to its end, whatever its status."""
+    return subprocess.run(
+        [*prefix, *MMS, *map(str, words)],
+        input=input,
+        capture_output=True,
+        encoding="utf-8",
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in variables.items()},
+    )
 
 
 class Process:

@@ -16,8 +16,7 @@ import trio
 from mms.cli.http import serve_http
 from mms.cli.settings import Settings
 from tests.protocol.messages import MODERN, encode, initialize
-
-ROOT = Path(__file__).parents[2]
+from tests.support.process import ROOT
 
 
 @contextmanager

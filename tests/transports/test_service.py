@@ -19,8 +19,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from scripts import soak
 from tests.protocol.messages import call, create, encode, listen, modern, request
+from tests.support.process import ROOT
 from tests.transports.servers import (
-    ROOT,
     Http,
     connect,
     logged_url,
