@@ -15,6 +15,7 @@ from mms.cli.values import (
     whole_number,
 )
 
+
 class Flag(NamedTuple):
     name: str
     # What the help calls the flag's value. A switch takes none.
@@ -28,8 +29,10 @@ class Flag(NamedTuple):
     def field(self) -> str:
         return self.name.replace("-", "_")
 
+
 def _switch(name: str, meaning: str, short: str = "", variable: str = "") -> Flag:
     return Flag(name, "", meaning, boolean, short, variable)
+
 
 MEMORY = Flag(
     "memory",
