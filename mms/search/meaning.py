@@ -15,5 +15,9 @@ class Meaning(Protocol):
     def nearest(self, passing: Callable[[list[int]], list[int]]) -> Nearest:
         """The observations that match by meaning, of those that `passing` lets through."""
 
-    def similarities(self, ids: Iterable[int]) -> dict[int, float]:
-        """The cosine to each of these observations that has a vector yet."""
+    def similarities(self, ids: Iterable[int], worded: Iterable[int]) -> dict[int, float]:
+        """The cosine to each of these observations that has a vector yet.
+
+        Those that match by words, the `worded`, gain for owing less of it than the rest of them
+        to what the whole memory has in common.
+        """

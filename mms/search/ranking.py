@@ -193,7 +193,10 @@ class Ranker:
         self, ranked: list[Ranked], observations: list[tuple[int, str, str]], meaning: Meaning
     ) -> list[Ranked]:
         """Add closeness in meaning to the scores by words."""
-        cosines = meaning.similarities(row for row, _, _ in observations)
+        held, labels = self._evidence.rows.get, self._evidence.labels.get
+        rows = [row for row, _, _ in observations]
+        worded = [row for row in rows if held(row, 0) & ~labels(row >> POSITION_BITS, 0)]
+        cosines = meaning.similarities(rows, worded)
         best_score = max([each.score for each in ranked], default=0.0) or 1.0
         best_cosine = max([0.0, *cosines.values()])
         # The query, letter for letter, is as close as anything can be.

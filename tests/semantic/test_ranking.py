@@ -1,7 +1,7 @@
 import pytest
 
 from mms.times import DAY
-from tests.semantic.memories import COUNT, DOG, EDITOR, FACTS, WIFE, open_semantic
+from tests.semantic.memories import COUNT, DOG, EDITOR, FACTS, WIFE, open_semantic, rows
 from tests.support.service import open_local
 
 pytestmark = pytest.mark.usefixtures("model_files")
@@ -133,6 +133,30 @@ async def test_one_entity_with_many_close_facts_hides_no_other(memory):
         names = [entity["name"] for page in pages for entity in page["entities"]]
         assert sorted(names) == ["Ash", "Dana Whitfield", "Kennel"]
     assert (pages[0]["total"], "totalCapped" in pages[0]) == (3, False)
+
+
+async def test_a_subject_that_fills_the_memory_is_still_found_by_meaning(memory):
+    litters = [f"Bred golden retriever litter {n}" for n in range(40)]
+    await memory.create({"Priya": [*litters, "Has a tabby cat", "Is afraid of flying"]})
+    await memory.embed()
+    assert (await memory.snippets("Does Priya have a dog?"))[0] in litters
+
+
+async def test_only_a_match_by_words_gains_for_being_unlike_the_rest_of_the_memory(memory, path):
+    await memory.create({"Kennel": [f"Bred golden retriever litter {n}" for n in range(40)]})
+    await memory.embed()
+    ids = dict(rows(path, "SELECT content, id FROM observation"))
+    typical, unusual, other = ids["Bred golden retriever litter 7"], ids[DOG], ids[EDITOR]
+
+    def gains(db):
+        meaning, _ = memory.semantic.consult(db, "retriever", 10)
+        plain = meaning.similarities(ids.values(), [])
+        lifted = meaning.similarities(ids.values(), [typical, unusual])
+        return [lifted[id] - plain[id] for id in (typical, unusual, other)]
+
+    of_typical, of_unusual, of_other = await memory.service.store.read(gains)
+    assert (of_typical, of_other) == pytest.approx((0, 0))
+    assert of_unusual > 0.05
 
 
 async def test_odd_text_is_embedded(memory):

@@ -38,7 +38,7 @@ class Model:
         try:
             self._load(files)
             self._encode("a " * _LONGEST_TOKENS)  # whatever cannot run fails here, and not later
-            self._common = _unit(np.sum([*map(self._encode, _UNRELATED_WORDS.split())], axis=0))
+            self._common = unit(np.sum([*map(self._encode, _UNRELATED_WORDS.split())], axis=0))
         except Exception as error:  # onnxruntime's errors share no base
             raise ModelError(files.name, error) from None
         self.dimensions = len(self._common)
@@ -86,7 +86,7 @@ class Model:
         return bytes(np.rint(vector * scale).astype(np.int8))
 
     def _distinct(self, vector: Vector) -> Vector:
-        return _unit(vector - self._common * (vector @ self._common))
+        return unit(vector - self._common * (vector @ self._common))
 
     def _encode(self, text: str) -> Vector:
         # One text a run: batches are no quicker on one core, and in a quantised model each text
@@ -99,8 +99,8 @@ class Model:
         }
         inputs = {name: np.array([given[name]], np.int64) for name in self._inputs}
         (tokens,) = self._session.run(self._outputs, inputs)
-        return _unit(tokens.reshape(-1, tokens.shape[-1]).sum(axis=0, dtype=np.float32))
+        return unit(tokens.reshape(-1, tokens.shape[-1]).sum(axis=0, dtype=np.float32))
 
 
-def _unit(vector: Vector) -> Vector:
+def unit(vector: Vector) -> Vector:
     return vector / max(float(np.sqrt(vector @ vector)), 1e-9)

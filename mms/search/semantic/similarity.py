@@ -8,7 +8,7 @@ import numpy as np
 
 from mms.database.ids import POSITION_BITS
 from mms.search.meaning import Nearest
-from mms.search.semantic.model import Vector
+from mms.search.semantic.model import Vector, unit
 from mms.search.semantic.sketches import matrix
 from mms.search.semantic.stored import State
 from mms.search.semantic.vectors import Vectors
@@ -44,7 +44,9 @@ class QueryMeaning:
         self._vectors = vectors
         self._query = query
         self._wanted = wanted
-        self._cosines: dict[int, float] = {}
+        shared = unit(vectors.view.sketches.total.astype(np.float32))
+        self._axes = np.array([query, shared * (query @ shared)]).T
+        self._cosines: dict[int, list[float]] = {}  # each with the part that is due to `shared`
 
     def nearest(self, passing: Callable[[list[int]], list[int]]) -> Nearest:
         sketches = self._vectors.view.sketches
@@ -66,10 +68,13 @@ class QueryMeaning:
                 break
         return Nearest(sorted(close, key=close.__getitem__, reverse=True), is_capped)
 
-    def similarities(self, ids: Iterable[int]) -> dict[int, float]:
+    def similarities(self, ids: Iterable[int], worded: Iterable[int] = ()) -> dict[int, float]:
         ids, cosines = set(ids), self._cosines
         if found := self._vectors.of(self._db, self._state, ids - cosines.keys()):
             rows = matrix(list(found.values())).astype(np.float32)
             lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows)) + 1e-9
-            cosines.update(zip(found, (rows @ self._query / lengths).tolist(), strict=True))
-        return {id: cosines[id] for id in ids & cosines.keys()}
+            cosines.update(zip(found, (rows @ self._axes / lengths[:, None]).tolist(), strict=True))
+        # Only these gain, or a stray fact would outrank the subject that fills a memory.
+        parts = {id: cosines[id][1] for id in worded if id in cosines}
+        most = max(parts.values(), default=0.0)
+        return {id: cosines[id][0] + most - parts.get(id, most) for id in ids & cosines.keys()}

@@ -21,19 +21,24 @@ class Sketches(NamedTuple):
 
     ids: NDArray[np.int64]
     signs: NDArray[np.uint64]  # a column for each vector, so that each row is one quick pass
+    total: NDArray[np.int64]  # the vectors' sum, which points to what they have in common
 
     @classmethod
     def empty(cls, dimensions: int) -> "Sketches":
-        return cls(np.empty(0, np.int64), _packed(np.empty((0, dimensions), np.bool_)).T)
+        signs = _packed(np.empty((0, dimensions), np.bool_)).T
+        return cls(np.empty(0, np.int64), signs, np.zeros(dimensions, np.int64))
 
     def extended(self, batches: Iterable[Sequence[tuple[int, bytes]]]) -> "Sketches":
-        ids, signs = [self.ids], [self.signs]
+        ids, signs, total = [self.ids], [self.signs], self.total
         for batch in filter(None, batches):
             ids.append(np.array([id for id, _ in batch], np.int64))
-            signs.append(_packed(matrix([vector for _, vector in batch]) > 0).T)
+            rows = matrix([vector for _, vector in batch])
+            signs.append(_packed(rows > 0).T)
+            total = total + rows.sum(axis=0, dtype=np.int64)
         if len(ids) == 1:
             return self
-        return Sketches(np.concatenate(ids), np.ascontiguousarray(np.concatenate(signs, axis=1)))
+        joined = np.ascontiguousarray(np.concatenate(signs, axis=1))
+        return Sketches(np.concatenate(ids), joined, total)
 
     def candidates(self, query: Vector, least: float, count: int) -> Iterator[NDArray[np.int64]]:
         """The ids that may have a cosine of `least`: the best `count`, then ever more at a time."""
