@@ -7,7 +7,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from mms.search.english import stem
-from mms.search.rows import END, NAME_ROWS, TYPE_ROWS, matching_rows, one_of_each
+from mms.search.rows import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms
 from mms.search.words import (
     ANALYSER_VERSION,
@@ -21,6 +21,9 @@ from mms.search.words import (
 
 _BATCH = 5_000
 _REMEMBERED_CHUNKS = 100_000
+_ANY_HOLDER = f"""
+    SELECT value, (SELECT {END} - rowid FROM posting('"' || value || '"') LIMIT 1)
+    FROM json_each(?)"""
 
 
 class Analyser(dict[str, str]):
@@ -140,14 +143,15 @@ class IndexWriter:
             "SELECT word, witness FROM json_each(?) CROSS JOIN word ON word = value",
             (to_json(list(words)).decode(),),
         ).fetchall()
-        for word, witness in listed:
-            if word not in lost.get(witness, ()):
-                continue
-            if other := matching_rows(self._db, one_of_each([[word]]), 0, END, 1):
-                self._db.execute("UPDATE word SET witness = ? WHERE word = ?", (other[0], word))
-            else:
-                self._db.execute("DELETE FROM word WHERE word = ?", (word,))
-                self._analyser.clear()  # it takes the words that it remembers to be listed
+        orphans = [word for word, witness in listed if word in lost.get(witness, ())]
+        if not orphans:
+            return
+        found = self._db.execute(_ANY_HOLDER, (to_json(orphans).decode(),)).fetchall()
+        if held := [(word, row) for word, row in found if row is not None]:
+            self._db.executemany("UPDATE word SET witness = ?2 WHERE word = ?1", held)
+        if gone := [(word,) for word, row in found if row is None]:
+            self._db.executemany("DELETE FROM word WHERE word = ?", gone)
+            self._analyser.clear()  # it takes the words that it remembers to be listed
 
 
 def _in_stored_order(rows: dict[int, str]) -> list[tuple[int, str]]:
