@@ -114,11 +114,12 @@ def _put_missing(call: Call, page: Page, result: Result, name: str) -> bool:
     return True
 
 
-def _has_few_short_names(given: Mapping[str, Any]) -> bool:
+def _is_first_page_of_few(given: Mapping[str, Any]) -> bool:
     wanted = given.get("names")
     return (
         isinstance(wanted, list)
         and len(wanted) <= _FEW_NAMES
+        and not given.get("cursor")
         and all(isinstance(name, str) and len(name) <= limits.NAME_CHARACTERS for name in wanted)
     )
 
@@ -143,5 +144,5 @@ OPEN_NODES = Tool(
         "suggestions": optional(map_of(STRINGS)),
         **paging.CONTINUED,
     },
-    is_look_up=_has_few_short_names,
+    is_look_up=_is_first_page_of_few,
 )

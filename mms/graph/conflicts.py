@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate, groupby, islice
+from itertools import accumulate, chain, groupby, islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ PARTNERS = 10
 # Up to this many earlier observations, each is compared; after that, only the likely ones.
 _ALL_COMPARED = 40
 _LIKELY = 16
+_ROWS_PER_FETCH = 250
 _LIKELY_IN_INDEX = 6
 
 _OBSERVATIONS = "SELECT id, content FROM observation WHERE id BETWEEN ? AND ? ORDER BY id"
@@ -80,7 +81,10 @@ def all_conflicts(
     """The conflicts of one entity, or of all before the id `stop`, in order from `start` on."""
     first, last = observation_range(entity_id) if entity_id else (0, (stop or 1 << 63) - 1)
     first = max(first, observation_range(start[0] >> POSITION_BITS)[0])
-    rows = db.execute(_OBSERVATIONS, (first, last))
+    cursor = db.execute(_OBSERVATIONS, (first, last))
+    # Python lets go of the interpreter for each row and takes it straight back. Done between all
+    # comparisons, that would keep a waiting thread from ever being given its turn.
+    rows = chain.from_iterable(iter(lambda: cursor.fetchmany(_ROWS_PER_FETCH), []))
     wanted, stem_once = range(start[0], last + 1), cache(stem)
     try:
         for _, observations in groupby(rows, lambda row: row[0] >> POSITION_BITS):
@@ -88,7 +92,7 @@ def all_conflicts(
                 if found.place >= start:
                     yield found
     finally:
-        rows.close()
+        cursor.close()
 
 
 def duplicate_entities(

@@ -1,6 +1,7 @@
 """Which URLs may name this server, and which may receive a code."""
 
 import re
+from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
 from mms.protocol.asgi import is_loopback
@@ -22,6 +23,7 @@ def as_issuer(url: str) -> str | None:
     return f"{parts.scheme}://{_host(parts)}{port}{parts.path.rstrip('/')}"
 
 
+@lru_cache(maxsize=16)  # asked on every request
 def issuer_at(scheme: str, host: str) -> str | None:
     """The issuer that a Host header implies, or None if it cannot be one."""
     return as_issuer(f"{scheme}://{host}") if _HOST_AND_PORT.fullmatch(host) else None
