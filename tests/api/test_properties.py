@@ -148,8 +148,8 @@ def reshaping_call(rng, entities, step):
 
 
 @pytest.mark.parametrize("seed", range(2))
-async def test_a_forgotten_fact_is_gone_in_every_wording_wherever_it_has_been(local, seed):
-    rng, changes, forgotten = random.Random(seed), [], set()
+async def test_a_forgotten_fact_is_gone_in_every_wording_wherever_it_has_been(unused, seed):
+    local, rng, changes, forgotten = unused, random.Random(seed), [], set()
     for step in range(400):
         entities = (await local.read_graph(mode="full"))["entities"]
         if step % 20 == 19 and (knowing := [it for it in entities if it["observations"]]):
