@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import filterfalse
 from pathlib import Path
 
@@ -194,9 +194,10 @@ class DatabaseFile(Backing):
             with self._turn:
                 if self._connections is None or self._connections.displaced_file():
                     return True
-        except OSError:
+            with self._file_held_in_place(0):
+                return fold_log(self.path)
+        except (OSError, Locked):
             return False
-        return fold_log(self.path)
 
     @contextmanager
     def _connected(self) -> Iterator[_Connections]:
@@ -228,8 +229,15 @@ class DatabaseFile(Backing):
                 self._make_ready = None
             elif self._mishap and inspect(self.path) != "current":
                 raise StorageError(f"{self._mishap} Put it back, or `mms restore` that copy.")
-            self._connections = _Connections(self.path, self.read_only, self._lock_wait)
+            with self._file_held_in_place(self._lock_wait):
+                self._connections = _Connections(self.path, self.read_only, self._lock_wait)
         return self._connections
+
+    def _file_held_in_place(self, seconds: float) -> AbstractContextManager[None]:
+        """For opening it to write. In mid-swap, the old file would get the new one's log."""
+        if self.read_only or why_unwritable(self.path):
+            return nullcontext()
+        return locked(self.path, seconds, self.stopping)
 
     def _follow_overwrite(self, connections: _Connections) -> bool:
         """Whether the file was overwritten, and a process has put a new one in its place."""

@@ -15,6 +15,9 @@ import pytest
 
 from mms.errors import StorageError
 from mms.store import folding, overwrites, transfers
+from mms.store.database_file import DatabaseFile
+from mms.store.faults import Locked
+from mms.store.locks import locked
 from mms.store.opening import open_backing
 from mms.store.purging import purge_database
 from tests.files.support import graph, names, options, serve, write_many
@@ -192,6 +195,15 @@ def test_false_alarms_among_busy_writers_lose_nothing(path):
     assert names(path) == written
     assert_sound(path)
     assert not list(path.parent.glob("*rescued*"))
+
+
+def test_nobody_opens_the_file_to_write_while_it_is_being_swapped(path):
+    graph(path)
+    with closing(DatabaseFile(path, lock_wait=0)) as backing:
+        with locked(path, 0), pytest.raises(Locked), backing.writing():
+            pass
+        with backing.writing() as db:
+            assert db.in_transaction
 
 
 def test_a_write_that_waited_out_a_false_alarm_goes_to_the_new_file(path, monkeypatch):

@@ -234,7 +234,7 @@ def test_name_keys():
     assert (
         len({name_key(n) for n in ("Alice Chen", "alice_chen", "ALICE-CHEN.", "Ａlice chen")}) == 1
     )
-    assert name_key("Issue #12") == name_key("issue 12")
+    assert name_key("Room #12") == name_key("room 12")
     different = [
         "C",
         "C++",
