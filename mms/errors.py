@@ -5,11 +5,11 @@ class MmsError(Exception):
     """A failure whose message names the cause and is fit to show as it is."""
 
 
-class Mistake(MmsError):
+class InvalidRequest(MmsError):
     """The caller asked for something that cannot be done, and can mend the request."""
 
 
-class NotFound(Mistake):
+class NotFound(InvalidRequest):
     """The caller named something that does not exist."""
 
 

@@ -13,7 +13,7 @@ import mcp_types
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from mms.api import resources, shapes
+from mms.api import resources, schemas
 from mms.api.prompts import PROMPTS
 from mms.api.service import CATALOGUE_FILE
 from mms.api.tool import Tool
@@ -40,8 +40,8 @@ def _trimmed(schema: dict[str, Any]) -> dict[str, Any]:
     return {"type": kept["type"]} | kept
 
 
-def _schema(fields: shapes.Fields) -> dict[str, Any]:
-    return _PlainSchema().generate(shapes.record(fields))
+def _schema(fields: schemas.Fields) -> dict[str, Any]:
+    return _PlainSchema().generate(schemas.record(fields))
 
 
 def _wire(model: BaseModel) -> dict[str, Any]:

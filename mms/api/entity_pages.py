@@ -4,15 +4,15 @@ Each function returns None if everything went on, and otherwise the id to resume
 entity's aliases that is the number shown so far, which is below the id of any observation.
 """
 
-import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import TypeVar
 
-from mms.api import forms
+from mms.api import results
 from mms.api.paging import Page
-from mms.api.shapes import NUMBER, STRING, STRINGS, Fields, list_of, optional, record
+from mms.api.schemas import NUMBER, STRING, STRINGS, Fields, list_of, optional, record
 from mms.api.tool import Result
+from mms.database import Connection
 from mms.graph import reads
 from mms.graph.records import Alias, Entity, Fact
 from mms.times import to_iso
@@ -29,7 +29,7 @@ _DETAIL: Fields = {
 }
 ENTITY_IN_FULL = record(
     {
-        **forms.ENTITY,
+        **results.ENTITY,
         "aliases": optional(STRINGS),
         "createdAt": optional(STRING),
         "updatedAt": optional(STRING),
@@ -69,7 +69,7 @@ def put_entity(
 
 
 def put_entity_in_detail(
-    db: sqlite3.Connection, page: Page, entities: list[Result], shown: Result, id: int, after: int
+    db: Connection, page: Page, entities: list[Result], shown: Result, id: int, after: int
 ) -> int | None:
     created_at, activity = reads.dates(db, id)
     shown["createdAt"] = to_iso(created_at)

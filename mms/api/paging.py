@@ -6,12 +6,12 @@ from zlib import crc32
 
 from pydantic_core import to_json
 
-from mms.api import shapes
-from mms.api.shapes import BOOLEAN, STRING, optional
+from mms.api import schemas
+from mms.api.schemas import BOOLEAN, STRING, optional
 from mms.api.tool import Result
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 
-CURSOR = {"cursor": optional(shapes.text(max_length=2_000))}
+CURSOR = {"cursor": optional(schemas.text(max_length=2_000))}
 CUT = {"truncated": optional(BOOLEAN)}
 CONTINUED = {**CUT, "nextCursor": optional(STRING)}
 
@@ -82,7 +82,7 @@ def resume(cursor: str | None, scope: object, start: tuple[int, ...]) -> tuple[i
         or not is_cursor_of(cursor, scope)
         or not all(0 <= number < 1 << 63 for number in position)
     ):
-        raise Mistake(
+        raise InvalidRequest(
             "That cursor doesn't belong to this call. Pass nextCursor unchanged, with the "
             "arguments of the call that returned it, or leave it out to start again."
         )

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from mms.api.conflicts import DETECT_CONFLICTS
-from mms.api.opening import open_named
-from mms.api.searching import SEARCH_NODES
 from mms.api.tool import Call, Result
-from mms.errors import Mistake
+from mms.api.tools.conflicts import DETECT_CONFLICTS
+from mms.api.tools.open_nodes import open_named
+from mms.api.tools.search_nodes import SEARCH_NODES
+from mms.errors import InvalidRequest
 from mms.graph import names
 
 _WORDING_BYTES = 600
@@ -25,7 +25,7 @@ class Prompt(NamedTuple):
 
     def render(self, call: Call, value: str) -> str:
         if not value.strip():
-            raise Mistake(f"{self.argument} must not be blank.")
+            raise InvalidRequest(f"{self.argument} must not be blank.")
         return self.write(call._replace(budget=call.budget - _WORDING_BYTES), value)
 
 
@@ -52,7 +52,7 @@ def _save(call: Call, content: str) -> str:
 def _review(call: Call, name: str) -> str:
     entity = names.find(call.db, names.normalise(name))
     if entity is None:
-        raise Mistake(names.explain_missing(call.db, name))
+        raise InvalidRequest(names.explain_missing(call.db, name))
     conflicts = DETECT_CONFLICTS.run(
         call._replace(budget=call.budget // 4), {"entityName": entity.name}
     )

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from mms import limits
-from mms.api import overview
-from mms.api.opening import open_named
 from mms.api.paging import cut_to_fit
 from mms.api.tool import Call, Result
+from mms.api.tools import read_graph
+from mms.api.tools.open_nodes import open_named
 from mms.errors import NotFound
 from mms.graph import names, reads, usage
 from mms.times import to_iso
@@ -48,7 +48,7 @@ def _revision(call: Call) -> int:
 VIEWS = {
     "memory://graph/summary": View(
         Resource("summary", "Summary", "Counts, the types in use, and the newest entities."),
-        overview.summary,
+        read_graph.summary,
         _revision,
     ),
     "memory://graph/recent": View(
@@ -58,12 +58,12 @@ VIEWS = {
     ),
     "memory://graph/types": View(
         Resource("types", "Types", "Every entity type and relation type, with its count."),
-        overview.types,
-        overview.types,
+        read_graph.types,
+        read_graph.types,
     ),
     "memory://knowledge-graph": View(
         Resource("knowledge-graph", "Knowledge graph", "The first page of the full graph."),
-        overview.full,
+        read_graph.full,
         _revision,
     ),
 }

@@ -2,7 +2,6 @@
 
 import logging
 import random
-import sqlite3
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 import trio
 
 from mms import times
+from mms.database import Connection
 from mms.errors import StorageError
 from mms.search.meaning import Meaning
 from mms.search.semantic import stored
@@ -45,9 +45,7 @@ class Semantic:
         self._vectors: Vectors | None = None
         self._problem = ""
 
-    def consult(
-        self, db: sqlite3.Connection, query: str, wanted: int
-    ) -> tuple[Meaning | None, int]:
+    def consult(self, db: Connection, query: str, wanted: int) -> tuple[Meaning | None, int]:
         """What the query means, and how many observations can so far be found only by words."""
         state, vectors = stored.state(db), self._vectors
         if vectors is None:
@@ -56,7 +54,7 @@ class Semantic:
 
         return meaning_of(db, state, vectors, query, wanted), vectors.pending(state)
 
-    def notices(self, db: sqlite3.Connection) -> list[str]:
+    def notices(self, db: Connection) -> list[str]:
         state, vectors = stored.state(db), self._vectors
         if vectors and state.digest and not vectors.is_stored_in(state) and not self._replaces:
             return [
@@ -133,7 +131,7 @@ class Semantic:
         if not (batch := await self._store.read(vectors.next_batch)):
             return False
         made = await trio.to_thread.run_sync(vectors.embed, batch)
-        if vectors.is_stored_in(vectors.view.state) and not self._store.backing.read_only:
+        if vectors.is_stored_in(vectors.view.state) and not self._store.backend.read_only:
             await self._store.write(partial(self._save, vectors, made))
         else:
             vectors.hold(made)
@@ -141,19 +139,17 @@ class Semantic:
 
     def _should_adopt(self, vectors: "Vectors", state: State) -> bool:
         is_free = self._replaces or not state.digest
-        return is_free and not vectors.is_stored_in(state) and not self._store.backing.read_only
+        return is_free and not vectors.is_stored_in(state) and not self._store.backend.read_only
 
     def _is_claimed(self, vectors: "Vectors", state: State) -> bool:
         is_busy = abs(times.now() - state.worked_at) < _CLAIM_MILLISECONDS
         return is_busy and state.worker != self._worker and vectors.is_stored_in(state)
 
-    def _adopt(self, vectors: "Vectors", db: sqlite3.Connection) -> None:
+    def _adopt(self, vectors: "Vectors", db: Connection) -> None:
         if self._should_adopt(vectors, stored.state(db)):
             stored.start_afresh(db, vectors.model.name, vectors.model.digest)
 
-    def _save(
-        self, vectors: "Vectors", made: dict[stored.Source, bytes], db: sqlite3.Connection
-    ) -> None:
+    def _save(self, vectors: "Vectors", made: dict[stored.Source, bytes], db: Connection) -> None:
         stored.save(db, made, vectors.model.digest, self._worker, times.now())
 
 

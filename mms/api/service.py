@@ -1,7 +1,6 @@
 """The memory as the protocol sees it: each request becomes one job for the store."""
 
 import logging
-import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import cached_property
@@ -17,6 +16,7 @@ from mms.api.prompts import PROMPTS
 from mms.api.tool import Call
 from mms.api.tools import READ_ONLY_INSTRUCTIONS, TOOLS
 from mms.api.uses import UseLog
+from mms.database import Connection
 from mms.errors import StorageError
 from mms.graph import reads, retention, usage
 from mms.graph.similar import complete_names
@@ -52,7 +52,7 @@ async def open_service(
     service = MemoryService(store, uses, max_reply_bytes, history_days, clock, semantic)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(uses.keep_saving)
-        if prune_history and not store.backing.read_only:
+        if prune_history and not store.backend.read_only:
             nursery.start_soon(service.keep_pruning)
         yield service
         nursery.cancel_scope.cancel()
@@ -80,7 +80,7 @@ class MemoryService:
     def catalogue(self) -> Mapping[str, Any]:
         catalogue: dict[str, Any] = from_json(CATALOGUE_FILE.read_bytes())
         catalogue["serverInfo"]["version"] = VERSION
-        if self.store.backing.read_only:
+        if self.store.backend.read_only:
             catalogue["tools"] = [it for it in catalogue["tools"] if not TOOLS[it["name"]].writes]
             catalogue["instructions"] = READ_ONLY_INSTRUCTIONS
         return catalogue
@@ -90,10 +90,10 @@ class MemoryService:
 
     def job(
         self, work: Callable[[Call], T], tool: str = "", client: str | None = None
-    ) -> Callable[[sqlite3.Connection], T]:
-        backing, days, semantic = self.store.backing, self._history_days, self._semantic
+    ) -> Callable[[Connection], T]:
+        backend, days, semantic = self.store.backend, self._history_days, self._semantic
         return lambda db: work(
-            Call(db, self._clock(), self._budget, self.uses, backing, days, tool, client, semantic)
+            Call(db, self._clock(), self._budget, self.uses, backend, days, tool, client, semantic)
         )
 
     async def wait_for_change(self, seen: object) -> object:
@@ -122,7 +122,7 @@ class MemoryService:
                 await trio.sleep(0.01)
 
 
-def _state(db: sqlite3.Connection) -> object:
+def _state(db: Connection) -> object:
     return reads.revision(db), usage.most_recent(db, 1, {})
 
 
@@ -131,7 +131,7 @@ class Caller:
 
     def __init__(self, service: MemoryService) -> None:
         self._job = service.job
-        self._line = service.store.line()
+        self._queue = service.store.client_queue()
 
     def call_tool(
         self, name: str, arguments: Mapping[str, Any], client: str | None
@@ -143,12 +143,12 @@ class Caller:
             client and client[:_CLIENT_CHARACTERS],
         )
         if tool.writes:
-            return self._line.write(job)
-        return self._line.glance(job) if tool.is_look_up(arguments) else self._line.read(job)
+            return self._queue.write(job)
+        return self._queue.glance(job) if tool.is_look_up(arguments) else self._queue.read(job)
 
     def read_resource(self, uri: str) -> Awaitable[bytes]:
         job = self._job(lambda call: to_json(resources.read(call, uri)))
-        return self._line.glance(job) if resources.is_look_up(uri) else self._line.read(job)
+        return self._queue.glance(job) if resources.is_look_up(uri) else self._queue.read(job)
 
     def get_prompt(self, name: str, arguments: Mapping[str, str]) -> Awaitable[str]:
         prompt = PROMPTS[name]
@@ -165,4 +165,4 @@ class Caller:
         )
 
     def _read(self, work: Callable[[Call], T]) -> Awaitable[T]:
-        return self._line.read(self._job(work))
+        return self._queue.read(self._job(work))

@@ -1,18 +1,18 @@
 """What a tool is made of, and what one call of it has to hand."""
 
-import sqlite3
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
 
-from mms.api import shapes
-from mms.api.shapes import Fields
+from mms.api import schemas
+from mms.api.schemas import Fields
 from mms.api.uses import UseLog
-from mms.errors import Mistake
+from mms.database import Connection
+from mms.errors import InvalidRequest
 from mms.graph.editor import Editor
-from mms.store.backing import Backing
+from mms.store.backend import Backend
 
 if TYPE_CHECKING:
     from mms.api.semantic import Semantic
@@ -26,11 +26,11 @@ _PROBLEMS_SHOWN = 5
 class Call(NamedTuple):
     """One call, inside its transaction."""
 
-    db: sqlite3.Connection
+    db: Connection
     now: int
     budget: int  # the most bytes of JSON that the result may take
     uses: UseLog
-    backing: Backing
+    backend: Backend
     history_days: int
     tool: str
     client: str | None
@@ -79,7 +79,7 @@ class Tool:
             valid: Arguments = self._validator.validate_python(given)
         except ValidationError as error:
             problems = map(_explain, error.errors(include_url=False)[:_PROBLEMS_SHOWN])
-            raise Mistake(
+            raise InvalidRequest(
                 f"Bad arguments: {'; '.join(problems)}. "
                 f"{self.name} takes {', '.join(self.arguments)}."
             ) from None
@@ -87,7 +87,7 @@ class Tool:
 
     @cached_property
     def _validator(self) -> SchemaValidator:
-        return SchemaValidator(shapes.arguments(self.arguments))
+        return SchemaValidator(schemas.arguments(self.arguments))
 
 
 def _explain(problem: ErrorDetails) -> str:

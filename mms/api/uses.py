@@ -17,7 +17,7 @@ _GATHERING_SECONDS = 1
 class UseLog:
     def __init__(self, store: Store, *, counting: bool) -> None:
         self._store = store
-        self._counting = counting and not store.backing.read_only
+        self._counting = counting and not store.backend.read_only
         self._lock = threading.Lock()
         self._token = trio.lowlevel.current_trio_token()
         self._has_unsaved = trio.Event()

@@ -3,22 +3,24 @@
 import os
 import platform
 import shlex
-import sqlite3
 from collections.abc import Callable, Sequence
 from pathlib import Path
+
+import apsw
 
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import bold, green, print_item, printable, red, remark, yellow
+from mms.database import Connection
 from mms.errors import MmsError
 from mms.graph import integrity, reads
 from mms.search import checking, index
 from mms.search.salvage import reset_postings
 from mms.search.semantic import stored
-from mms.store.backing import Backing
+from mms.store.backend import Backend
 from mms.store.faults import Damaged, why_unwritable
 from mms.store.inspecting import inspect
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from mms.store.paths import Location, locate
 from mms.store.publishing import companions
 from mms.version import VERSION
@@ -37,11 +39,11 @@ def doctor(settings: Settings) -> int:
     location = locate(options)
     _describe(location, settings.memory_named_by)
     has_model = _check_model(settings) if settings.semantic else True
-    with open_backing(options._replace(read_only=True)) as backing:
-        is_sound = _check("File", _file_problems, backing)
-        agrees = is_sound and _check_agreement(backing)
+    with open_backend(options._replace(read_only=True)) as backend:
+        is_sound = _check("File", _file_problems, backend)
+        agrees = is_sound and _check_agreement(backend)
         if is_sound:
-            _summarise(backing)
+            _summarise(backend)
     _verdict("Permissions", _permission_problems(location.path), yellow)
 
     if not is_sound:
@@ -50,22 +52,22 @@ def doctor(settings: Settings) -> int:
             "`mms restore`; `mms export` may still save what can be read."
         )
     elif settings.repair:
-        with open_backing(options, create=False) as backing:
-            with backing.writing() as db:
+        with open_backend(options, create=False) as backend:
+            with backend.writing() as db:
                 db.execute("REINDEX")
                 integrity.repair(db)
                 reset_postings(db)
                 index.rebuild(db)
                 stored.repair(db)
             print(f"\n{bold('Rebuilt the indexes and the counts.')}")
-            agrees = _check_agreement(backing)
+            agrees = _check_agreement(backend)
     elif not agrees:
         remark("`mms doctor --repair` rebuilds the indexes and the counts from the memories.")
     return 0 if agrees and has_model else 1
 
 
 def _describe(location: Location, named_by: str | None) -> None:
-    versions = f"Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+    versions = f"Python {platform.python_version()}, SQLite {apsw.sqlite_lib_version()}"
     _row("Version", [f"mms {VERSION}, on {versions}"])
     # A path is not wrapped, so that it can be copied.
     print("Memory".ljust(_LABEL_WIDTH) + bold(printable(str(location.path))))
@@ -83,12 +85,12 @@ def _describe(location: Location, named_by: str | None) -> None:
         _row("Kind", [f"this database {_PENDING[kind]}{origin}; a private copy is checked"])
 
 
-def _check_agreement(backing: Backing) -> bool:
-    counts = _check("Counts", integrity.problems, backing)
-    return _check("Indexes", _index_problems, backing) and counts
+def _check_agreement(backend: Backend) -> bool:
+    counts = _check("Counts", integrity.problems, backend)
+    return _check("Indexes", _index_problems, backend) and counts
 
 
-def _check(label: str, problems: Callable[[sqlite3.Connection], list[str]], file: Backing) -> bool:
+def _check(label: str, problems: Callable[[Connection], list[str]], file: Backend) -> bool:
     try:
         with file.reading() as db:
             found = problems(db)
@@ -98,22 +100,22 @@ def _check(label: str, problems: Callable[[sqlite3.Connection], list[str]], file
     return not found
 
 
-def _file_problems(db: sqlite3.Connection) -> list[str]:
+def _file_problems(db: Connection) -> list[str]:
     # From SQLite 3.44 on this covers FTS5 too, whose faults a rebuild mends.
     findings = [finding for (finding,) in db.execute("PRAGMA quick_check(5)")]
     return [it for it in findings if it != "ok" and "fts5" not in it.lower()]
 
 
-def _index_problems(db: sqlite3.Connection) -> list[str]:
+def _index_problems(db: Connection) -> list[str]:
     findings = [finding for (finding,) in db.execute("PRAGMA integrity_check(5)")]
     return [it for it in findings if it != "ok"] + checking.problems(db) + stored.problems(db)
 
 
-def _summarise(backing: Backing) -> None:
-    with backing.reading() as db:
+def _summarise(backend: Backend) -> None:
+    with backend.reading() as db:
         entities, observations, relations = reads.totals(db)
         (changes,) = db.execute("SELECT count(*) FROM change").fetchone()
-        copies, notices = backing.copies(db), backing.notices(db)
+        copies, notices = backend.copies(db), backend.notices(db)
         vectors = stored.state(db)
     counts = (
         plural(entities, "entity", "entities"),

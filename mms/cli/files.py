@@ -9,7 +9,7 @@ from mms.cli.terminal import printable
 from mms.errors import MmsError
 from mms.formats.report import Report
 from mms.store import transfers
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from mms.store.paths import expand_path, locate
 from mms.store.purging import purge_database
 from mms.wording import plural
@@ -68,8 +68,8 @@ def purge(settings: Settings) -> None:
     location = locate(options)
     if location.holds_memory() and not settings.yes:
         _confirm(f"Drop all history of {location.path}? Nothing will be left to undo.")
-    with open_backing(options, create=False) as backing, backing.reading() as db:
-        untouched = backing.copies(db)
+    with open_backend(options, create=False) as backend, backend.reading() as db:
+        untouched = backend.copies(db)
     if location.is_live_jsonl:
         _say(
             f"{location.path} holds no history, and its records hold nothing deleted. "

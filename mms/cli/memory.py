@@ -49,5 +49,5 @@ async def open_service(
                 semantic=semantic,
             )
         )
-        stack.callback(store.backing.stopping.set)  # before the service saves its use counts
+        stack.callback(store.backend.stopping.set)  # before the service saves its use counts
         yield opened

@@ -5,19 +5,19 @@ from mms.cli.settings import Settings
 from mms.cli.terminal import printable
 from mms.errors import NotFound, UsageError
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 
 
 def synonyms(settings: Settings, *operands: str) -> None:
     options = memory_options(settings)
     match operands:
         case []:
-            with open_backing(options._replace(read_only=True)) as file, file.reading() as db:
+            with open_backend(options._replace(read_only=True)) as file, file.reading() as db:
                 pairs = list_synonyms(db)
             for pair in pairs:
                 print(printable(" = ".join(pair)))
         case ["add", first, second]:
-            with open_backing(options) as file, file.writing() as db:
+            with open_backend(options) as file, file.writing() as db:
                 is_new = add_synonym(db, first, second)
             print(
                 printable(
@@ -25,7 +25,7 @@ def synonyms(settings: Settings, *operands: str) -> None:
                 )
             )
         case ["remove", first, second]:
-            with open_backing(options, create=False) as file, file.writing() as db:
+            with open_backend(options, create=False) as file, file.writing() as db:
                 if not remove_synonym(db, first, second):
                     raise NotFound(f'"{first}" and "{second}" are not a pair. See `mms synonyms`.')
             print(printable(f'"{first}" and "{second}" no longer find each other.'))

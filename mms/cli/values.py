@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _DURATION_PART = r"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)(ns|[uµμm]s|[smh])"
@@ -60,11 +60,11 @@ def since(value: str) -> str:
     """The tools take a time with no zone for UTC, but a person means the local one."""
     from datetime import datetime
 
-    from mms.api.moments import read_since
+    from mms.api.times import read_since
 
     try:
         read_since(value.strip(), now=0)
-    except Mistake:
+    except InvalidRequest:
         raise ValueError(f"takes a date, a time or an age such as 7d, not {value!r}") from None
     try:
         return datetime.fromisoformat(value.strip()).astimezone().isoformat()

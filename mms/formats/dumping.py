@@ -1,8 +1,8 @@
 """Reads a graph out as records."""
 
-import sqlite3
 from collections.abc import Generator
 
+from mms.database import Connection
 from mms.database.ids import observation_range
 from mms.formats.records import Details, EntityRecord, Record, RelationRecord, SynonymRecord
 from mms.graph import reads
@@ -18,7 +18,7 @@ _RELATIONS = """
     CROSS JOIN entity AS target ON target.id = to_id"""
 
 
-def graph_records(db: sqlite3.Connection) -> Generator[Record, None, None]:
+def graph_records(db: Connection) -> Generator[Record, None, None]:
     """Entities, then relations, each oldest first; then the synonyms that the user changed."""
     for entity in reads.entities(db):
         yield entity_record(db, entity)
@@ -27,7 +27,7 @@ def graph_records(db: sqlite3.Connection) -> Generator[Record, None, None]:
     yield from synonym_records(db)
 
 
-def entity_record(db: sqlite3.Connection, entity: Entity) -> EntityRecord:
+def entity_record(db: Connection, entity: Entity) -> EntityRecord:
     created_at, activity = reads.dates(db, entity.id)
     rows = db.execute(_CONTENTS, (created_at, *observation_range(entity.id))).fetchall()
     details = {}
@@ -41,12 +41,12 @@ def entity_record(db: sqlite3.Connection, entity: Entity) -> EntityRecord:
     return EntityRecord(entity.name, entity.type, contents, details, aliases, created_at, *activity)
 
 
-def relation_record(db: sqlite3.Connection, relation_id: int) -> RelationRecord | None:
+def relation_record(db: Connection, relation_id: int) -> RelationRecord | None:
     row = db.execute(f"{_RELATIONS} WHERE relation.id = ?", (relation_id,)).fetchone()
     return RelationRecord(*row) if row else None
 
 
-def synonym_records(db: sqlite3.Connection) -> list[SynonymRecord]:
+def synonym_records(db: Connection) -> list[SynonymRecord]:
     built_in = {(min(pair), max(pair)) for pair in built_in_pairs()}
     changed = built_in.symmetric_difference(list_synonyms(db))
     return [SynonymRecord(*pair, is_removed=pair in built_in) for pair in sorted(changed)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
 from mms.graph import names, reads
@@ -182,7 +182,7 @@ class Loader:
                 self._report.synonyms += add_synonym(self._db, record.first, record.second)
             elif not self._merging:
                 remove_synonym(self._db, record.first, record.second)
-        except Mistake:
+        except InvalidRequest:
             self._report.repaired.add(Place(), "a synonym that could find nothing was left out")
 
 

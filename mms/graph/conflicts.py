@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import accumulate, chain, groupby, islice
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from pydantic_core import from_json
 
+from mms.database import Connection
 from mms.database.ids import POSITION_BITS, observation_range
+from mms.graph.statements import Statement, compare, is_neutral
 from mms.search.english import stem
 from mms.search.rows import matching_rows, one_of_each
-from mms.search.statements import Statement, compare, is_neutral
 from mms.search.words import TAG_MARK
 
 # A thousand lines made from one template are half a million pairs, which would help nobody.
@@ -84,7 +84,7 @@ def all_conflicts(
     cursor = db.execute(_OBSERVATIONS, (first, last))
     # Python lets go of the interpreter for each row and takes it straight back. Done between all
     # comparisons, that would keep a waiting thread from ever being given its turn.
-    rows = chain.from_iterable(iter(lambda: cursor.fetchmany(_ROWS_PER_FETCH), []))
+    rows = chain.from_iterable(iter(lambda: list(islice(cursor, _ROWS_PER_FETCH)), []))
     wanted, stem_once = range(start[0], last + 1), cache(stem)
     try:
         for _, observations in groupby(rows, lambda row: row[0] >> POSITION_BITS):

@@ -4,14 +4,14 @@ and the history cannot fall out of step with it.
 They trust their caller: names are normalised and free, and ids exist. `writes` holds the rules.
 """
 
-import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
 
+from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.graph import reads
 from mms.graph.journal import EntityRow, Journal, Kind, NamedRelation
 from mms.graph.records import Activity, Alias, Fact, Observation, Relation
@@ -41,7 +41,7 @@ class Editor:
 
     def __init__(
         self,
-        db: sqlite3.Connection,
+        db: Connection,
         *,
         tool: str,
         client: str | None = None,
@@ -185,7 +185,7 @@ class Editor:
             ):
                 fresh[fact.content] = fact
         if entity.next_position + len(fresh) > LAST_POSITION:
-            raise Mistake("That entity has no room for more observations. Start another.")
+            raise InvalidRequest("That entity has no room for more observations. Start another.")
         first_id = entity_id << POSITION_BITS | entity.next_position
         entity.next_position += len(fresh)
         added = list(map(Observation._make, enumerate(fresh.values(), first_id)))
@@ -253,7 +253,8 @@ class Editor:
     def put_relation(self, relation: Relation) -> bool:
         """Returns whether it was new."""
         query = "INSERT OR IGNORE INTO relation VALUES (?, ?, ?, ?, ?)"
-        if not self.db.execute(query, relation).rowcount:
+        self.db.execute(query, relation)
+        if not self.db.changes():
             return False
         from_name, named = self._count_relation(relation, 1)
         self._note("relation", relation.from_id, from_name, None, named, other_id=relation.to_id)
@@ -284,7 +285,7 @@ class Editor:
         for entity_id, (name, type, born, activity, facts) in zip(ids, entities, strict=True):
             count = len(facts)
             if count > LAST_POSITION:
-                raise Mistake("An entity has more observations than there is room for.")
+                raise InvalidRequest("An entity has more observations than there is room for.")
             rows.append((entity_id, name, type, born, *activity, count, count, name_key(name)))
             observations += enumerate(facts, entity_id << POSITION_BITS)
             self._tallies.types["entity", type] += 1

@@ -1,9 +1,9 @@
 """Permanent deletion: out of the graph, and out of history in every earlier wording."""
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from mms.database import Connection
 from mms.graph import journal, lineage, names, reads, writes
 from mms.graph.editor import Editor
 from mms.graph.journal import EDIT_COLUMNS, Edit
@@ -38,7 +38,7 @@ def forget_observations(editor: Editor, name: str, contents: Sequence[str]) -> s
     return deleted | _erase_texts(editor, family, set(contents), only="observation")
 
 
-def _called(db: sqlite3.Connection, name: str) -> set[int]:
+def _called(db: Connection, name: str) -> set[int]:
     """The entity of that name, living or deleted, with all that is part of its past."""
     holder = names.holder(db, name)
     if holder is None:
@@ -76,7 +76,7 @@ def _erase_texts(
     return found
 
 
-def _edits_of(db: sqlite3.Connection, entity_ids: Iterable[int]) -> Iterator[Edit]:
+def _edits_of(db: Connection, entity_ids: Iterable[int]) -> Iterator[Edit]:
     for entity_id in entity_ids:
         query = f"SELECT {EDIT_COLUMNS} FROM edit WHERE entity_id = ?"
         yield from journal.decode(db.execute(query, (entity_id,)))
@@ -88,7 +88,7 @@ def _texts(edit: Edit) -> list[str]:
     return edit.names
 
 
-def _is_held(db: sqlite3.Connection, entity_ids: set[int], text: str) -> bool:
+def _is_held(db: Connection, entity_ids: set[int], text: str) -> bool:
     holder = names.holder(db, text)
     return (holder is not None and holder.id in entity_ids) or any(
         reads.find_observation(db, entity_id, text) for entity_id in entity_ids

@@ -1,11 +1,11 @@
 """Reading history, for the whole graph or for one entity."""
 
 import heapq
-import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
+from mms.database import Connection
 from mms.errors import NotFound
 from mms.graph import journal, lineage, names
 from mms.graph.journal import CHANGE_COLUMNS, EDIT_COLUMNS, Change, Edit
@@ -16,7 +16,7 @@ _EDITS = f"SELECT {EDIT_COLUMNS} FROM edit WHERE change_id = ? AND step > ? AND 
 _ENDS = ("entity_id", "other_id")
 
 
-def subjects(db: sqlite3.Connection, name: str) -> set[int]:
+def subjects(db: Connection, name: str) -> set[int]:
     """The ids whose edits make up the history of `name`, living or not."""
     if living := names.holder(db, name):
         found = {living.id} | lineage.deleted_as(db, name)
@@ -28,7 +28,7 @@ def subjects(db: sqlite3.Connection, name: str) -> set[int]:
 
 
 def changes(
-    db: sqlite3.Connection, about: set[int] | None, newest: int
+    db: Connection, about: set[int] | None, newest: int
 ) -> Iterator[tuple[Change, set[int] | None]]:
     """From change `newest` backwards, each with the part of `about` that it touched."""
     if about is None:
@@ -41,9 +41,7 @@ def changes(
             yield change, {entity_id for _, entity_id in touches}
 
 
-def _touches(
-    db: sqlite3.Connection, end: str, entity_id: int, newest: int
-) -> Iterator[tuple[int, int]]:
+def _touches(db: Connection, end: str, entity_id: int, newest: int) -> Iterator[tuple[int, int]]:
     query = f"""
         SELECT change_id FROM edit WHERE {end} = ? AND change_id <= ? AND {_SHOWN}
         ORDER BY change_id DESC LIMIT 1"""
@@ -52,9 +50,7 @@ def _touches(
         newest = row[0] - 1
 
 
-def edits(
-    db: sqlite3.Connection, change_id: int, about: set[int] | None, after: int = 0
-) -> Iterator[Edit]:
+def edits(db: Connection, change_id: int, about: set[int] | None, after: int = 0) -> Iterator[Edit]:
     """A change's edits in the order made, from the step after `after`."""
     if about is None:
         yield from journal.decode(db.execute(f"{_EDITS} ORDER BY step", (change_id, after)))

@@ -1,7 +1,6 @@
 """Checking that the counts kept for speed agree with the rows, and mending them."""
 
-import sqlite3
-
+from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS
 
 _TOTALS = """
@@ -37,11 +36,11 @@ _CHECKS = {
 }
 
 
-def problems(db: sqlite3.Connection) -> list[str]:
+def problems(db: Connection) -> list[str]:
     return [problem for problem, query in _CHECKS.items() if db.execute(query).fetchone()]
 
 
-def repair(db: sqlite3.Connection) -> None:
+def repair(db: Connection) -> None:
     """Count afresh. Rows that belong to no entity are left for their owner to look at."""
     db.execute(f"UPDATE state SET ({_TOTAL_COLUMNS}) = ({_TOTALS})")
     db.execute(f"UPDATE entity SET (observation_count, relation_count) = ({_COUNTS})")

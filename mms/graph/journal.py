@@ -1,11 +1,11 @@
 """How changes and their edits are written down and read back."""
 
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from mms.database import Connection
 from mms.graph.records import Activity, Alias, Fact, Observation, Relation
 
 Kind = Literal["entity", "name", "type", "alias", "observation", "relation", "activity"]
@@ -81,7 +81,7 @@ def decode(rows: Iterable[tuple[Any, ...]]) -> Iterator[Edit]:
         yield Edit._make([*where, old and read(from_json(old)), new and read(from_json(new))])
 
 
-def change(db: sqlite3.Connection, change_id: int) -> Change | None:
+def change(db: Connection, change_id: int) -> Change | None:
     row = db.execute(f"SELECT {CHANGE_COLUMNS} FROM change WHERE id = ?", (change_id,)).fetchone()
     return Change(*row) if row else None
 
@@ -89,7 +89,7 @@ def change(db: sqlite3.Connection, change_id: int) -> Change | None:
 class Journal:
     """Collects the edits of one change."""
 
-    def __init__(self, db: sqlite3.Connection, change_id: int) -> None:
+    def __init__(self, db: Connection, change_id: int) -> None:
         self._db = db
         self._change_id = change_id
         self._rows: list[tuple[Any, ...]] = []

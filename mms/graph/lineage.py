@@ -1,8 +1,8 @@
 """Following an entity through history: its earlier names, its merges and its deletion."""
 
-import sqlite3
 from collections.abc import Iterable
 
+from mms.database import Connection
 from mms.graph import reads
 
 _MERGED_INTO = """
@@ -20,24 +20,24 @@ _LAST_EDIT = """
     ORDER BY change_id DESC, step DESC LIMIT 1"""
 
 
-def former_holders(db: sqlite3.Connection, name: str) -> set[int]:
+def former_holders(db: Connection, name: str) -> set[int]:
     """The entities that once had this name or alias, and have given it up."""
     return {id for (id,) in db.execute("SELECT entity_id FROM edit WHERE freed_name = ?", (name,))}
 
 
-def deleted_as(db: sqlite3.Connection, name: str) -> set[int]:
+def deleted_as(db: Connection, name: str) -> set[int]:
     """The entities that bore this name when they were deleted, and have not come back."""
     return {id for id in former_holders(db, name) if _fate(db, id) == (name, None)}
 
 
-def deleted_holders(db: sqlite3.Connection, name: str) -> set[int]:
+def deleted_holders(db: Connection, name: str) -> set[int]:
     """Those that were deleted as `name` or, failing that, under a later name."""
     return deleted_as(db, name) or {
         id for id in former_holders(db, name) if (fate := _fate(db, id)) and fate[1] is None
     }
 
 
-def with_merged(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
+def with_merged(db: Connection, entity_ids: Iterable[int]) -> set[int]:
     """The entities, and all that were merged into them and still are."""
     found = set(entity_ids)
     pending = list(found)
@@ -50,7 +50,7 @@ def with_merged(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
     return found
 
 
-def with_earlier_lives(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
+def with_earlier_lives(db: Connection, entity_ids: Iterable[int]) -> set[int]:
     """As `with_merged`, and those that were deleted under a name that one of them has borne."""
     found: set[int] = set()
     seen_names: set[str] = set()
@@ -63,7 +63,7 @@ def with_earlier_lives(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set
     return found
 
 
-def with_merge_targets(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set[int]:
+def with_merge_targets(db: Connection, entity_ids: Iterable[int]) -> set[int]:
     """The entities, and all that a merge has ever carried their facts to, undone or not."""
     found = set(entity_ids)
     pending = list(found)
@@ -74,7 +74,7 @@ def with_merge_targets(db: sqlite3.Connection, entity_ids: Iterable[int]) -> set
     return found
 
 
-def _fate(db: sqlite3.Connection, entity_id: int) -> tuple[str, int | None] | None:
+def _fate(db: Connection, entity_id: int) -> tuple[str, int | None] | None:
     """For an entity that is gone: its last name, and what it was merged into."""
     if reads.entity(db, entity_id):
         return None

@@ -1,9 +1,9 @@
 """Finding an entity by what it is called."""
 
-import sqlite3
 import unicodedata
 
 from mms import limits
+from mms.database import Connection
 from mms.errors import NotFound
 from mms.graph.records import Entity
 from mms.graph.similar import near_names
@@ -25,18 +25,18 @@ def normalise(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip())
 
 
-def exact(db: sqlite3.Connection, name: str) -> Entity | None:
+def exact(db: Connection, name: str) -> Entity | None:
     row = db.execute(_BY_NAME, (name,)).fetchone()
     return Entity(*row) if row else None
 
 
-def holder(db: sqlite3.Connection, name: str) -> Entity | None:
+def holder(db: Connection, name: str) -> Entity | None:
     """The one entity that has exactly this as its name or as an alias."""
     row = db.execute(_BY_EITHER, (name,)).fetchone()
     return Entity(*row) if row else None
 
 
-def find(db: sqlite3.Connection, name: str) -> Entity | None:
+def find(db: Connection, name: str) -> Entity | None:
     """A name beats an alias. Failing both, another case will do, unless that is ambiguous."""
     if found := holder(db, name):
         return found
@@ -46,23 +46,23 @@ def find(db: sqlite3.Connection, name: str) -> Entity | None:
     return fitting.pop() if len(fitting) == 1 else None
 
 
-def require(db: sqlite3.Connection, name: str) -> Entity:
+def require(db: Connection, name: str) -> Entity:
     if found := find(db, name):
         return found
     raise NotFound(explain_missing(db, name) + " If it is new, use create_entities first.")
 
 
-def require_exact(db: sqlite3.Connection, name: str) -> Entity:
+def require_exact(db: Connection, name: str) -> Entity:
     if found := exact(db, name):
         return found
     raise NotFound(explain_missing(db, name))
 
 
-def suggestions(db: sqlite3.Connection, name: str) -> list[str]:
+def suggestions(db: Connection, name: str) -> list[str]:
     return near_names(db, name[: limits.NAME_CHARACTERS])
 
 
-def explain_missing(db: sqlite3.Connection, name: str) -> str:
+def explain_missing(db: Connection, name: str) -> str:
     # Asking "did you mean" here would lead a model tidying up after a merge to delete the target.
     if meant := holder(db, name):
         return (

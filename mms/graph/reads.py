@@ -1,6 +1,5 @@
 """Plain reads of the graph. Those that can be long are lazy, and resume after a given id."""
 
-import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -8,6 +7,7 @@ from zlib import crc32
 
 from pydantic_core import from_json
 
+from mms.database import Connection
 from mms.database.ids import POSITION_BITS, observation_range
 from mms.graph.records import Activity, Alias, Entity, Fact, Observation, Relation, Totals
 
@@ -26,40 +26,40 @@ _LINKS_OF_ENTITY = f"""
     {_LINK} WHERE to_id = :entity AND from_id != :entity AND relation.id > :after ORDER BY id"""
 
 
-def revision(db: sqlite3.Connection) -> int:
+def revision(db: Connection) -> int:
     """A number that rises with every change to the graph, and with nothing else."""
     return int(db.execute("SELECT last_change_id FROM state").fetchone()[0])
 
 
-def totals(db: sqlite3.Connection) -> Totals:
+def totals(db: Connection) -> Totals:
     query = "SELECT entity_count, observation_count, relation_count FROM state"
     return Totals(*db.execute(query).fetchone())
 
 
-def type_counts(db: sqlite3.Connection, after: int = 0) -> Iterator[tuple[int, str, str, int]]:
+def type_counts(db: Connection, after: int = 0) -> Iterator[tuple[int, str, str, int]]:
     """Each type's id, kind ('entity' or 'relation'), name and number of uses."""
     return db.execute(
         "SELECT id, kind, type, count FROM type_count WHERE id > ? ORDER BY id", (after,)
     )
 
 
-def entity(db: sqlite3.Connection, entity_id: int) -> Entity | None:
+def entity(db: Connection, entity_id: int) -> Entity | None:
     row = db.execute("SELECT id, name, type FROM entity WHERE id = ?", (entity_id,)).fetchone()
     return Entity(*row) if row else None
 
 
-def entities(db: sqlite3.Connection, after: int = 0) -> Iterator[Entity]:
+def entities(db: Connection, after: int = 0) -> Iterator[Entity]:
     """Oldest first."""
     query = "SELECT id, name, type FROM entity WHERE id > ? ORDER BY id"
     return map(Entity._make, db.execute(query, (after,)))
 
 
-def newest_entities(db: sqlite3.Connection, before: int, limit: int) -> list[Entity]:
+def newest_entities(db: Connection, before: int, limit: int) -> list[Entity]:
     query = "SELECT id, name, type FROM entity WHERE id < ? ORDER BY id DESC LIMIT ?"
     return list(map(Entity._make, db.execute(query, (before, limit)).fetchall()))
 
 
-def dates(db: sqlite3.Connection, entity_id: int) -> tuple[int, Activity]:
+def dates(db: Connection, entity_id: int) -> tuple[int, Activity]:
     """When the entity was created, and its activity since."""
     created_at, *activity = db.execute(
         "SELECT created_at, updated_at, used_at, use_count FROM entity WHERE id = ?", (entity_id,)
@@ -67,24 +67,24 @@ def dates(db: sqlite3.Connection, entity_id: int) -> tuple[int, Activity]:
     return created_at, Activity(*activity)
 
 
-def aliases(db: sqlite3.Connection, entity_id: int) -> list[Alias]:
+def aliases(db: Connection, entity_id: int) -> list[Alias]:
     query = "SELECT name, position FROM alias WHERE entity_id = ? ORDER BY position, name"
     return list(map(Alias._make, db.execute(query, (entity_id,))))
 
 
-def observations(db: sqlite3.Connection, entity_id: int, after: int = 0) -> Iterator[Observation]:
+def observations(db: Connection, entity_id: int, after: int = 0) -> Iterator[Observation]:
     query = f"{_OBSERVATION} WHERE id BETWEEN ? AND ? ORDER BY id"
     return map(_observation, db.execute(query, _ids_after(entity_id, after)))
 
 
-def contents(db: sqlite3.Connection, entity_id: int, after: int = 0) -> Iterator[tuple[int, str]]:
+def contents(db: Connection, entity_id: int, after: int = 0) -> Iterator[tuple[int, str]]:
     """As `observations`, but only ids and texts, which is much quicker."""
     query = "SELECT id, content FROM observation WHERE id BETWEEN ? AND ? ORDER BY id"
     return db.execute(query, _ids_after(entity_id, after))
 
 
 def contents_by_entity(
-    db: sqlite3.Connection, first_id: int, after: int
+    db: Connection, first_id: int, after: int
 ) -> Iterator[tuple[Entity, list[Alias], Iterator[tuple[int, str]]]]:
     """Each entity from `first_id` on, with its aliases and its `contents`, in one pass.
 
@@ -106,12 +106,12 @@ def contents_by_entity(
         yield Entity(id, name, type), known_as, group if owner == id else iter(())
 
 
-def observation(db: sqlite3.Connection, observation_id: int) -> Observation | None:
+def observation(db: Connection, observation_id: int) -> Observation | None:
     row = db.execute(f"{_OBSERVATION} WHERE id = ?", (observation_id,)).fetchone()
     return _observation(row) if row else None
 
 
-def find_observation(db: sqlite3.Connection, entity_id: int, content: str) -> Observation | None:
+def find_observation(db: Connection, entity_id: int, content: str) -> Observation | None:
     row = db.execute(
         f"{_OBSERVATION} WHERE fingerprint = ? AND content = ?",
         (fingerprint(entity_id, content), content),
@@ -123,20 +123,20 @@ def fingerprint(entity_id: int, content: str) -> int:
     return entity_id << 32 | crc32(content.encode())
 
 
-def relations(db: sqlite3.Connection, entity_id: int) -> list[Relation]:
+def relations(db: Connection, entity_id: int) -> list[Relation]:
     """Those from the entity and those to it, oldest first."""
     query = f"{_RELATION} WHERE from_id = :entity OR to_id = :entity ORDER BY id"
     return list(map(Relation._make, db.execute(query, {"entity": entity_id})))
 
 
-def find_relation(db: sqlite3.Connection, from_id: int, to_id: int, type: str) -> Relation | None:
+def find_relation(db: Connection, from_id: int, to_id: int, type: str) -> Relation | None:
     query = f"{_RELATION} WHERE from_id = ? AND to_id = ? AND type = ?"
     row = db.execute(query, (from_id, to_id, type)).fetchone()
     return Relation(*row) if row else None
 
 
 def links(
-    db: sqlite3.Connection, entity_id: int | None = None, after: int = 0
+    db: Connection, entity_id: int | None = None, after: int = 0
 ) -> Iterator[tuple[int, int, int, str, str, str]]:
     """Relations, of one entity or of all, oldest first: id, the ends' ids and names, and type."""
     if entity_id is None:

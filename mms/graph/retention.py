@@ -1,6 +1,6 @@
 """Letting go of history."""
 
-import sqlite3
+from mms.database import Connection
 
 # Small enough that a write waiting behind one batch doesn't notice.
 _ROWS_PER_BATCH = 500
@@ -11,11 +11,11 @@ _ORPHANED_EDITS = """
     WHERE change_id < coalesce((SELECT min(id) FROM change), 9e18) LIMIT ?"""
 
 
-def has_expired(db: sqlite3.Connection, before: int) -> bool:
+def has_expired(db: Connection, before: int) -> bool:
     return bool(db.execute(_ORPHANED_EDITS, (1,)).fetchone() or _expired(db, before, 1))
 
 
-def prune(db: sqlite3.Connection, before: int) -> bool:
+def prune(db: Connection, before: int) -> bool:
     """Drop one batch of the history made before a moment. Returns whether it found any."""
     if edits := db.execute(_ORPHANED_EDITS, (_ROWS_PER_BATCH,)).fetchall():
         db.execute("DELETE FROM edit WHERE (change_id, step) <= (?, ?)", max(edits))
@@ -26,13 +26,14 @@ def prune(db: sqlite3.Connection, before: int) -> bool:
     return True
 
 
-def drop_history(db: sqlite3.Connection) -> int:
+def drop_history(db: Connection) -> int:
     """Drop all of it. Returns the number of changes."""
     db.execute("DELETE FROM edit")
-    return db.execute("DELETE FROM change").rowcount
+    db.execute("DELETE FROM change")
+    return db.changes()
 
 
-def _expired(db: sqlite3.Connection, before: int, limit: int) -> list[int]:
+def _expired(db: Connection, before: int, limit: int) -> list[int]:
     """Only from the oldest on, even if the clock has jumped: undo relies on there being no gaps."""
     expired = []
     for change_id, at in db.execute("SELECT id, at FROM change ORDER BY id LIMIT ?", (limit,)):

@@ -1,11 +1,11 @@
 """Finding the names that someone may have meant."""
 
 from collections.abc import Sequence
-from sqlite3 import Connection
 
 from pydantic_core import from_json, to_json
 
 from mms import limits
+from mms.database import Connection
 from mms.search.rows import END, NAME_ROWS, matching_rows
 from mms.search.spelling import edits_between, slips
 from mms.search.unspaced import all_grams

@@ -1,8 +1,8 @@
 """The counts that a change moves, gathered in memory and saved together."""
 
-import sqlite3
 from collections import defaultdict
 
+from mms.database import Connection
 from mms.graph.journal import EntityRow
 from mms.graph.records import Activity
 
@@ -30,7 +30,7 @@ class OpenEntity:
 
 
 class Tallies:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Connection) -> None:
         self._db = db
         self.last_change_id: int
         self.last_entity_id: int

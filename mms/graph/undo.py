@@ -5,11 +5,11 @@ can be named. Then each inverse edit checks that the graph is as the change left
 catches writes that history never saw.
 """
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
-from mms.errors import Mistake, NotFound
+from mms.database import Connection
+from mms.errors import InvalidRequest, NotFound
 from mms.graph import history, journal, names, reads
 from mms.graph.editor import Editor
 from mms.graph.journal import EDIT_COLUMNS, Change, Edit
@@ -32,7 +32,7 @@ def undo(editor: Editor, change_id: int) -> Change:
         listed = ", ".join(f"{it.id} ({it.tool})" for it in blockers[:_NAMED_BLOCKERS])
         if len(blockers) > _NAMED_BLOCKERS:
             listed += f" and {len(blockers) - _NAMED_BLOCKERS} more"
-        raise Mistake(
+        raise InvalidRequest(
             f"Change {change.id} was not undone, because later changes would be lost or "
             f"overwritten: {listed}. Undo those first, in that order, or edit directly."
         )
@@ -40,7 +40,7 @@ def undo(editor: Editor, change_id: int) -> Change:
     editor.mark_changed()
     for edit in _edits_backwards(db, change.id):
         if not _reverse(editor, edit):
-            raise Mistake(
+            raise InvalidRequest(
                 f"Change {change.id} was not undone, because {names.quoted(edit.entity_name)} has "
                 "changed since in a way that history doesn't hold. Edit it directly."
             )
@@ -53,22 +53,24 @@ def undo(editor: Editor, change_id: int) -> Change:
     return change
 
 
-def _undoable(db: sqlite3.Connection, change_id: int) -> Change:
+def _undoable(db: Connection, change_id: int) -> Change:
     change = journal.change(db, change_id)
     if change is None:
         reason = "is no longer in history" if change_id <= reads.revision(db) else "doesn't exist"
         raise NotFound(f"Change {change_id} {reason}. read_history lists what can be undone.")
     if change.permanent:
-        raise Mistake(f"Change {change_id} cannot be undone: what it held was deleted permanently.")
+        raise InvalidRequest(
+            f"Change {change_id} cannot be undone: what it held was deleted permanently."
+        )
     if change.undone_by:
-        raise Mistake(
+        raise InvalidRequest(
             f"Change {change_id} was already undone, by change {change.undone_by}. "
             "To bring it back, undo that one."
         )
     return change
 
 
-def _edits_backwards(db: sqlite3.Connection, change_id: int) -> Iterator[Edit]:
+def _edits_backwards(db: Connection, change_id: int) -> Iterator[Edit]:
     """Read in batches, since the undo adds to the same table as it goes."""
     query = f"""
         SELECT {EDIT_COLUMNS} FROM edit WHERE change_id = ? AND step < ?
@@ -79,7 +81,7 @@ def _edits_backwards(db: sqlite3.Connection, change_id: int) -> Iterator[Edit]:
         before = batch[-1].step
 
 
-def _blockers(db: sqlite3.Connection, change: Change) -> list[Change]:
+def _blockers(db: Connection, change: Change) -> list[Change]:
     """The later changes that still stand on what `change` did, newest first."""
     if change.id == reads.revision(db):
         return []
@@ -127,7 +129,7 @@ def _claims(edit: Edit) -> Iterator[Hashable]:
         yield "relation", edit.entity_id, edit.other_id, edit.values[0].relation.type
 
 
-def _repeats_relied_on(db: sqlite3.Connection, edit: Edit) -> Iterator[Hashable]:
+def _repeats_relied_on(db: Connection, edit: Edit) -> Iterator[Hashable]:
     """For a merge, claims on all that the source held. Where the target held the same, the merge
     made no edit to it, yet taking it away now would lose the source's copy too."""
     source, target = edit.entity_id, edit.other_id

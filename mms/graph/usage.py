@@ -1,9 +1,10 @@
 """Which entities were used, when, and how often."""
 
 import heapq
-import sqlite3
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from mms.database import Connection
 
 
 class Use(NamedTuple):
@@ -11,7 +12,7 @@ class Use(NamedTuple):
     times: int
 
 
-def record(db: sqlite3.Connection, uses: Mapping[int, Use]) -> None:
+def record(db: Connection, uses: Mapping[int, Use]) -> None:
     """Add uses, by entity id. They are not a change: history and the revision don't see them."""
     db.executemany(
         "UPDATE entity SET used_at = max(used_at, ?), use_count = use_count + ? WHERE id = ?",
@@ -20,7 +21,7 @@ def record(db: sqlite3.Connection, uses: Mapping[int, Use]) -> None:
 
 
 def most_recent(
-    db: sqlite3.Connection, limit: int, unsaved: Mapping[int, Use]
+    db: Connection, limit: int, unsaved: Mapping[int, Use]
 ) -> list[tuple[str, str, Use]]:
     """Names, types and use, counting the uses not yet recorded."""
     query = "SELECT id, name, type, used_at, use_count FROM entity"

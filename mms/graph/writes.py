@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mms.errors import Mistake, NotFound
+from mms.errors import InvalidRequest, NotFound
 from mms.graph import names, reads
 from mms.graph.editor import Editor
 from mms.graph.names import quoted
@@ -39,7 +39,7 @@ def create_entities(editor: Editor, drafts: Sequence[tuple[str, str, list[Fact]]
 def _add_to_holder(editor: Editor, name: str, type: str, facts: list[Fact]) -> Created:
     entity = names.require(editor.db, name)
     if entity.name != name and not _types_agree(entity.type, type):
-        raise Mistake(
+        raise InvalidRequest(
             f"{quoted(name)} is an alias of {quoted(entity.name)}, whose type is "
             f"{quoted(entity.type)}, not {quoted(type)}. To add to that entity, use "
             "add_observations; for a different one, choose another name."
@@ -103,7 +103,9 @@ def delete_relation(editor: Editor, link: Link) -> bool:
 def merge(editor: Editor, source: Entity, target: Entity) -> tuple[int, int]:
     """Move all of `source` into `target`. Returns the observations and relations it gained."""
     if source.id == target.id:
-        raise Mistake(f"{quoted(source.name)} cannot be merged with itself. Name two entities.")
+        raise InvalidRequest(
+            f"{quoted(source.name)} cannot be merged with itself. Name two entities."
+        )
     facts = [observation.fact for observation in reads.observations(editor.db, source.id)]
     relations = reads.relations(editor.db, source.id)
     aliases = reads.aliases(editor.db, source.id)
@@ -150,7 +152,7 @@ def _require_free(editor: Editor, entity: Entity, name: str) -> None:
     holder = names.holder(editor.db, name)
     if holder and holder.id != entity.id:
         role = "another entity" if holder.name == name else f"an alias of {quoted(holder.name)}"
-        raise Mistake(
+        raise InvalidRequest(
             f"{quoted(name)} is already {role}. If {quoted(entity.name)} and "
             f"{quoted(holder.name)} are the same thing, use merge_entities."
         )

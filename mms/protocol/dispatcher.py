@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import trio
 
-from mms.errors import Mistake, MmsError
+from mms.errors import InvalidRequest, MmsError
 from mms.protocol import jsonrpc, revisions
 from mms.protocol.bugs import APOLOGY, log_bug
 from mms.protocol.catalogue import LISTS, Catalogue
@@ -331,7 +331,7 @@ def _must_come_alone(request: Request) -> bool:
 def _explain(method: str, error: Exception) -> RpcError:
     if isinstance(error, RpcError):
         return error
-    if isinstance(error, Mistake):
+    if isinstance(error, InvalidRequest):
         return invalid(str(error))
     if isinstance(error, MmsError):
         return RpcError(jsonrpc.INTERNAL_ERROR, str(error))

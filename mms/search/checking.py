@@ -1,11 +1,11 @@
 """Checking that the index agrees with the graph. It reads everything and writes nothing."""
 
 from collections.abc import Iterator
-from itertools import groupby
-from sqlite3 import Connection
+from itertools import groupby, islice
 
 from pydantic_core import from_json
 
+from mms.database import Connection
 from mms.search.index import Analyser, entity_texts, is_current
 from mms.search.rows import END, NAME_ROWS, TYPE_ROWS
 from mms.search.words import is_listed
@@ -48,12 +48,12 @@ def _rows(db: Connection) -> Iterator[tuple[int, str | None, str | None]]:
     """Each row's id, the words kept for it, and those that its text gives now."""
     analyser = Analyser()
     observations = db.execute("SELECT id, content, tags, words FROM observation")
-    while batch := observations.fetchmany(_BATCH):
+    while batch := list(islice(observations, _BATCH)):
         for id, content, tags, words in batch:
             yield id, words, analyser.words(id, content, from_json(tags) if tags else ())
         analyser = Analyser()
     ids = db.execute("SELECT id FROM entity UNION SELECT entity_id FROM entity_words")
-    while batch := ids.fetchmany(_BATCH):
+    while batch := list(islice(ids, _BATCH)):
         for id, names, type, name_words, type_words in entity_texts(db, [id for (id,) in batch]):
             yield NAME_ROWS + id, name_words, names and analyser.words(0, names)
             yield TYPE_ROWS + id, type_words, type and analyser.words(0, type)

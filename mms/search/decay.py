@@ -1,11 +1,11 @@
 """Time decay: a small lift for the entities that were used lately and often."""
 
 from collections.abc import Mapping
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from pydantic_core import from_json
 
+from mms.database import Connection
 from mms.times import DAY
 
 # Less than one more word of a query is worth, so that it orders only results of like relevance.

@@ -1,11 +1,11 @@
 """Keeping the index in step with the graph. Everything here runs in the caller's transaction."""
 
 from collections.abc import Iterator, Sequence
-from sqlite3 import Connection
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from mms.database import Connection
 from mms.search.english import stem
 from mms.search.rows import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS, observation_range
 from mms.search.rows import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows, one_of_each
 from mms.search.subset import find_candidates, index_of

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from sqlite3 import Connection
 from typing import NamedTuple
 
+from mms.database import Connection
 from mms.search import vocabulary
 from mms.search.associations import associated, associated_in_run
 from mms.search.english import STOP_WORDS, VAGUE_WORDS, stem

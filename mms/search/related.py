@@ -1,9 +1,9 @@
 """The entities one relation away from the best hits."""
 
 from collections.abc import Collection, Container, Sequence
-from sqlite3 import Connection
 from typing import Literal, NamedTuple
 
+from mms.database import Connection
 from mms.search.english import stem
 from mms.search.words import index_words
 

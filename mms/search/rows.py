@@ -5,9 +5,10 @@ all types, so reading a word's rows downwards meets the names first and the olde
 """
 
 from collections.abc import Iterable, Sequence
-from sqlite3 import Connection, connect
 
 from pydantic_core import from_json
+
+from mms.database import Connection
 
 TYPE_ROWS = 1 << 60
 NAME_ROWS = 2 << 60
@@ -31,7 +32,7 @@ def matching_rows(db: Connection, match: str, low: int, high: int, limit: int) -
 def blank_index(db: Connection) -> Connection:
     """A database in memory with an empty index, defined as this one's is."""
     [(definition,)] = db.execute("SELECT sql FROM sqlite_schema WHERE name = 'posting'")
-    blank = connect(":memory:")
+    blank = Connection(":memory:")
     blank.execute(definition)
     return blank
 

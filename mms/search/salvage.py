@@ -1,12 +1,12 @@
 """Emptying an index so damaged that FTS5 will not open it, not even to clear or drop it."""
 
-import sqlite3
 from contextlib import closing
 
+from mms.database import Connection
 from mms.search.rows import blank_index
 
 
-def reset_postings(db: sqlite3.Connection) -> None:
+def reset_postings(db: Connection) -> None:
     """Give FTS5's own tables the rows of a new index. Follow this with `index.rebuild`."""
     with closing(blank_index(db)) as blank:
         for table in ("posting_config", "posting_data", "posting_idx"):

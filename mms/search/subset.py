@@ -4,11 +4,11 @@ The main index can only test a word's rows one by one, so the fewer pass, the fu
 Below a hundredth of the memory, it is quicker to index those few afresh.
 """
 
-from sqlite3 import Connection
 from typing import NamedTuple
 
 from pydantic_core import from_json
 
+from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS
 from mms.search.rows import END, NAME_ROWS, TYPE_ROWS, blank_index, matching_rows
 

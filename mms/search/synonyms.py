@@ -1,9 +1,8 @@
 """Pairs of words or phrases that find each other."""
 
-from sqlite3 import Connection
-
 from mms import limits
-from mms.errors import Mistake
+from mms.database import Connection
+from mms.errors import InvalidRequest
 from mms.search.english import stem
 from mms.search.words import fold, tokens
 
@@ -23,19 +22,22 @@ def add_synonym(db: Connection, first: str, second: str) -> bool:
     """Make each term find the other. Returns whether the pair is new."""
     for term in (first, second):
         if len(term) > limits.NAME_CHARACTERS:
-            raise Mistake(f"A synonym may have at most {limits.NAME_CHARACTERS:,} characters.")
+            raise InvalidRequest(
+                f"A synonym may have at most {limits.NAME_CHARACTERS:,} characters."
+            )
         if not tokens(term):
-            raise Mistake(f'"{term}" holds no word to search for.')
+            raise InvalidRequest(f'"{term}" holds no word to search for.')
     if _tidy(first) == _tidy(second):
-        raise Mistake(f'"{first}" and "{second}" are the same term.')
+        raise InvalidRequest(f'"{first}" and "{second}" are the same term.')
     rows = _both_ways(first, second)
-    return db.executemany("INSERT OR IGNORE INTO synonym VALUES (?, ?, ?)", rows).rowcount > 0
+    statement = "INSERT OR IGNORE INTO synonym VALUES (?, ?, ?) RETURNING 1"
+    return bool(db.executemany(statement, rows).fetchall())
 
 
 def remove_synonym(db: Connection, first: str, second: str) -> bool:
     """Returns whether there was such a pair."""
-    statement = "DELETE FROM synonym WHERE key = ? AND term = ? AND other = ?"
-    return db.executemany(statement, _both_ways(first, second)).rowcount > 0
+    statement = "DELETE FROM synonym WHERE key = ? AND term = ? AND other = ? RETURNING 1"
+    return bool(db.executemany(statement, _both_ways(first, second)).fetchall())
 
 
 def built_in_pairs() -> list[tuple[str, str]]:

@@ -1,11 +1,11 @@
 """Looking among the stored words for those that a typed word may stand for."""
 
 from collections.abc import Iterable
-from sqlite3 import Connection
 from string import ascii_lowercase
 
 from pydantic_core import from_json, to_json
 
+from mms.database import Connection
 from mms.search.english import stem
 from mms.search.spelling import edits_between, slips
 

@@ -2,12 +2,12 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from mms.database import Connection
 from mms.store.publishing import companions
 
 
@@ -24,19 +24,19 @@ def likeness(path: Path) -> Likeness:
 
 
 def remember(
-    db: sqlite3.Connection, path: Path, role: str, watch: Likeness | None = None, unread: int = 0
+    db: Connection, path: Path, role: str, watch: Likeness | None = None, unread: int = 0
 ) -> None:
     """With `watch`, there will be a notice once the file differs from it."""
     row = (_as_text(path), role, *(watch or (None, None, None)), unread)
     db.execute("INSERT OR REPLACE INTO copy VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
-def is_watched(db: sqlite3.Connection, path: Path) -> bool:
+def is_watched(db: Connection, path: Path) -> bool:
     query = "SELECT 1 FROM copy WHERE path = ? AND digest IS NOT NULL"
     return db.execute(query, (_as_text(path),)).fetchone() is not None
 
 
-def copies(db: sqlite3.Connection, memory: Path, named: Path | None = None) -> list[str]:
+def copies(db: Connection, memory: Path, named: Path | None = None) -> list[str]:
     """Those on record, and those that lie beside the memory, whose folder may have been moved."""
     roles = {_as_text(path): role for path, role in _kept_beside(memory)}
     if named:
@@ -57,7 +57,7 @@ def _kept_beside(memory: Path) -> Iterator[tuple[Path, str]]:
             yield path, "an unfinished write"
 
 
-def notices(db: sqlite3.Connection, named: Path | None) -> list[str]:
+def notices(db: Connection, named: Path | None) -> list[str]:
     """`named` is the memory file that the user named, if this database stands in for one."""
     found = []
     rows = db.execute(

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,11 +9,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from itertools import filterfalse
 from pathlib import Path
 
+import apsw
+
+from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction, use_wal
 from mms.errors import StorageError
 from mms.search import index
 from mms.store import copies
-from mms.store.backing import Backing
+from mms.store.backend import Backend
 from mms.store.faults import Locked, explained, why_unwritable
 from mms.store.folding import AfterWrites, fold_log
 from mms.store.inspecting import connect_untouched, inspect
@@ -30,8 +32,8 @@ class _Connections:
     """All that is open on one file. The path may come to name another, or none."""
 
     def __init__(self, path: Path, read_only: bool, lock_wait: float) -> None:
-        self.idle_readers: list[sqlite3.Connection] = []
-        self.glancer: sqlite3.Connection | None = None
+        self.idle_readers: list[Connection] = []
+        self.glancer: Connection | None = None
         self._path = path
         self._file = path.stat()
         self.main = connect_untouched(path) if read_only else connect(path, lock_wait=lock_wait)
@@ -95,8 +97,8 @@ class _Connections:
             db.close()
 
 
-class DatabaseFile(Backing):
-    """The Backing for a database. `make_ready` creates, migrates or upgrades the file."""
+class DatabaseFile(Backend):
+    """The Backend for a database. `make_ready` creates, migrates or upgrades the file."""
 
     def __init__(
         self,
@@ -120,7 +122,7 @@ class DatabaseFile(Backing):
         self._after_writes = AfterWrites(self._fold_log)
 
     @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> Iterator[Connection]:
         with explained(self.path), self._connected() as connections:
             try:
                 db = connections.idle_readers.pop()
@@ -133,7 +135,7 @@ class DatabaseFile(Backing):
                 connections.idle_readers.append(db)
 
     @contextmanager
-    def glancing(self) -> Iterator[sqlite3.Connection]:
+    def glancing(self) -> Iterator[Connection]:
         # The turn is kept throughout, since taking it again to count a transaction out could wait.
         if not self._turn.acquire(blocking=False):
             raise BlockingIOError
@@ -149,7 +151,7 @@ class DatabaseFile(Backing):
             self._turn.release()
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> Iterator[Connection]:
         started = time.monotonic()
         # SQLite's own wait cannot be cut short, so it is taken in brief turns.
         while True:
@@ -157,9 +159,8 @@ class DatabaseFile(Backing):
                 stack.callback(self._after_writes.note_write)
                 try:
                     stack.enter_context(transaction(connections.main))
-                except sqlite3.OperationalError as error:
-                    is_busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
-                    if not is_busy or has_waited_enough(started, self._lock_wait, self.stopping):
+                except apsw.BusyError:
+                    if has_waited_enough(started, self._lock_wait, self.stopping):
                         raise
                     continue
                 # Whoever held the lock before may have given this file up.
@@ -167,10 +168,10 @@ class DatabaseFile(Backing):
                     yield connections.main
                     return
 
-    def notices(self, db: sqlite3.Connection) -> list[str]:
+    def notices(self, db: Connection) -> list[str]:
         return [*copies.notices(db, self._named), *filter(None, [self._mishap])]
 
-    def copies(self, db: sqlite3.Connection) -> list[str]:
+    def copies(self, db: Connection) -> list[str]:
         return copies.copies(db, self.path, self._named)
 
     def close(self) -> None:

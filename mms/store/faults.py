@@ -2,16 +2,17 @@
 
 import errno
 import os
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+import apsw
 
 from mms.errors import StorageError
 
 _NO_ROOM = "the disk is full, or a quota or file size limit was reached"
 # Damage that leaves the pages well formed has no error code of its own.
-_SIGNS_OF_DAMAGE = ("Could not decode to UTF-8", "unsupported file format", "no such column")
+_SIGNS_OF_DAMAGE = ("unsupported file format", "no such column")
 
 
 class Damaged(StorageError):
@@ -32,18 +33,15 @@ def explained(path: Path) -> Iterator[None]:
     """Raise StorageError for a fault of this file. A bug in a query stays what it is."""
     try:
         yield
-    except (sqlite3.Error, OSError) as error:
+    except (apsw.Error, OSError) as error:
         if explanation := _explain(error, path):
             raise explanation from error
         raise
     except UnicodeDecodeError as error:
-        # SQLite's message quotes the damaged bytes, and Python then fails to decode the message.
-        if error.object.startswith(b"malformed database schema"):
-            raise Damaged(path) from error
-        raise
+        raise Damaged(path) from error  # mms stores only valid UTF-8
 
 
-def _explain(error: sqlite3.Error | OSError, path: Path) -> StorageError | None:
+def _explain(error: apsw.Error | OSError, path: Path) -> StorageError | None:
     if isinstance(error, OSError):
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return StorageError(f"Cannot write {path}: {_NO_ROOM}.")
@@ -52,20 +50,22 @@ def _explain(error: sqlite3.Error | OSError, path: Path) -> StorageError | None:
         is_refusal = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
         return (is_refusal and _refusal(path)) or StorageError(f"{path}: {error.strerror}.")
 
-    if str(error).startswith(_SIGNS_OF_DAMAGE):
+    if any(sign in str(error) for sign in _SIGNS_OF_DAMAGE):
         return Damaged(path)
-    code = getattr(error, "sqlite_errorcode", 0)
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE):
+    code = getattr(error, "extendedresult", 0)
+    if code in (apsw.SQLITE_FULL, apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE):
         return StorageError(f"Cannot write {path}: {_NO_ROOM}.")
     match code & 0xFF:
-        case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_PROTOCOL:
+        case apsw.SQLITE_BUSY | apsw.SQLITE_PROTOCOL:
             return Locked(path)
-        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+        case apsw.SQLITE_CORRUPT | apsw.SQLITE_NOTADB:
             return Damaged(path)
-        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+        case apsw.SQLITE_READONLY | apsw.SQLITE_CANTOPEN | apsw.SQLITE_PERM:
             return _refusal(path) or StorageError(f"{path}: {error}.")
-        case sqlite3.SQLITE_IOERR:
-            return StorageError(f"{path}: {error} ({error.sqlite_errorname}).")
+        case apsw.SQLITE_IOERR:
+            return StorageError(
+                f"{path}: {error} ({apsw.mapping_extended_result_codes.get(code)})."
+            )
     return None
 
 

@@ -2,11 +2,12 @@
 
 import logging
 import os
-import sqlite3
 import threading
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+
+import apsw
 
 from mms.database.connection import connect
 from mms.store.publishing import companions
@@ -27,7 +28,7 @@ def fold_log(path: Path) -> bool:
             return (
                 pages == copied and not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
             )
-    except (sqlite3.Error, OSError) as error:
+    except (apsw.Error, OSError) as error:
         logging.getLogger(__name__).debug("The log was not folded in: %s", error)
         return False
 

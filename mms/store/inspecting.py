@@ -1,12 +1,13 @@
 """Looking at a database, which may be anyone's, without changing it."""
 
 import os
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from mms.database import schema
+import apsw
+
+from mms.database import Connection, schema
 from mms.database.connection import connect
 from mms.store.faults import Damaged, explained, why_unwritable
 from mms.store.publishing import companions
@@ -28,7 +29,7 @@ def inspect(path: Path) -> Kind:
         return kind_of(db, path)
 
 
-def kind_of(db: sqlite3.Connection, path: Path) -> Kind:
+def kind_of(db: Connection, path: Path) -> Kind:
     application, page_size = db.execute(
         "SELECT * FROM pragma_application_id, pragma_page_size"
     ).fetchone()
@@ -44,7 +45,7 @@ def kind_of(db: sqlite3.Connection, path: Path) -> Kind:
     return "current" if version == schema.VERSION else "older" if version else "blank"
 
 
-def connect_untouched(path: Path) -> sqlite3.Connection:
+def connect_untouched(path: Path) -> Connection:
     """A connection for reading that leaves the bytes as they are, and no new files behind."""
     if _logs(path):
         return connect(path, read_only=True)  # any other would fold the log in as it closed
@@ -56,10 +57,10 @@ def connect_untouched(path: Path) -> sqlite3.Connection:
     return db
 
 
-def connect_without_log(path: Path) -> sqlite3.Connection:
+def connect_without_log(path: Path) -> Connection:
     """Reads the file alone, and takes no locks."""
     uri = f"{path.absolute().as_uri()}?mode=ro&immutable=1"
-    return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+    return Connection(uri, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
 
 
 def can_be_shared(path: Path) -> bool:

@@ -4,7 +4,6 @@ import io
 import logging
 import os
 import re
-import sqlite3
 import threading
 import time
 from collections.abc import Iterator
@@ -12,12 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from mms import times
+from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError
 from mms.formats.reader import read_records
 from mms.formats.report import Report
 from mms.store import copies
-from mms.store.backing import Backing
+from mms.store.backend import Backend
 from mms.store.faults import explained, require_writable
 from mms.store.locks import locked
 from mms.store.mirror import Mirror
@@ -30,8 +30,8 @@ log = logging.getLogger(__name__)
 _SECOND = 1_000_000_000
 
 
-class LiveFile(Backing):
-    """The Backing for a JSONL file. There is one connection, so calls take turns."""
+class LiveFile(Backend):
+    """The Backend for a JSONL file. There is one connection, so calls take turns."""
 
     def __init__(
         self, path: Path, *, read_only: bool = False, lock_wait: float = LOCK_WAIT_SECONDS
@@ -51,14 +51,14 @@ class LiveFile(Backing):
         self._db = scratch_memory(path)
 
     @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> Iterator[Connection]:
         with self._turn, explained(self.path):
             self._follow_file()
             with transaction(self._db, write=False) as db:
                 yield db
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
+    def writing(self) -> Iterator[Connection]:
         # In this order, so that reads go on while another process holds the file.
         with explained(self.path), locked(self.path, self._lock_wait, self.stopping), self._turn:
             self._follow_file()
@@ -129,13 +129,13 @@ class LiveFile(Backing):
             log.error("%s All that it held is saved in %s.", mishap, rescued)
         return f"{mishap} Put it back, or `mms restore` the copy in {self._rescued}."
 
-    def notices(self, db: sqlite3.Connection) -> list[str]:
+    def notices(self, db: Connection) -> list[str]:
         if not self._unreadable:
             return []
         places = "; ".join(self._unreadable)
         return [f"{self.path} has records that mms keeps but cannot read ({places})."]
 
-    def copies(self, db: sqlite3.Connection) -> list[str]:
+    def copies(self, db: Connection) -> list[str]:
         own = [f"{self.path} (its lines that mms cannot read or does not use)"]
         return copies.copies(db, self.path) + (own if self._mirror.has_other_lines() else [])
 

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mms import times
+from mms.database import Connection
 from mms.database.connection import connect, transaction
 from mms.errors import StorageError
 from mms.formats.report import Report
@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
 
 
 def fill(
-    db: sqlite3.Connection, source: Path, stopping: threading.Event | None = None, *, watch: bool
+    db: Connection, source: Path, stopping: threading.Event | None = None, *, watch: bool
 ) -> Report:
     """Build a blank database from a file. With `watch`, later changes to that file get a notice."""
     with explained(source):
@@ -48,7 +48,7 @@ def fill(
 @contextmanager
 def staged(
     source: Path, stopping: threading.Event | None = None, *, watch: bool
-) -> Iterator[tuple[sqlite3.Connection, Report]]:
+) -> Iterator[tuple[Connection, Report]]:
     """A private database made from the file."""
     with closing(connect_scratch()) as db:
         yield db, fill(db, source, stopping, watch=watch)
@@ -87,7 +87,7 @@ def upgrade_go_database(
     )
 
 
-def _remember_go_source(db: sqlite3.Connection, source: Path) -> None:
+def _remember_go_source(db: Connection, source: Path) -> None:
     """Go's backup shows the file as Go read it. The official server may have written since."""
     backups = sorted(source.parent.glob(f".{glob.escape(source.name)}.backup_*"))
     for backup in backups:
@@ -99,7 +99,7 @@ def _remember_go_source(db: sqlite3.Connection, source: Path) -> None:
 
 
 @contextmanager
-def held_from_go(path: Path) -> Iterator[sqlite3.Connection]:
+def held_from_go(path: Path) -> Iterator[Connection]:
     """The only connection to the file. A running Go server would go on writing to its tables."""
     with closing(connect(path, lock_wait=_GO_WAIT_SECONDS)) as db:
         db.execute("PRAGMA locking_mode = EXCLUSIVE")

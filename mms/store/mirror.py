@@ -4,12 +4,12 @@ Each entity and relation has one line. A line that nobody changed is written bac
 one that is read back unchanged costs no work in the database.
 """
 
-import sqlite3
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from mms import times
+from mms.database import Connection
 from mms.database.ids import POSITION_BITS
 from mms.formats.dumping import entity_record, relation_record, synonym_records
 from mms.formats.exports import jsonl_line
@@ -41,7 +41,7 @@ _OWNERS = {
 }
 
 
-def _track_changes(db: sqlite3.Connection) -> None:
+def _track_changes(db: Connection) -> None:
     """Have SQLite list the lines that a transaction makes stale, whatever tool it ran."""
     db.execute("CREATE TEMP TABLE IF NOT EXISTS stale (kind, id, UNIQUE (kind, id))")
     db.execute("DELETE FROM stale")
@@ -68,7 +68,7 @@ class Mirror:
         self._lines = lines
         self._originals = originals
 
-    def content(self, db: sqlite3.Connection) -> bytes:
+    def content(self, db: Connection) -> bytes:
         lines = list(filter(None, self._lines.values()))
         if lines and not reads.totals(db).entities:
             lines.append(_EMPTY_GRAPH)
@@ -77,7 +77,7 @@ class Mirror:
     def has_other_lines(self) -> bool:
         return any(kind == "other" for kind, _ in self._lines)
 
-    def after_write(self, db: sqlite3.Connection) -> "Mirror | None":
+    def after_write(self, db: Connection) -> "Mirror | None":
         """None if the transaction changed nothing that the file holds."""
         stale = db.execute("SELECT kind, id FROM stale ORDER BY rowid").fetchall()
         if not stale:
@@ -87,7 +87,7 @@ class Mirror:
         return Mirror(self._lines | rewritten, self._originals)
 
     def after_reading(
-        self, db: sqlite3.Connection, records: Iterable[Record], report: Report, undated: int
+        self, db: Connection, records: Iterable[Record], report: Report, undated: int
     ) -> "Mirror":
         """Make the database hold these records, and forget its history."""
         retention.drop_history(db)
@@ -153,7 +153,7 @@ def _unload_relation(editor: Editor, relation_id: int, former: Former) -> None:
     editor.remove_relation(Relation(*row))
 
 
-def _arrange(db: sqlite3.Connection, read: Read, unchanged: Mapping[bytes, Key]) -> Mirror:
+def _arrange(db: Connection, read: Read, unchanged: Mapping[bytes, Key]) -> Mirror:
     """The lines of a file that has just been loaded. An empty one is yet to be rendered."""
     entity_ids = dict(db.execute("SELECT name, id FROM entity"))
     lines: Lines = {}
@@ -181,16 +181,14 @@ def _arrange(db: sqlite3.Connection, read: Read, unchanged: Mapping[bytes, Key])
     )
 
 
-def _relation_id(db: sqlite3.Connection, record: RelationRecord, ids: Mapping[str, int]) -> int:
+def _relation_id(db: Connection, record: RelationRecord, ids: Mapping[str, int]) -> int:
     from_id, to_id = (ids.get(name) or names.require(db, name).id for name in record[:2])
     relation = reads.find_relation(db, from_id, to_id, record.type)
     assert relation is not None
     return relation.id
 
 
-def _render(
-    db: sqlite3.Connection, key: Key, originals: Iterable[EntityRecord | RelationRecord]
-) -> bytes:
+def _render(db: Connection, key: Key, originals: Iterable[EntityRecord | RelationRecord]) -> bytes:
     if key == _SYNONYMS:
         return "\n".join(map(jsonl_line, synonym_records(db))).encode()
     unused: dict[str, Any] = {}

@@ -8,7 +8,7 @@ from functools import partial
 from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.errors import StorageError
 from mms.search import index
-from mms.store.backing import Backing
+from mms.store.backend import Backend
 from mms.store.database_file import DatabaseFile
 from mms.store.faults import explained, require_writable
 from mms.store.inspecting import can_be_shared, connect_untouched, inspect
@@ -25,16 +25,16 @@ _QUICK_BYTES = 1_000_000
 @asynccontextmanager
 async def open_memory(options: MemoryOptions, *, create: bool = True) -> AsyncIterator[Store]:
     """Raises MmsError on entry for a path that cannot work. Calls wait for a long migration."""
-    with open_backing(options, create=create) as backing:
-        async with open_store(backing) as store:
+    with open_backend(options, create=create) as backend:
+        async with open_store(backend) as store:
             try:
                 yield store
             finally:
-                backing.stopping.set()
+                backend.stopping.set()
 
 
 @contextmanager
-def open_backing(options: MemoryOptions, *, create: bool = True) -> Iterator[Backing]:
+def open_backend(options: MemoryOptions, *, create: bool = True) -> Iterator[Backend]:
     """As `open_memory`, for a command that needs no threads."""
     location = locate(options)
     if not location.holds_memory() and (options.read_only or not create):
@@ -46,17 +46,17 @@ def open_backing(options: MemoryOptions, *, create: bool = True) -> Iterator[Bac
         if not location.is_live_jsonl and is_overwritten(location.path):
             with locked(location.path, LOCK_WAIT_SECONDS):
                 take_up(location.path, LOCK_WAIT_SECONDS)
-        backing = _choose_backing(location, options.read_only)
-    with closing(backing):
+        backend = _choose_backend(location, options.read_only)
+    with closing(backend):
         if _is_quick(location):
-            with backing.reading():
+            with backend.reading():
                 pass
         else:
             _refuse_foreign_file(location)
-        yield backing
+        yield backend
 
 
-def _choose_backing(location: Location, read_only: bool) -> Backing:
+def _choose_backend(location: Location, read_only: bool) -> Backend:
     path = location.path
     if location.is_live_jsonl:
         from mms.store.live import LiveFile

@@ -6,13 +6,13 @@ or dropped, which is why a false alarm, as from `touch`, costs a copy and loses 
 """
 
 import os
-import sqlite3
 import sys
 import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from mms.database.connection import connect
+from mms.database import Connection
+from mms.database.connection import connect, copy_pages
 from mms.errors import StorageError
 from mms.store.faults import Damaged, explained, why_unwritable
 from mms.store.inspecting import connect_without_log, kind_of
@@ -60,14 +60,14 @@ def take_up(path: Path, lock_wait: float) -> bool:
         os.utime(companions(path)[0], (0, _mark(before)))
         if is_whole:
             with published_database(path, holding_lock=True, keep_mode=True) as copy:
-                contents.backup(copy)
+                copy_pages(contents, copy)
                 time.sleep(BRIEF_SECONDS)  # some programs write in place, at the full size
                 if path.stat().st_ctime_ns != before.st_ctime_ns:
                     raise StorageError(f"Another program is writing over {path}. Try again.")
     return is_whole
 
 
-def _holds_memory(db: sqlite3.Connection, path: Path) -> bool:
+def _holds_memory(db: Connection, path: Path) -> bool:
     try:
         with explained(path):
             size = db.execute(

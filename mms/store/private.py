@@ -1,16 +1,16 @@
 """A memory served from a database that only this process can see."""
 
 import logging
-import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NoReturn
 
+from mms.database import Connection
 from mms.database.connection import transaction
 from mms.errors import StorageError
 from mms.store import copies
-from mms.store.backing import Backing
+from mms.store.backend import Backend
 from mms.store.faults import explained
 from mms.store.inspecting import connect_untouched, inspect
 from mms.store.migrating import fill
@@ -20,8 +20,8 @@ from mms.store.scratch import connect_scratch, scratch_memory
 log = logging.getLogger(__name__)
 
 
-class PrivateCopy(Backing):
-    """The Backing for --read-only on a file that cannot be read as it is."""
+class PrivateCopy(Backend):
+    """The Backend for --read-only on a file that cannot be read as it is."""
 
     read_only = True
 
@@ -30,16 +30,16 @@ class PrivateCopy(Backing):
         self.stopping = threading.Event()
         self._turn = threading.Lock()
         self._named = location.named
-        self._db: sqlite3.Connection | None = None
+        self._db: Connection | None = None
 
     @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
+    def reading(self) -> Iterator[Connection]:
         with self._turn, explained(self._location.path):
             self._db = self._db or self._copy()
             with transaction(self._db, write=False) as db:
                 yield db
 
-    def _copy(self) -> sqlite3.Connection:
+    def _copy(self) -> Connection:
         path = self._location.path
         kind = inspect(path)
         if kind in ("current", "older"):
@@ -61,10 +61,10 @@ class PrivateCopy(Backing):
     def writing(self) -> NoReturn:
         raise StorageError("This memory is open with --read-only, so it cannot be changed.")
 
-    def notices(self, db: sqlite3.Connection) -> list[str]:
+    def notices(self, db: Connection) -> list[str]:
         return copies.notices(db, self._named)
 
-    def copies(self, db: sqlite3.Connection) -> list[str]:
+    def copies(self, db: Connection) -> list[str]:
         return copies.copies(db, self._location.path, self._location.named)
 
     def close(self) -> None:

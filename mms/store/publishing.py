@@ -2,16 +2,16 @@
 
 import itertools
 import os
-import sqlite3
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from mms.database.connection import connect
+from mms.database import Connection
+from mms.database.connection import connect, copy_pages
 from mms.errors import StorageError
-from mms.store.faults import Locked, explained
+from mms.store.faults import explained
 from mms.store.paths import make_private_file
 
 
@@ -58,7 +58,7 @@ def _sync(path: Path, flags: int) -> None:
 @contextmanager
 def published_database(
     path: Path, *, holding_lock: bool = False, keep_mode: bool = False
-) -> Iterator[sqlite3.Connection]:
+) -> Iterator[Connection]:
     """As `published`, for a database that nobody has open."""
     with published(path, holding_lock=holding_lock, keep_mode=keep_mode) as draft:
         with closing(connect(draft)) as db:
@@ -76,15 +76,15 @@ def published_database(
             companion.unlink(missing_ok=True)
 
 
-def copy_database(db: sqlite3.Connection, path: Path) -> None:
+def copy_database(db: Connection, path: Path) -> None:
     with published_database(path) as copy:
-        db.backup(copy)
+        copy_pages(db, copy)
 
 
 def overwrite(
-    db: sqlite3.Connection,
+    db: Connection,
     path: Path,
-    contents: sqlite3.Connection,
+    contents: Connection,
     once_locked: Callable[[], None] | None = None,
 ) -> None:
     """Replace all of an open database in one transaction, which other processes see as a write.
@@ -98,16 +98,11 @@ def overwrite(
             "Move it away first, then `mms restore` the file that you want."
         )
 
-    def after_step(status: int, remaining: int, total: int) -> None:
-        nonlocal once_locked
-        if status & 0xFF == sqlite3.SQLITE_BUSY:  # Python would go on trying for ever
-            raise Locked(path)
-        action, once_locked = once_locked, None
-        if action:
-            action()
-
-    # The first step takes the lock. It is not the last, since a blank memory has more pages.
-    contents.backup(db, pages=8, progress=after_step)
+    with db.backup("main", contents, "main") as backup:
+        backup.step(1)  # takes the lock
+        if once_locked:
+            once_locked()
+        backup.step()
 
 
 def companions(database: Path) -> list[Path]:

@@ -1,11 +1,11 @@
 """Putting other contents into a database that servers may be using."""
 
 import os
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from mms.database.connection import LOCK_WAIT_SECONDS, connect, use_wal
+from mms.database import Connection
+from mms.database.connection import LOCK_WAIT_SECONDS, connect, copy_pages, use_wal
 from mms.store import copies
 from mms.store.faults import Damaged, explained
 from mms.store.folding import fold_log
@@ -25,7 +25,7 @@ from mms.store.publishing import (
 _REPLACED = "replaced by a restore or a forced migration"
 
 
-def replace_database(path: Path, contents: sqlite3.Connection) -> Path | None:
+def replace_database(path: Path, contents: Connection) -> Path | None:
     """Returns where the former contents are kept, if there were any."""
     with explained(path):
         make_private_folder(path.parent)
@@ -40,11 +40,11 @@ def replace_database(path: Path, contents: sqlite3.Connection) -> Path | None:
                 kept = _set_aside(path)
                 copies.remember(contents, kept, _REPLACED)
             with published_database(path, holding_lock=True) as db:
-                contents.backup(db)
+                copy_pages(contents, db)
             return kept
 
 
-def _replace_in_place(path: Path, contents: sqlite3.Connection) -> Path | None:
+def _replace_in_place(path: Path, contents: Connection) -> Path | None:
     kind = inspect(path)
     if kind == "blank":
         return None
@@ -68,7 +68,7 @@ def _replace_in_place(path: Path, contents: sqlite3.Connection) -> Path | None:
     return kept
 
 
-def _carry_over(former: sqlite3.Connection, contents: sqlite3.Connection) -> None:
+def _carry_over(former: Connection, contents: Connection) -> None:
     """Clients hold ids from before, which must never come to mean something else."""
     last_ids = former.execute(
         "SELECT last_change_id, last_entity_id, last_relation_id FROM state"

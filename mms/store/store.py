@@ -1,6 +1,5 @@
 """One writer thread fed by a channel, a few reader threads, and the order of calls."""
 
-import sqlite3
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -9,8 +8,9 @@ from typing import Any, TypeVar
 
 import trio
 
+from mms.database import Connection
 from mms.errors import StorageError
-from mms.store.backing import Backing
+from mms.store.backend import Backend
 from mms.store.workers import Job, run_read, run_writes, try_glance
 
 T = TypeVar("T")
@@ -18,13 +18,13 @@ T = TypeVar("T")
 _READERS = 4
 _WAITING_WRITES = 4096
 _WRITES_PER_COMMIT = 64
-_READS_PER_LINE = _READERS - 1  # so that one client cannot hold every reader
+_READS_PER_CLIENT = _READERS - 1  # so that one client cannot hold every reader
 
 
 @asynccontextmanager
-async def open_store(backing: Backing) -> AsyncIterator["Store"]:
-    """Yields at once; jobs wait until the backing is prepared. Leaving waits for running jobs."""
-    store = Store(backing)
+async def open_store(backend: Backend) -> AsyncIterator["Store"]:
+    """Yields at once; jobs wait until the backend is prepared. Leaving waits for running jobs."""
+    store = Store(backend)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(store._run)
         try:
@@ -40,28 +40,28 @@ class Store:
     outside the database.
     """
 
-    def __init__(self, backing: Backing) -> None:
-        self.backing = backing
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
         self._send_write, self._receive_write = trio.open_memory_channel[Job[Any]](_WAITING_WRITES)
         self._reads: SimpleQueue[Job[Any] | None] = SimpleQueue()
         self._closed = False
         self._token = trio.lowlevel.current_trio_token()
 
-    def line(self) -> "Line":
-        return Line(self._start, self._try_glance)
+    def client_queue(self) -> "ClientQueue":
+        return ClientQueue(self._start, self._try_glance)
 
-    def read(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
-        return self.line().read(work)
+    def read(self, work: Callable[[Connection], T]) -> Job[T]:
+        return self.client_queue().read(work)
 
-    def write(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
-        return self.line().write(work)
+    def write(self, work: Callable[[Connection], T]) -> Job[T]:
+        return self.client_queue().write(work)
 
     def _start(self, job: Job[Any]) -> None:
         if self._closed:
             self._refuse(job, "The memory is closed.")
         elif not job.writes:
             self._reads.put(job)
-        elif self.backing.read_only:
+        elif self.backend.read_only:
             self._refuse(job, "This memory is open with --read-only, so it cannot be changed.")
         else:
             try:
@@ -70,7 +70,7 @@ class Store:
                 self._refuse(job, "Too many writes are waiting. Nothing was written; try again.")
 
     def _try_glance(self, job: Job[Any]) -> bool:
-        return not self._closed and try_glance(self.backing, job)
+        return not self._closed and try_glance(self.backend, job)
 
     def _refuse(self, job: Job[Any], reason: str) -> None:
         job.error = StorageError(reason)
@@ -79,7 +79,7 @@ class Store:
     async def _run(self) -> None:
         # Shielded, because the threads must outlive every job that they have been given.
         with trio.CancelScope(shield=True):
-            await trio.to_thread.run_sync(self.backing.prepare, thread_name="mms writer")
+            await trio.to_thread.run_sync(self.backend.prepare, thread_name="mms writer")
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_in_thread, self._write_until_closed, "mms writer")
                 for _ in range(_READERS):
@@ -93,13 +93,13 @@ class Store:
 
     def _read_until_closed(self) -> None:
         while job := self._reads.get():
-            run_read(self.backing, job)
+            run_read(self.backend, job)
             self._token.run_sync_soon(job.finish)
 
     def _write_until_closed(self) -> None:
         jobs: list[Job[Any]] = []
         while jobs := trio.from_thread.run(self._exchange_writes, jobs):
-            run_writes(self.backing, jobs)
+            run_writes(self.backend, jobs)
 
     async def _exchange_writes(self, finished: list[Job[Any]]) -> list[Job[Any]]:
         """Answer the last batch and wait for the next, which is empty once the store is closed."""
@@ -119,7 +119,7 @@ async def _in_thread(loop: Callable[[], None], name: str) -> None:
     await trio.to_thread.run_sync(loop, thread_name=name)
 
 
-class Line:
+class ClientQueue:
     """One client's jobs, which take effect in the order given.
 
     Neighbouring reads run side by side and neighbouring writes may share a commit, but neither
@@ -136,10 +136,10 @@ class Line:
         self._writing = False
         self._has_glanced = False
 
-    def read(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
+    def read(self, work: Callable[[Connection], T]) -> Job[T]:
         return self._join(Job(work, False, self._on_done))
 
-    def glance(self, work: Callable[[sqlite3.Connection], T]) -> Awaitable[T]:
+    def glance(self, work: Callable[[Connection], T]) -> Awaitable[T]:
         """As `read`, for a look-up that takes less time than handing it to a thread would.
 
         It is tried for a moment on trio's thread, and may then be run again from the start.
@@ -151,7 +151,7 @@ class Line:
         self._has_glanced = True
         return self._hand_over(job.result)
 
-    def write(self, work: Callable[[sqlite3.Connection], T]) -> Job[T]:
+    def write(self, work: Callable[[Connection], T]) -> Job[T]:
         return self._join(Job(work, True, self._on_done))
 
     async def _hand_over(self, result: T) -> T:
@@ -171,7 +171,7 @@ class Line:
     def _advance(self) -> None:
         while self._waiting:
             writes = self._waiting[0].writes
-            room = _WRITES_PER_COMMIT if writes else _READS_PER_LINE
+            room = _WRITES_PER_COMMIT if writes else _READS_PER_CLIENT
             if self._running and (writes != self._writing or self._running >= room):
                 return
             self._writing = writes

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import sqlite3
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from mms import times
+from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction
 from mms.errors import StorageError, UsageError
 from mms.formats.dumping import graph_records
@@ -21,7 +21,7 @@ from mms.store.folding import fold_log
 from mms.store.inspecting import connect_untouched, inspect
 from mms.store.locks import locked
 from mms.store.migrating import Outcome
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from mms.store.paths import Location, MemoryOptions, locate, make_private_folder, names_database
 from mms.store.publishing import companions, copy_database, dated_name, published
 from mms.store.replacing import replace_database
@@ -89,7 +89,7 @@ def import_file(
             db = stack.enter_context(closing(_scratch_copy(options, location)))
             stack.enter_context(transaction(db))
         else:
-            db = stack.enter_context(stack.enter_context(open_backing(options)).writing())
+            db = stack.enter_context(stack.enter_context(open_backend(options)).writing())
         editor = Editor(db, tool="import", now=times.now(), keep_history=keep_history)
         change_id = source.load_into(editor, merging=True)
         if copies.is_watched(db, path):
@@ -101,12 +101,12 @@ def import_file(
 
 
 @contextmanager
-def _reading(options: MemoryOptions) -> Iterator[sqlite3.Connection]:
-    with open_backing(options._replace(read_only=True)) as backing, backing.reading() as db:
+def _reading(options: MemoryOptions) -> Iterator[Connection]:
+    with open_backend(options._replace(read_only=True)) as backend, backend.reading() as db:
         yield db
 
 
-def _scratch_copy(options: MemoryOptions, location: Location) -> sqlite3.Connection:
+def _scratch_copy(options: MemoryOptions, location: Location) -> Connection:
     if not location.holds_memory():
         return scratch_memory(location.path)
     with _reading(options) as db:
@@ -178,14 +178,14 @@ def restore(options: MemoryOptions, path: Path) -> Outcome:
     return Outcome(f"Restored {counted(*totals)} from {path}.{_kept(kept)}", report)
 
 
-def _checked_copy(path: Path) -> sqlite3.Connection:
+def _checked_copy(path: Path) -> Connection:
     with explained(path), closing(connect_untouched(path)) as db:
         if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise Damaged(path)
         return scratch_memory(path, db)
 
 
-def _restore_live_file(live: Path, backup: Path, contents: sqlite3.Connection) -> Path | None:
+def _restore_live_file(live: Path, backup: Path, contents: Connection) -> Path | None:
     make_private_folder(live.parent)
     with locked(live, LOCK_WAIT_SECONDS):
         kept = dated_name(live, "replaced") if live.exists() else None
@@ -235,7 +235,7 @@ def _require_other_file(location: Location, path: Path) -> None:
         raise StorageError(f"{path} is the memory itself. Name another file.")
 
 
-def _require_no_source(db: sqlite3.Connection, location: Location, path: Path) -> None:
+def _require_no_source(db: Connection, location: Location, path: Path) -> None:
     """The older server's file may hold what mms could not read, or news from another client."""
     is_named = location.named is not None and _is_same_file(path, location.named)
     if is_named or (os.path.exists(path) and copies.is_watched(db, path)):

@@ -1,6 +1,5 @@
 """Jobs, and what the writer and reader threads do with them."""
 
-import sqlite3
 import time
 import traceback
 from collections.abc import Callable, Generator
@@ -8,8 +7,9 @@ from typing import Any, Generic, TypeVar
 
 import trio
 
-from mms.errors import Mistake
-from mms.store.backing import Backing
+from mms.database import Connection
+from mms.errors import InvalidRequest
+from mms.store.backend import Backend
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Job(Generic[T]):
     result: T
 
     def __init__(
-        self, work: Callable[[sqlite3.Connection], T], writes: bool, on_done: Callable[[], None]
+        self, work: Callable[[Connection], T], writes: bool, on_done: Callable[[], None]
     ) -> None:
         self.work = work
         self.writes = writes
@@ -62,28 +62,28 @@ class Job(Generic[T]):
         return self.result
 
 
-def run_read(backing: Backing, job: Job[Any]) -> None:
+def run_read(backend: Backend, job: Job[Any]) -> None:
     if job.is_abandoned():
         return
     try:
-        with backing.reading() as db:
+        with backend.reading() as db:
             _run_until(job.is_abandoned, _STEPS_PER_CHECK, db, job)
     except Exception as error:
         job.fail(error)
 
 
-def try_glance(backing: Backing, job: Job[Any]) -> bool:
+def try_glance(backend: Backend, job: Job[Any]) -> bool:
     """Run a read here and now. If it would wait, runs long or fails, it is left for a reader."""
     deadline = time.perf_counter() + _GLANCE_SECONDS
     try:
-        with backing.glancing() as db:
+        with backend.glancing() as db:
             _run_until(lambda: time.perf_counter() > deadline, _STEPS_PER_GLANCE_CHECK, db, job)
     except Exception:
         return False
     return True
 
 
-def _run_until(stop: Callable[[], bool], steps: int, db: sqlite3.Connection, job: Job[Any]) -> None:
+def _run_until(stop: Callable[[], bool], steps: int, db: Connection, job: Job[Any]) -> None:
     db.set_progress_handler(stop, steps)
     try:
         job.result = job.work(db)
@@ -99,7 +99,7 @@ def _drop_cursors(error: Exception) -> None:
     traceback.clear_frames(error.__traceback__)
 
 
-def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:
+def run_writes(backend: Backend, jobs: list[Job[Any]]) -> None:
     """Run jobs in order under one commit, or as few as their failures allow.
 
     A savepoint for each would triple the cost of the index. Instead, when a job fails halfway,
@@ -108,7 +108,7 @@ def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:
     began = False
     failed_at: int | None = None
     try:
-        with backing.writing() as db:
+        with backend.writing() as db:
             began = True
             for position, job in enumerate(jobs):
                 failed_at = position
@@ -121,21 +121,21 @@ def run_writes(backing: Backing, jobs: list[Job[Any]]) -> None:
         elif failed_at is None:
             # The commit failed, perhaps for the size of one job, so each gets its own chance.
             for job in jobs:
-                run_writes(backing, [job])
+                run_writes(backend, [job])
         else:
             jobs[failed_at].fail(error)
             for others in filter(None, (jobs[:failed_at], jobs[failed_at + 1 :])):
-                run_writes(backing, others)
+                run_writes(backend, others)
 
 
-def _run_write(db: sqlite3.Connection, job: Job[Any]) -> None:
+def _run_write(db: Connection, job: Job[Any]) -> None:
     if job.is_abandoned():
         return
     job.error = None
-    changes = db.total_changes
+    changes = db.total_changes()
     try:
         job.result = job.work(db)
-    except Mistake as mistake:
-        if db.total_changes != changes:
+    except InvalidRequest as mistake:
+        if db.total_changes() != changes:
             raise
         job.fail(mistake)

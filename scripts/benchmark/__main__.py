@@ -5,11 +5,12 @@ import compileall
 import os
 import platform
 import shlex
-import sqlite3
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+
+import apsw
 
 from scripts.benchmark import servers
 from scripts.benchmark.client import ServerError
@@ -67,7 +68,8 @@ def machine() -> str:
     models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     return (
         f"{os.cpu_count()} cores of {models[0] if models else platform.machine()}, "
-        f"{platform.system()}, Python {platform.python_version()}, SQLite {sqlite3.sqlite_version}"
+        f"{platform.system()}, Python {platform.python_version()}, "
+        f"SQLite {apsw.sqlite_lib_version()}"
     )
 
 

@@ -2,10 +2,11 @@
 
 import json
 import shutil
-import sqlite3
 import time
 from contextlib import closing
 from xml.etree import ElementTree
+
+import apsw
 
 from scripts.benchmark.checks import expect_entity, expect_graph, expect_match, expect_totals
 from scripts.benchmark.client import encode
@@ -124,7 +125,7 @@ def _insert_bare(session: Session) -> None:
     entities = session.graph.entities.values()
     rows = [(text,) for entity in entities for text in (entity["name"], *entity["observations"])]
     started = time.perf_counter()
-    with closing(sqlite3.connect(session.folder / "bare.db")) as db, db:
+    with closing(apsw.Connection(str(session.folder / "bare.db"))) as db, db:
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("CREATE TABLE facts (text TEXT)")
         db.execute("CREATE VIRTUAL TABLE words USING fts5(text, content=facts)")

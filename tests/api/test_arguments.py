@@ -3,9 +3,9 @@ import json
 import pytest
 
 from mms import limits, times
-from mms.api.moments import read_since
+from mms.api.times import read_since
 from mms.api.tools import TOOLS
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from tests.support.graphs import entity, relation
 
 ASH = entity("Ash", "Plays oboe")
@@ -75,7 +75,7 @@ def creating(**changes):
     ],
 )
 def test_bad_arguments_are_explained(tool, sent, said):
-    with pytest.raises(Mistake) as raised:
+    with pytest.raises(InvalidRequest) as raised:
         TOOLS[tool].validate(sent)
     assert said in str(raised.value)
 
@@ -100,13 +100,13 @@ def test_bad_arguments_are_explained(tool, sent, said):
 def test_each_limit_is_where_it_is_said_to_be(limit, call):
     tool, at_limit = call(limit)
     assert TOOLS[tool].validate(at_limit)
-    with pytest.raises(Mistake, match=f"than {limit:,}"):
+    with pytest.raises(InvalidRequest, match=f"than {limit:,}"):
         TOOLS[tool].validate(call(limit + 1)[1])
 
 
 async def test_meta_cannot_multiply_a_small_call_into_a_huge_one(local):
     item = entity("Ash", *map(str, range(5_000)), source="s" * 30_000)
-    with pytest.raises(Mistake, match="source and tags are too long"):
+    with pytest.raises(InvalidRequest, match="source and tags are too long"):
         await local.create_entities(entities=[item])
 
 
@@ -131,7 +131,7 @@ def test_since(since, moment):
     "since", ["7", "5ms", "-1d", "03/01/2026", "soon", "0001-01-01T00:00+09:00"]
 )
 def test_an_unclear_since_is_refused(since):
-    with pytest.raises(Mistake, match="Give a date"):
+    with pytest.raises(InvalidRequest, match="Give a date"):
         read_since(since, 0)
 
 
@@ -140,6 +140,6 @@ async def test_a_very_long_name_is_not_looked_up_on_trios_thread(local, monkeypa
     monkeypatch.setattr("mms.store.store.try_glance", lambda *_: glanced.append(name))
     for name in "Ada", "Ada" * 1_000:
         assert (await local.open_nodes(names=[name]))["notFound"] == [name]
-        with pytest.raises(Mistake, match="No entity"):
+        with pytest.raises(InvalidRequest, match="No entity"):
             await local.service.connect().read_resource(f"memory://entities/{name}")
     assert glanced == ["Ada", "Ada"]

@@ -1,10 +1,11 @@
 import json
 
+import apsw
 import pytest
 
 from mms import times
-from mms.api.history import read_history
-from mms.errors import Mistake
+from mms.api.tools.history import read_history
+from mms.errors import InvalidRequest
 from tests.support.graphs import entity, join, relation
 from tests.support.service import open_local
 
@@ -49,7 +50,7 @@ async def test_an_undo_that_would_lose_later_work_names_it(local):
     created = (await local.create_entities(entities=[entity("Ash")]))["changeId"]
     await local.create_entities(entities=[entity("Elm")])
     added = await add(local, "Ash", "Plays oboe")
-    with pytest.raises(Mistake, match=rf"overwritten: {added} \(add_observations\)\. "):
+    with pytest.raises(InvalidRequest, match=rf"overwritten: {added} \(add_observations\)\. "):
         await local.undo_change(changeId=created)
     await local.undo_change(changeId=added)
     await local.undo_change(changeId=created)
@@ -60,7 +61,7 @@ async def test_a_later_change_blocks_even_if_it_came_back_to_the_same_value(loca
     await local.create_entities(entities=[entity("Ash", type="a")])
     for type in "bcb":
         await local.update_entities(name="Ash", entityType=type)
-    with pytest.raises(Mistake, match=r"4 \(update_entities\), 3 \(update_entities\)"):
+    with pytest.raises(InvalidRequest, match=r"4 \(update_entities\), 3 \(update_entities\)"):
         await local.undo_change(changeId=2)
 
 
@@ -68,7 +69,7 @@ async def test_a_deletion_cannot_be_undone_onto_a_name_taken_since(local):
     await local.create_entities(entities=[entity("Ash", "old"), entity("Elm")])
     await local.delete_entities(entityNames=["Ash"])
     await local.update_entities(name="Elm", aliases=["Ash"])
-    with pytest.raises(Mistake, match=r"3 \(update_entities\)"):
+    with pytest.raises(InvalidRequest, match=r"3 \(update_entities\)"):
         await local.undo_change(changeId=2)
 
 
@@ -81,7 +82,7 @@ async def test_a_merge_blocks_taking_away_a_repeat_that_it_dropped(local):
     unrelated = await add(local, "B", "own")
     await local.merge_entities(sourceName="A", targetName="B")
     for change_id in (fact, link, loop):
-        with pytest.raises(Mistake, match="merge_entities"):
+        with pytest.raises(InvalidRequest, match="merge_entities"):
             await local.undo_change(changeId=change_id)
     await local.undo_change(changeId=unrelated)
     assert (await local.open_nodes(names=["B"]))["entities"][0]["observations"] == ["shared"]
@@ -90,7 +91,7 @@ async def test_a_merge_blocks_taking_away_a_repeat_that_it_dropped(local):
 async def test_an_undo_can_be_undone(local):
     await local.create_entities(entities=[entity("Ash", "x")])
     await local.undo_change(changeId=1)
-    with pytest.raises(Mistake, match="already undone, by change 2"):
+    with pytest.raises(InvalidRequest, match="already undone, by change 2"):
         await local.undo_change(changeId=1)
     await local.undo_change(changeId=2)
     assert (await local.open_nodes(names=["Ash"]))["entities"] == [entity("Ash", "x")]
@@ -100,7 +101,7 @@ async def test_an_undo_can_be_undone(local):
         (2, 3),
         (1, None),
     ]
-    with pytest.raises(Mistake, match="Change 9 doesn't exist"):
+    with pytest.raises(InvalidRequest, match="Change 9 doesn't exist"):
         await local.undo_change(changeId=9)
 
 
@@ -152,7 +153,7 @@ async def test_history_follows_renames_and_merges_and_outlives_the_entity(local)
         ("observation", "Lives in Hue", "Lives in Oslo"),
         ("meta", "Lives in Oslo {}", 'Lives in Oslo {"source":"chat"}'),
     ]
-    with pytest.raises(Mistake, match="History holds no such name"):
+    with pytest.raises(InvalidRequest, match="History holds no such name"):
         await local.read_history(entityName="Nobody")
 
 
@@ -181,7 +182,7 @@ async def test_a_forgotten_observation_leaves_no_wording_behind(local, deleted_f
     assert [word for word in ("zebra", "quokka", "axolotl", "oboe") if word in left] == ["oboe"]
     assert (await local.search_nodes(query="zebra quokka axolotl axolotk"))["entities"] == []
     for change_id in (held, result["changeId"]):
-        with pytest.raises(Mistake, match="deleted permanently"):
+        with pytest.raises(InvalidRequest, match="deleted permanently"):
             await local.undo_change(changeId=change_id)
     changes = {it["changeId"]: it for it in (await local.read_history())["changes"]}
     assert (changes[held]["permanent"], changes[held]["edits"]) == (True, [])
@@ -255,10 +256,10 @@ async def test_forgetting_reaches_an_earlier_life_under_an_earlier_name(local, w
 async def test_the_history_of_many_merges_takes_work_in_proportion(local):
     def statements(db):
         seen = []
-        db.set_trace_callback(seen.append)
+        db.trace_v2(apsw.SQLITE_TRACE_STMT, seen.append)
         job = local.service.job(lambda call: read_history(call, {"entityName": "E0", "limit": 0}))
         assert len(job(db)["changes"]) == 50
-        db.set_trace_callback(None)
+        db.trace_v2(0)
         return len(seen)
 
     await local.create_entities(entities=[entity(f"E{n}") for n in range(50)])
@@ -268,7 +269,7 @@ async def test_the_history_of_many_merges_takes_work_in_proportion(local):
 
 
 async def test_a_capital_m_is_not_taken_for_minutes(local):
-    with pytest.raises(Mistake, match="6mo"):
+    with pytest.raises(InvalidRequest, match="6mo"):
         await local.read_history(since="6M")
     assert await local.read_history(since="6MO") == await local.read_history(since="6m")
 
@@ -284,7 +285,7 @@ async def test_pruning_drops_only_what_has_expired(local):
         lambda db: db.execute("SELECT change_id FROM edit").fetchall()
     )
     assert set(edits) == {(2,)}
-    with pytest.raises(Mistake, match="no longer in history"):
+    with pytest.raises(InvalidRequest, match="no longer in history"):
         await local.undo_change(changeId=1)
     assert (await local.undo_change(changeId=2))["changeId"] == 3
 
@@ -295,5 +296,5 @@ async def test_no_history_is_kept_at_zero_days(tmp_path):
         assert (await local.delete_entities(entityNames=["Ash"]))["changeId"] == 2
         assert await local.read_history() == {"changes": []}
         assert "zebra" not in await everything(local)
-        with pytest.raises(Mistake, match="--history-days 0"):
+        with pytest.raises(InvalidRequest, match="--history-days 0"):
             await local.undo_change(changeId=2)

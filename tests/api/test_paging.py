@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mms.api import paging
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from tests.support.graphs import entity, join, join_entities, relation
 from tests.support.service import open_local
 
@@ -142,7 +142,7 @@ async def test_a_cursor_fits_only_its_own_call(local):
         local.read_graph(mode="full", cursor=cursor),
         local.read_graph(cursor="1" + cursor),
     ):
-        with pytest.raises(Mistake, match="cursor doesn't belong"):
+        with pytest.raises(InvalidRequest, match="cursor doesn't belong"):
             await call
 
 
@@ -163,5 +163,5 @@ def test_cursors_round_trip_and_nothing_else_passes(position, scope, other):
     start = (0,) * len(position)
     cursor = paging.continued({}, scope, position)["nextCursor"]
     assert paging.resume(cursor, scope, start) == tuple(position)
-    with pytest.raises(Mistake):
+    with pytest.raises(InvalidRequest):
         paging.resume(other, scope, start)

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import pytest
 
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.graph import integrity
 from tests.api.model import NAMES, Model, random_call
 from tests.support.graphs import entity
@@ -19,7 +19,7 @@ async def attempt(local, tool, arguments):
     local.now += 1000
     try:
         return await getattr(local, tool)(**arguments)
-    except Mistake:
+    except InvalidRequest:
         return None
 
 

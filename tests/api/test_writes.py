@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from tests.support.graphs import entity, relation
 
 
@@ -57,7 +57,7 @@ async def test_an_alias_stands_for_its_entity_only_if_the_types_agree(local):
     await local.update_entities(name="Ash", aliases=["Ashley", "A."])
     result = await local.create_entities(entities=[entity("Ashley", "Sings")])
     assert result["entities"] == [entity("Ash", "Sings")]
-    with pytest.raises(Mistake, match='alias of "Ash", whose type is "person"'):
+    with pytest.raises(InvalidRequest, match='alias of "Ash", whose type is "person"'):
         await local.create_entities(entities=[entity("Ashley", type="town")])
     assert (await opened(local, "ashley"))["aliases"] == ["Ashley", "A."]
 
@@ -75,7 +75,7 @@ async def test_deleting_merging_and_updating_need_the_exact_name(local):
             local.update_entities(name=name, entityType="tree"),
             local.update_observations(entityName=name, oldContent="x", newContent="y"),
         ):
-            with pytest.raises(Mistake, match=hint):
+            with pytest.raises(InvalidRequest, match=hint):
                 await call
 
 
@@ -83,7 +83,7 @@ async def test_a_name_belongs_to_one_entity(local):
     await local.create_entities(entities=[entity("Ash"), entity("Elm")])
     await local.update_entities(name="Elm", newName="Ulmus")
     for taking in ({"newName": "Ulmus"}, {"newName": "Elm"}, {"aliases": ["Fine", "Elm"]}):
-        with pytest.raises(Mistake, match="merge_entities"):
+        with pytest.raises(InvalidRequest, match="merge_entities"):
             await local.update_entities(name="Ash", entityType="tree", **taking)
     assert await opened(local, "Ash") == entity("Ash")
     await local.update_entities(name="Ulmus", newName="Elm")
@@ -111,7 +111,7 @@ async def test_merging_keeps_dates_and_meta_and_redirects_relations(local):
     merged = await local.open_nodes(names=["B"], details=True)
     assert merged["entities"][0]["observationDetails"][1] == before
     assert merged["relations"] == [relation(*link) for link in ["BrB", "BrC", "CrB"]]
-    with pytest.raises(Mistake, match="itself"):
+    with pytest.raises(InvalidRequest, match="itself"):
         await local.merge_entities(sourceName="B", targetName="B")
 
 
@@ -138,7 +138,7 @@ async def test_updating_keeps_the_place_and_the_meta_not_given(local):
     )
     assert "one copy remains" in result["message"]
     assert (await opened(local, "Ash"))["observations"] == ["last", "Lives in Oslo"]
-    with pytest.raises(Mistake, match='Did you mean "Lives in Oslo"'):
+    with pytest.raises(InvalidRequest, match='Did you mean "Lives in Oslo"'):
         await local.update_observations(
             entityName="Ash", oldContent="lives in oslo.", newContent="x"
         )

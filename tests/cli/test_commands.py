@@ -1,11 +1,11 @@
 import json
 import os
 import re
-import sqlite3
 import subprocess
 import unicodedata
 from contextlib import closing
 
+import apsw
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -186,7 +186,7 @@ def test_a_call_is_recorded_can_be_undone_and_prunes_nothing(tmp_path):
     path = tmp_path / "a.db"
     entities = '{"entities": [{"name": "Ada", "entityType": "person"}]}'
     assert json.loads(mms("call", "create_entities", entities, "-m", path).stdout)["changeId"] == 1
-    with closing(sqlite3.connect(path)) as db, db:
+    with closing(apsw.Connection(str(path))) as db, db:
         db.execute("UPDATE change SET at = 0")
     assert "This is change 2" in mms("undo", "#1", "-m", path).stdout
     assert call(path, "read_graph")["totalEntities"] == 0

@@ -1,13 +1,14 @@
 """Making memory files, and looking at what became of them."""
 
 import json
-import sqlite3
 from contextlib import asynccontextmanager, closing
+
+import apsw
 
 from mms.api.service import open_service
 from mms.formats.dumping import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
-from mms.store.opening import open_backing, open_memory
+from mms.store.opening import open_backend, open_memory
 from mms.store.paths import MemoryOptions
 from tests.support.service import Local
 
@@ -37,7 +38,7 @@ def options(path, **more):
 
 
 def records(path, **more):
-    with open_backing(options(path, **more)) as backing, backing.reading() as db:
+    with open_backend(options(path, **more)) as backend, backend.reading() as db:
         return list(graph_records(db))
 
 
@@ -55,8 +56,8 @@ def names(path, **more):
 
 
 def notices(path, **more):
-    with open_backing(options(path, **more)) as backing, backing.reading() as db:
-        return backing.notices(db)
+    with open_backend(options(path, **more)) as backend, backend.reading() as db:
+        return backend.notices(db)
 
 
 def contents_of(folder):
@@ -77,8 +78,8 @@ async def serve(path, **more):
 
 def write_go_database(path, *, is_old=False):
     """Mira, with her project, and what the deletion of a third entity left behind."""
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript("""
+    with closing(apsw.Connection(str(path))) as db:
+        db.execute("""
             PRAGMA journal_mode = WAL;
             CREATE TABLE entities
                 (id INTEGER PRIMARY KEY, name, entity_type, created_at, updated_at);
@@ -96,9 +97,9 @@ def write_go_database(path, *, is_old=False):
                 (3, 1, 'Born in Tromsø', '2025-05-02 10:00:00');
             INSERT INTO relations VALUES
                 (1, 1, 3, 'keeps', '2025-05-04 10:00:00'), (2, 2, 3, 'left', '2025-05-04 10:00:00');
-        """)
+        """).fetchall()
         if not is_old:
-            db.executescript("""
+            db.execute("""
                 ALTER TABLE entities ADD last_accessed_at;
                 ALTER TABLE entities ADD access_count DEFAULT 0;
                 ALTER TABLE observations ADD source DEFAULT '';
@@ -110,7 +111,7 @@ def write_go_database(path, *, is_old=False):
                     WHERE id = 1;
                 UPDATE observations SET source = 'diary', confidence = 0.5, tags = '["sea"]'
                     WHERE id = 1;
-            """)
+            """).fetchall()
     return path
 
 

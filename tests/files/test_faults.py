@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import sqlite3
 import sys
 from contextlib import ExitStack, closing
 
+import apsw
 import pytest
 
 from mms.database.connection import LOCK_WAIT_SECONDS
@@ -14,7 +14,7 @@ from mms.store import transfers
 from mms.store.database_file import DatabaseFile
 from mms.store.live import LiveFile
 from mms.store.locks import locked
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from tests.files.support import (
     contents_of,
     entity_line,
@@ -59,13 +59,13 @@ def hold_lock(stack, file, storage):
     if storage == "jsonl":
         stack.enter_context(locked(file, 0))
     else:
-        db = stack.enter_context(closing(sqlite3.connect(file.with_suffix(".db"))))
+        db = stack.enter_context(closing(apsw.Connection(str(file.with_suffix(".db")))))
         db.execute("BEGIN IMMEDIATE")
 
 
 def write_foreign_database(path):
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE entities (x)")
+    with closing(apsw.Connection(str(path))) as db:
+        db.execute("PRAGMA journal_mode = WAL; CREATE TABLE entities (x)").fetchall()
 
 
 def cut_short(bytes_lost):
@@ -132,7 +132,7 @@ def test_a_large_foreign_file_is_refused_before_any_call(tmp_path, file, storage
     write(file, f'{{"picture": "{"x" * 2_000_000}"}}')
     with (
         pytest.raises(StorageError, match="not a memory file"),
-        open_backing(options(file, storage=storage)),
+        open_backend(options(file, storage=storage)),
     ):
         pass
     assert list(tmp_path.iterdir()) == [file]
@@ -220,14 +220,14 @@ def test_a_lock_held_too_long(file, storage):
     graph(write(file, entity_line("Mira")))
     path = file.with_suffix(".db") if storage == "sqlite" else file
     kind = DatabaseFile if storage == "sqlite" else LiveFile
-    with closing(kind(path, lock_wait=0.05)) as backing:
+    with closing(kind(path, lock_wait=0.05)) as backend:
         with ExitStack() as holder:
             hold_lock(holder, file, storage)
-            with pytest.raises(StorageError, match="locked by another process"), backing.writing():
+            with pytest.raises(StorageError, match="locked by another process"), backend.writing():
                 pass
-            with backing.reading() as db:
+            with backend.reading() as db:
                 assert db.execute("SELECT name FROM entity").fetchall() == [("Mira",)]
-        with backing.writing() as db:
+        with backend.writing() as db:
             assert db.in_transaction
 
 
@@ -264,13 +264,13 @@ async def test_a_deleted_file_is_rescued_and_can_be_restored(tmp_path, file, sto
 async def test_a_file_that_is_moved_away_and_back_is_whole(tmp_path, file, storage):
     async with serve(file, storage=storage) as memory:
         await memory.create_entities(entities=[entity("Before")])
-        path = memory.store.backing.path
+        path = memory.store.backend.path
         path.rename(tmp_path / "away")
         with pytest.raises(StorageError, match="deleted or moved"):
             await memory.read_graph()
         (tmp_path / "away").rename(path)
         await memory.create_entities(entities=[entity("After")])
-        copies = await memory.store.read(memory.store.backing.copies)
+        copies = await memory.store.read(memory.store.backend.copies)
         assert [it.split()[-1] for it in copies] == ["(rescued)"]
     assert names(file, storage=storage) == {"Before", "After"}
 
@@ -309,6 +309,6 @@ def test_a_log_deleted_under_a_server(tmp_path):
 async def test_a_deletion_just_before_the_end_is_rescued_too(tmp_path, file, storage):
     async with serve(file, storage=storage) as memory:
         await memory.create_entities(entities=[entity("Before")])
-        memory.store.backing.path.unlink()
+        memory.store.backend.path.unlink()
     (rescued,) = tmp_path.glob("memory.rescued-*")
     assert names(rescued) == {"Before"}

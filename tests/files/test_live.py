@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mms.errors import Mistake, StorageError
+from mms.errors import InvalidRequest, StorageError
 from mms.formats.dumping import graph_records
 from mms.graph import integrity
 from mms.graph.editor import Editor
 from mms.graph.records import Activity
 from mms.search import checking
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from tests.files.support import (
     contents_of,
     entity_line,
@@ -119,7 +119,7 @@ async def test_an_edit_by_hand_shows_at_once_and_ends_the_history(file):
         made = await memory.create_entities(entities=[entity("Mira", "Sails")])
         file.write_bytes(file.read_bytes().replace(b"Sails", b"Hikes"))
         assert (await memory.search_nodes(query="hikes"))["total"] == 1
-        with pytest.raises(Mistake):
+        with pytest.raises(InvalidRequest):
             await memory.undo_change(changeId=made["changeId"])
         assert (await memory.create_entities(entities=[entity("Noor")]))["changeId"] > made[
             "changeId"
@@ -153,22 +153,22 @@ async def test_a_file_left_with_only_foreign_lines_is_still_a_memory(file):
 
 
 def test_synonyms_are_kept_in_the_file(file):
-    with open_backing(options(file, **LIVE)) as backing, backing.writing() as db:
+    with open_backend(options(file, **LIVE)) as backend, backend.writing() as db:
         add_synonym(db, "skiff", "boat")
         remove_synonym(db, "js", "javascript")
         edited = list_synonyms(db)
-    with open_backing(options(file, **LIVE)) as backing, backing.reading() as db:
+    with open_backend(options(file, **LIVE)) as backend, backend.reading() as db:
         assert list_synonyms(db) == edited
 
 
 def test_a_write_never_overwrites_an_edit_made_meanwhile(file):
-    with open_backing(options(file, **LIVE)) as backing:
-        with pytest.raises(StorageError, match="Another program changed"), backing.writing() as db:  # noqa: PT012
+    with open_backend(options(file, **LIVE)) as backend:
+        with pytest.raises(StorageError, match="Another program changed"), backend.writing() as db:  # noqa: PT012
             editor = Editor(db, tool="test", now=0)
             editor.add_entities([("Refused", "x", 0, Activity(0, 0, 0), [])])
             editor.finish()
             write(file, entity_line("By hand"))
-        with backing.reading() as db:
+        with backend.reading() as db:
             assert [it.name for it in graph_records(db)] == ["By hand"]
 
 
@@ -188,10 +188,10 @@ _LINE = st.builds(
 )
 def test_following_edits_gives_the_same_as_reading_afresh(tmp_path_factory, lines, versions):
     file = tmp_path_factory.mktemp("live") / "memory.jsonl"
-    with open_backing(options(file, **LIVE)) as backing:
+    with open_backend(options(file, **LIVE)) as backend:
         for version in versions:
             write(file, *(lines[number] for number in sorted(version)))
             afresh = sorted(repr(it[:3]) for it in records(file, **LIVE))
-            with backing.reading() as db:
+            with backend.reading() as db:
                 assert sorted(repr(it[:3]) for it in graph_records(db)) == afresh
                 assert integrity.problems(db) + checking.problems(db) == []

@@ -1,10 +1,10 @@
 import os
-import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, closing
 
+import apsw
 import pytest
 
 from mms import times
@@ -13,7 +13,7 @@ from mms.errors import StorageError
 from mms.formats.records import Details, SynonymRecord
 from mms.store import migrating
 from mms.store.locks import locked
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from mms.store.transfers import import_file, migrate
 from tests.files.support import (
     GO_GRAPH,
@@ -94,9 +94,9 @@ def test_a_folder_that_was_moved_keeps_its_migration(tmp_path):
     (tmp_path / "old").mkdir()
     graph(write(tmp_path / "old/memory.json", entity_line("Mira")))
     file = (tmp_path / "old").rename(tmp_path / "new") / "memory.json"
-    with open_backing(options(file)) as backing, backing.reading() as db:
-        assert backing.notices(db) == []
-        assert backing.copies(db) == [f"{file} (the older server's file)"]
+    with open_backend(options(file)) as backend, backend.reading() as db:
+        assert backend.notices(db) == []
+        assert backend.copies(db) == [f"{file} (the older server's file)"]
 
 
 def test_a_file_that_turns_up_beside_its_database_gets_a_notice(tmp_path):
@@ -142,7 +142,7 @@ def test_force_replaces_a_database_that_was_never_served(tmp_path):
 def test_a_go_database_is_kept_and_then_upgraded(tmp_path, is_old):
     path = write_go_database(tmp_path / "memory.db", is_old=is_old)
     assert graph(path) == GO_GRAPH
-    with closing(sqlite3.connect(tmp_path / "memory.go-backup")) as kept:
+    with closing(apsw.Connection(str(tmp_path / "memory.go-backup"))) as kept:
         assert kept.execute("SELECT count(*) FROM observations").fetchone() == (3,)
     assert sorted(contents_of(tmp_path)) == ["memory.db", "memory.go-backup"]
 
@@ -160,7 +160,7 @@ def test_migrating_the_file_beside_a_go_database_upgrades_that(tmp_path, later):
 
 def test_go_rows_that_are_left_unread_get_a_notice(tmp_path):
     path = write_go_database(tmp_path / "memory.db")
-    with closing(sqlite3.connect(path)) as db, db:
+    with closing(apsw.Connection(str(path))) as db, db:
         db.execute("INSERT INTO entities (id, name) VALUES (9, '')")
     (notice,) = notices(path)
     assert "memory.go-backup has records that could not be read (1)" in notice
@@ -183,8 +183,8 @@ def test_a_go_database_is_not_upgraded_while_it_is_open(tmp_path, monkeypatch):
     monkeypatch.setattr(migrating, "_GO_WAIT_SECONDS", 0.05)
     path = write_go_database(tmp_path / "memory.db")
     script = f"""if True:
-        import sqlite3
-        db = sqlite3.connect({str(path)!r}, isolation_level=None)
+        import apsw
+        db = apsw.Connection({str(path)!r})
         db.execute("INSERT INTO entities (name, entity_type) VALUES ('Only in the log', 'x')")
         input("open\\n")"""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

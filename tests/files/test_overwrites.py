@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
 import time
@@ -11,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
+import apsw
 import pytest
 
 from mms.errors import StorageError
@@ -18,7 +18,7 @@ from mms.store import folding, overwrites, transfers
 from mms.store.database_file import DatabaseFile
 from mms.store.faults import Locked
 from mms.store.locks import locked
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from mms.store.purging import purge_database
 from tests.files.support import graph, names, options, serve, write_many
 from tests.support.graphs import entity
@@ -50,7 +50,7 @@ def wait_until_idle(path):
     while os.path.getsize(f"{path}-wal"):
         assert time.monotonic() < deadline
         time.sleep(0.01)
-    with closing(sqlite3.connect(path)) as db:
+    with closing(apsw.Connection(str(path))) as db:
         db.execute("BEGIN IMMEDIATE")  # a log that is being cut shows its size before its date
     time.sleep(0.03)  # file times move in ticks
 
@@ -61,7 +61,7 @@ def copy(source, target, *flags):
 
 
 def assert_sound(path):
-    with closing(sqlite3.connect(path)) as db:
+    with closing(apsw.Connection(str(path))) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
@@ -183,12 +183,12 @@ def test_false_alarms_among_busy_writers_lose_nothing(path):
     with Process(path) as first, Process(path) as second, ThreadPoolExecutor() as pool:
         writers = [pool.submit(write, server) for server in (first, second)]
         while not any(writer.done() for writer in writers):
-            with open_backing(options(path)) as backing:
+            with open_backend(options(path)) as backend:
                 inode = path.stat().st_ino
                 folding.fold_log(path)
                 time.sleep(0.005)
                 os.utime(path)
-                with backing.reading():
+                with backend.reading():
                     alarms += [inode] * (path.stat().st_ino != inode)
         written = {name for writer in writers for name in writer.result()}
     assert len(alarms) >= 4
@@ -199,10 +199,10 @@ def test_false_alarms_among_busy_writers_lose_nothing(path):
 
 def test_nobody_opens_the_file_to_write_while_it_is_being_swapped(path):
     graph(path)
-    with closing(DatabaseFile(path, lock_wait=0)) as backing:
-        with locked(path, 0), pytest.raises(Locked), backing.writing():
+    with closing(DatabaseFile(path, lock_wait=0)) as backend:
+        with locked(path, 0), pytest.raises(Locked), backend.writing():
             pass
-        with backing.writing() as db:
+        with backend.writing() as db:
             assert db.in_transaction
 
 

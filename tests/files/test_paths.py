@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mms.errors import StorageError, UsageError
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from mms.store.paths import MemoryOptions, data_folder, locate
 from tests.files.support import entity_line, graph, names, options, write
 
@@ -67,7 +67,7 @@ def test_a_relative_data_folder_is_ignored(home, monkeypatch):
 def test_a_new_default_store_takes_in_the_file_beside_the_command(home, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(home / "mms-command")])
     write(home / "memory.json", entity_line("Mira"))
-    with open_backing(MemoryOptions()), open_backing(MemoryOptions(space="work")):
+    with open_backend(MemoryOptions()), open_backend(MemoryOptions(space="work")):
         pass
     assert names(home / "mms/memory.db") == {"Mira"}
     assert names(home / "mms/work.db") == set()
@@ -79,7 +79,7 @@ def test_a_new_default_store_takes_in_the_file_beside_the_command(home, monkeypa
 def test_new_files_are_private_whatever_the_umask(home, umask, storage):
     former = os.umask(umask)
     try:
-        with open_backing(options("a/b/memory.json", storage=storage)):
+        with open_backend(options("a/b/memory.json", storage=storage)):
             modes = {(it.is_dir(), it.stat().st_mode & 0o777) for it in home.rglob("*")}
     finally:
         os.umask(former)
@@ -89,7 +89,7 @@ def test_new_files_are_private_whatever_the_umask(home, umask, storage):
 def test_a_reading_command_creates_nothing(home):
     with (
         pytest.raises(StorageError, match="no memory at"),
-        open_backing(MemoryOptions(), create=False),
+        open_backend(MemoryOptions(), create=False),
     ):
         pass
     assert not any(home.iterdir())
@@ -98,7 +98,7 @@ def test_a_reading_command_creates_nothing(home):
 def test_an_ordinary_start_loads_no_file_formats(tmp_path):
     script = f"""if True:
         import sys
-        from mms.store.opening import MemoryOptions, open_backing
-        with open_backing(MemoryOptions({str(tmp_path / "memory.db")!r})):
+        from mms.store.opening import MemoryOptions, open_backend
+        with open_backend(MemoryOptions({str(tmp_path / "memory.db")!r})):
             sys.exit("mms.formats" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -1,10 +1,10 @@
 """Import, export, backup, restore and purge."""
 
 import json
-import sqlite3
 from contextlib import closing
 from xml.etree import ElementTree
 
+import apsw
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -19,7 +19,7 @@ from mms.graph.names import normalise
 from mms.graph.records import Activity, Fact
 from mms.search import checking
 from mms.store import transfers
-from mms.store.opening import open_backing
+from mms.store.opening import open_backend
 from mms.store.purging import purge_database
 from tests.files.support import (
     GO_GRAPH,
@@ -140,7 +140,7 @@ _FACT = st.builds(
 @given(data=st.data(), free_names=st.lists(_NAME, min_size=4, max_size=4, unique=True))
 def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, free_names):
     folder = tmp_path_factory.mktemp("trip")
-    with open_backing(options(folder / "first.db")) as backing, backing.writing() as db:
+    with open_backend(options(folder / "first.db")) as backend, backend.writing() as db:
         editor = Editor(db, tool="test", now=0)
         ids = []
         for name in free_names[:2]:
@@ -234,7 +234,7 @@ def test_force_amid_writes_leaves_each_in_the_database_or_in_the_copy(tmp_path, 
     (kept,) = tmp_path.glob("memory.replaced-*")
     assert change_ids == sorted(set(change_ids))
     assert names(path) ^ names(kept) == {"Migrated", *map(str, range(101))}
-    with closing(sqlite3.connect(path)) as db:
+    with closing(apsw.Connection(str(path))) as db:
         assert db.execute("SELECT id FROM entity WHERE name = '100'").fetchone() == (101,)
 
 
@@ -290,7 +290,7 @@ def test_purge_beside_a_server_leaves_no_deleted_word(tmp_path, path):
 
 
 def test_purge_says_when_a_reader_keeps_the_log(path):
-    with open_backing(options(path)) as backing, backing.reading() as db:
+    with open_backend(options(path)) as backend, backend.reading() as db:
         list(graph_records(db))
         with pytest.raises(StorageError, match="still reading"):
             purge_database(path, lock_wait=0.05)

@@ -1,10 +1,10 @@
 """The OAuth wrapper in this process, on a real store, with a clock that tests move by hand."""
 
-import sqlite3
 from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import apsw
 import httpx2
 
 from mms.auth.oauth.app import open_oauth
@@ -41,7 +41,7 @@ class Site(Flows):
         return response.text if response.status_code == 200 else None
 
     def count(self, rows):
-        with closing(sqlite3.connect(self.store)) as db:
+        with closing(apsw.Connection(str(self.store))) as db:
             return db.execute(f"SELECT count(*) FROM mms_oauth_{rows}").fetchone()[0]
 
 

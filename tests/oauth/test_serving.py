@@ -1,11 +1,11 @@
 """OAuth in front of the real transports, in a real process, with the Python SDK as the client."""
 
 import os
-import sqlite3
 import subprocess
 import sys
 from contextlib import asynccontextmanager, closing
 
+import apsw
 import httpx2
 import pytest
 from mcp import Client
@@ -82,7 +82,7 @@ class Owner:
 
 
 def age_access_tokens_by_an_hour(server):
-    with closing(sqlite3.connect(server.store)) as db, db:
+    with closing(apsw.Connection(str(server.store))) as db, db:
         db.execute("UPDATE mms_oauth_access_token SET expires_at = expires_at - ?", (HOUR,))
 
 

@@ -1,12 +1,12 @@
 import logging
 import os
 import re
-import sqlite3
 import stat
 import sys
 import threading
 from contextlib import closing
 
+import apsw
 import pytest
 import trio
 import trio.testing
@@ -23,8 +23,8 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no 
 
 
 def run_sql(path, script):
-    with closing(sqlite3.connect(path)) as db:
-        db.executescript(script)
+    with closing(apsw.Connection(str(path))) as db:
+        db.execute(script).fetchall()
 
 
 def bytes_on_disk(store):
@@ -79,7 +79,7 @@ async def test_an_existing_file_is_tightened_and_its_tables_are_left_alone(store
     async with open_site(store) as site:
         assert await site.login_of(await site.sign_in(await site.register()))
         assert set(modes(store.parent).values()) == {0o600}
-    with closing(sqlite3.connect(store)) as db:
+    with closing(apsw.Connection(str(store))) as db:
         assert db.execute("SELECT * FROM client, pragma_user_version").fetchall() == [("theirs", 7)]
 
 
@@ -142,7 +142,7 @@ def test_the_sweep_erases_salts_then_expired_rows_every_fifteen_minutes(store):
             client = await site.register()
             first = await site.sign_in(client)
             await site.refresh(client, first)
-            with closing(sqlite3.connect(store)) as db:
+            with closing(apsw.Connection(str(store))) as db:
                 [(salt,)] = db.execute("SELECT max(salt) FROM mms_oauth_refresh_token")
             site.clock.now += GRACE
             await pass_a_sweep(site)
@@ -175,7 +175,7 @@ async def test_a_busy_store_is_503_and_loses_nothing(store, monkeypatch):
     async with open_site(store) as site:
         client = await site.register()
         tokens = await site.sign_in(client)
-        with closing(sqlite3.connect(store)) as other:
+        with closing(apsw.Connection(str(store))) as other:
             other.execute("BEGIN IMMEDIATE")
             busy = await site.try_refresh(client, tokens)
             assert refusal(busy) == (503, "temporarily_unavailable")

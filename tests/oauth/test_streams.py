@@ -1,8 +1,8 @@
 """An open stream lasts no longer than the right to open it."""
 
-import sqlite3
 from contextlib import asynccontextmanager, closing
 
+import apsw
 import httpx2
 import pytest
 import trio
@@ -34,7 +34,7 @@ def signed_in(service, store, monkeypatch):
 
 
 def expire_access_tokens(store):
-    with closing(sqlite3.connect(store)) as db, db:
+    with closing(apsw.Connection(str(store))) as db, db:
         db.execute("UPDATE mms_oauth_access_token SET expires_at = 0")
 
 

@@ -1,8 +1,9 @@
 """A real database in memory, driven through the tools, with a clock that the test moves."""
 
-import sqlite3
 from pathlib import Path
 from types import SimpleNamespace
+
+import apsw
 
 from mms.api.tool import Call
 from mms.api.tools import TOOLS
@@ -26,7 +27,7 @@ class UncountedUses:
 
 class Memory:
     def __init__(self, path=":memory:"):
-        self.db = sqlite3.connect(path, isolation_level=None)
+        self.db = apsw.Connection(str(path))
         self.now = 20_000 * DAY
         self.budget = 40_000
         self.uses = UncountedUses()

@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from mms.database.connection import transaction
-from mms.errors import Mistake
+from mms.database.connection import copy_pages, transaction
+from mms.errors import InvalidRequest
 from mms.search import index
 from mms.search.checking import problems
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
@@ -55,7 +55,7 @@ def write_at_random(memory, rng):
             ("undo_change", {"changeId": max(1, last_change - rng.randrange(2))}),
         ]
     )
-    with suppress(Mistake):
+    with suppress(InvalidRequest):
         memory.call(tool, **arguments)
 
 
@@ -68,7 +68,7 @@ def test_search_answers_as_from_a_fresh_index(memory, seed):
         assert problems(memory.db) == []
         answers = [(memory.search(q), memory.search(q, tags=["red"])) for q in QUERIES]
         with closing(Memory().db) as db:
-            memory.db.backup(db)
+            copy_pages(memory.db, db)
             original, memory.db = memory.db, db
             with transaction(db):
                 index.rebuild(db)

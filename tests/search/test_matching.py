@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.search.english import stem
 from mms.search.synonyms import add_synonym, built_in_pairs, list_synonyms, remove_synonym
 from mms.search.words import name_key
@@ -202,7 +202,7 @@ def test_synonyms_can_be_edited(memory):
 
 @pytest.mark.parametrize("pair", [("js", "JS"), ("", "x"), ("?", "x"), ("x" * 2000, "y")])
 def test_a_bad_synonym_is_refused(memory, pair):
-    with pytest.raises(Mistake):
+    with pytest.raises(InvalidRequest):
         add_synonym(memory.db, *pair)
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.times import DAY
 from tests.search.memory import Memory
 
@@ -101,7 +101,7 @@ def test_a_filter_alone_lists_the_newest_first(memory):
 
 
 def test_no_words_and_no_filter_is_a_mistake(memory):
-    with pytest.raises(Mistake, match="query is empty"):
+    with pytest.raises(InvalidRequest, match="query is empty"):
         memory.search("  ")
 
 
@@ -212,5 +212,5 @@ def test_a_small_budget_shortens_pages(memory):
 @pytest.mark.parametrize("cursor", ["x", "1.2.3", "."])
 def test_a_foreign_cursor_is_refused(crowded, cursor):
     for given in (cursor, crowded.search("beta")["nextCursor"]):
-        with pytest.raises(Mistake, match="cursor"):
+        with pytest.raises(InvalidRequest, match="cursor"):
             crowded.search("alpha", cursor=given)

@@ -1,7 +1,8 @@
 """The service with --semantic in this process. Nothing is embedded until a test says so."""
 
-import sqlite3
 from contextlib import asynccontextmanager, closing
+
+import apsw
 
 from mms.api.semantic import Semantic
 from mms.api.service import open_service
@@ -28,7 +29,7 @@ def entities(facts, type="thing", **meta):
 
 
 def rows(path, query):
-    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+    with closing(apsw.Connection(str(path))) as db:
         return db.execute(query).fetchall()
 
 

@@ -5,10 +5,10 @@ import threading
 import pytest
 import trio
 
-from mms.errors import Mistake, StorageError
+from mms.errors import InvalidRequest, StorageError
 from mms.store.opening import open_memory
 from mms.store.paths import MemoryOptions
-from mms.store.store import Line
+from mms.store.store import ClientQueue
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 
@@ -16,7 +16,7 @@ ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELEC
 @pytest.fixture
 async def store(tmp_path):
     async with open_memory(MemoryOptions(str(tmp_path / "m.db"))) as opened:
-        await opened.write(lambda db: db.execute("CREATE TABLE t (n)").rowcount)
+        await opened.write(lambda db: db.execute("CREATE TABLE t (n)").fetchall())
         yield opened
 
 
@@ -43,17 +43,31 @@ async def outcome(job):
 
 async def test_a_failing_write_does_not_take_down_those_that_share_its_commit(store):
     def refuse(db):
-        raise Mistake("before any change")
+        raise InvalidRequest("before any change")
 
-    works = [insert(1), insert(2, Mistake()), refuse, insert(3), insert(4, KeyError()), insert(5)]
-    line = store.line()
+    works = [
+        insert(1),
+        insert(2, InvalidRequest()),
+        refuse,
+        insert(3),
+        insert(4, KeyError()),
+        insert(5),
+    ]
+    line = store.client_queue()
     jobs = [line.write(work) for work in works]
-    assert [await outcome(job) for job in jobs] == [1, Mistake, Mistake, 3, KeyError, 5]
+    assert [await outcome(job) for job in jobs] == [
+        1,
+        InvalidRequest,
+        InvalidRequest,
+        3,
+        KeyError,
+        5,
+    ]
     assert await store.read(numbers) == [1, 3, 5]
 
 
 async def test_a_read_sees_the_writes_before_it_and_none_after(store):
-    line = store.line()
+    line = store.client_queue()
     jobs = [(line.write(insert(n)), line.read(numbers)) for n in range(50)]
     for n, (_, read) in enumerate(jobs):
         assert await read == list(range(n + 1))
@@ -85,7 +99,7 @@ async def test_a_cancelled_read_is_interrupted(store):
         began.set()
         db.execute(ENDLESS).fetchall()
 
-    line = store.line()
+    line = store.client_queue()
     running = line.read(endless)
     await trio.to_thread.run_sync(began.wait)
     with trio.move_on_after(0):
@@ -93,20 +107,20 @@ async def test_a_cancelled_read_is_interrupted(store):
     assert await line.write(insert(1)) == 1
 
 
-@pytest.mark.parametrize("read", [Line.read, Line.glance])
+@pytest.mark.parametrize("read", [ClientQueue.read, ClientQueue.glance])
 async def test_a_failed_read_does_not_pin_its_snapshot(store, read):
     for n in range(3):
         await store.write(insert(n))
 
     def fail_halfway(db):
         rows = db.execute("SELECT n FROM t")
-        mistake = Mistake(next(rows))
+        mistake = InvalidRequest(next(rows))
         raise mistake  # its traceback leads back here, so only a collection would free the rows
 
-    with pytest.raises(Mistake) as kept:
-        await read(store.line(), fail_halfway)
+    with pytest.raises(InvalidRequest) as kept:
+        await read(store.client_queue(), fail_halfway)
     await store.write(insert(3))
-    assert await read(store.line(), numbers) == [0, 1, 2, 3]
+    assert await read(store.client_queue(), numbers) == [0, 1, 2, 3]
     assert kept.value.args == ((0,),)
 
 
@@ -119,7 +133,7 @@ def thread_after(steps):
 
 
 async def test_a_glance_runs_in_place_unless_it_is_slow_or_must_wait_its_turn(store, monkeypatch):
-    line = store.line()
+    line = store.client_queue()
     assert await line.glance(thread_after(1_000_000)) is False
     monkeypatch.setattr("mms.store.workers._GLANCE_SECONDS", 60)
     first, second = line.glance(thread_after(1)), line.glance(thread_after(1))
@@ -133,7 +147,7 @@ async def test_a_glance_runs_in_place_unless_it_is_slow_or_must_wait_its_turn(st
 
 async def test_a_glance_that_nobody_awaits_holds_up_nothing(store, monkeypatch):
     monkeypatch.setattr("mms.store.workers._GLANCE_SECONDS", 60)
-    line = store.line()
+    line = store.client_queue()
     line.glance(numbers).close()
     with trio.fail_after(20):
         assert await line.write(insert(1)) == 1

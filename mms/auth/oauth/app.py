@@ -2,13 +2,13 @@
 
 import json
 import logging
-import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+import apsw
 from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Error
 
 from mms.auth.oauth import discovery
@@ -115,7 +115,7 @@ class OAuthApp:
     def _authenticate(self, issuer: str, token: str) -> Login:
         try:
             found = self._store.reading(issuer).access_token(token)
-        except sqlite3.Error as error:
+        except apsw.Error as error:
             raise _unavailable(error) from error
         if found:
             return Login(
@@ -130,7 +130,7 @@ class OAuthApp:
     def _still(self, issuer: str, find: Callable[[Records, T], object], key: T) -> bool:
         try:
             return bool(find(self._store.reading(issuer), key))
-        except sqlite3.Error:
+        except apsw.Error:
             return False  # the client's next request gets a 503, and is logged
 
     def _document(self, scope: Scope) -> Reply:
@@ -187,7 +187,7 @@ class OAuthApp:
             return await self._store.transact(
                 issuer, lambda records: job(Authority(records, self._endpoint, grace))
             )
-        except sqlite3.Error as error:
+        except apsw.Error as error:
             raise _unavailable(error) from error
 
 
@@ -199,7 +199,7 @@ def _check_request(scope: Scope, *methods: str) -> None:
         raise InvalidRequestError(too_long, status_code=414)
 
 
-def _unavailable(error: sqlite3.Error) -> Unavailable:
+def _unavailable(error: apsw.Error) -> Unavailable:
     log.error("The OAuth store failed: %s", error)
     return Unavailable()
 

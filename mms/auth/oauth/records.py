@@ -1,10 +1,10 @@
 """Reading and changing the store's rows. Secrets come in as plaintext and are hashed here."""
 
 import json
-import sqlite3
 from typing import Any
 
 from mms.auth.oauth.models import Client, Code, Family, RefreshToken, Token, digest
+from mms.database import Connection
 from mms.times import DAY
 
 CODE_LIFETIME = 10 * 60_000
@@ -21,7 +21,7 @@ class Records:
     The latter is the audience check.
     """
 
-    def __init__(self, db: sqlite3.Connection, issuer: str, now: int) -> None:
+    def __init__(self, db: Connection, issuer: str, now: int) -> None:
         self._db = db
         self.issuer = issuer
         self.now = now
@@ -128,7 +128,7 @@ class Records:
         )
 
 
-def sweep(db: sqlite3.Connection, now: int) -> None:
+def sweep(db: Connection, now: int) -> None:
     """Delete what has expired, and the salts of tokens whose grace is over."""
     tables = ("mms_oauth_code", "mms_oauth_access_token", "mms_oauth_refresh_token")
     for table in tables:

@@ -2,17 +2,18 @@
 
 import hashlib
 import logging
-import sqlite3
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+import apsw
 import trio
 
 from mms.auth.oauth.models import digest
 from mms.auth.oauth.records import Records, sweep
 from mms.auth.oauth.settings import OAuthSettings
+from mms.database import Connection
 from mms.database.connection import connect, transaction, use_wal
 from mms.errors import StorageError
 from mms.store.paths import make_private_file
@@ -27,9 +28,7 @@ T = TypeVar("T")
 
 
 class LoginStore:
-    def __init__(
-        self, writer: sqlite3.Connection, reader: sqlite3.Connection, clock: Clock
-    ) -> None:
+    def __init__(self, writer: Connection, reader: Connection, clock: Clock) -> None:
         self._writer = writer
         self._reader = reader
         self._clock = clock
@@ -59,7 +58,7 @@ class LoginStore:
             await trio.sleep(SWEEP_SECONDS)
             try:
                 await trio.to_thread.run_sync(_sweep, self._writer, self._clock, limiter=self._turn)
-            except sqlite3.Error as error:
+            except apsw.Error as error:
                 log.warning("Could not clear expired tokens from the OAuth store: %s", error)
 
 
@@ -74,7 +73,7 @@ async def open_login_store(settings: OAuthSettings, clock: Clock) -> AsyncIterat
             await trio.to_thread.run_sync(_prepare, writer, settings, clock)
             reader = connect(settings.store, read_only=True, lock_wait=LOCK_WAIT_SECONDS)
             connections.callback(reader.close)
-        except (OSError, sqlite3.Error, StorageError) as error:
+        except (OSError, apsw.Error, StorageError) as error:
             raise StorageError(
                 f"Cannot use {settings.store} as the OAuth store (--oauth-store): {error}"
             ) from error
@@ -85,7 +84,7 @@ async def open_login_store(settings: OAuthSettings, clock: Clock) -> AsyncIterat
             nursery.cancel_scope.cancel()
 
 
-def _prepare(db: sqlite3.Connection, settings: OAuthSettings, clock: Clock) -> None:
+def _prepare(db: Connection, settings: OAuthSettings, clock: Clock) -> None:
     _refuse_unless_usable(db)
     # SQLite gives the files that it makes later the database's mode, whatever the umask.
     for suffix in ("", "-wal", "-shm"):
@@ -96,14 +95,12 @@ def _prepare(db: sqlite3.Connection, settings: OAuthSettings, clock: Clock) -> N
     db.execute("PRAGMA secure_delete = ON")
     with transaction(db):
         if _version(db) == 0:
-            schema = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
-            for statement in schema.split(";\n"):
-                db.execute(statement)
+            db.execute(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
         _note_credentials(db, settings)
     _sweep(db, clock)
 
 
-def _refuse_unless_usable(db: sqlite3.Connection) -> None:
+def _refuse_unless_usable(db: Connection) -> None:
     if db.execute("PRAGMA application_id").fetchone()[0]:
         raise StorageError("it holds a memory, or another program's data")
     if db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
@@ -112,24 +109,25 @@ def _refuse_unless_usable(db: sqlite3.Connection) -> None:
         raise StorageError("a newer mms wrote it")
 
 
-def _version(db: sqlite3.Connection) -> int:
+def _version(db: Connection) -> int:
     if not db.execute("PRAGMA table_info(mms_oauth_state)").fetchall():
         return 0
     return int(db.execute("SELECT version FROM mms_oauth_state").fetchone()[0])
 
 
-def _note_credentials(db: sqlite3.Connection, settings: OAuthSettings) -> None:
+def _note_credentials(db: Connection, settings: OAuthSettings) -> None:
     """End every login that was made with another user or password."""
     [(salt, known)] = db.execute("SELECT salt, fingerprint FROM mms_oauth_state")
     credentials = digest(settings.user) + digest(settings.password)
     fingerprint = hashlib.scrypt(credentials, salt=salt, n=2**14, r=8, p=1)
     if fingerprint != known:
         db.execute("UPDATE mms_oauth_state SET fingerprint = ?", (fingerprint,))
-        if db.execute("DELETE FROM mms_oauth_family").rowcount:
+        db.execute("DELETE FROM mms_oauth_family")
+        if db.changes():
             log.warning("The OAuth user or password has changed, so every client is signed out.")
 
 
-def _sweep(db: sqlite3.Connection, clock: Clock) -> None:
+def _sweep(db: Connection, clock: Clock) -> None:
     with transaction(db):
         sweep(db, clock())
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # else erased salts would linger in the WAL

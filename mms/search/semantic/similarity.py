@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable
-from sqlite3 import Connection
 
 import numpy as np
 
+from mms.database import Connection
 from mms.database.ids import POSITION_BITS
 from mms.search.meaning import Nearest
 from mms.search.semantic.model import Vector, unit

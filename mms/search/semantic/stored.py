@@ -1,9 +1,10 @@
 """The vectors in the database. Triggers delete those whose observation has changed."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from sqlite3 import Connection
+from itertools import islice
 from typing import NamedTuple
 
+from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS
 
 _RECENT_ENTITIES = 32
@@ -107,7 +108,7 @@ def vectors(db: Connection, ids: Iterable[int]) -> list[tuple[int, bytes]]:
 
 def vectors_after(db: Connection, serial: int) -> Iterator[list[tuple[int, bytes]]]:
     rows = db.execute("SELECT id, components FROM vector WHERE serial > ?", (serial,))
-    while batch := rows.fetchmany(_ROWS_PER_READ):
+    while batch := list(islice(rows, _ROWS_PER_READ)):
         yield batch
 
 

@@ -6,9 +6,9 @@ memory is read-only or has another model, it holds for as long as it runs.
 
 import time
 from collections.abc import Iterable, Mapping
-from sqlite3 import Connection
 from typing import NamedTuple
 
+from mms.database import Connection
 from mms.search.semantic import stored
 from mms.search.semantic.model import Model, Vector
 from mms.search.semantic.sketches import Sketches

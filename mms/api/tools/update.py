@@ -1,7 +1,7 @@
 """The tools that correct what the graph holds."""
 
-from mms.api import forms
-from mms.api.shapes import (
+from mms.api import results
+from mms.api.schemas import (
     BOOLEAN,
     CONTENT,
     INTEGER,
@@ -14,7 +14,7 @@ from mms.api.shapes import (
     texts,
 )
 from mms.api.tool import Arguments, Call, Result, Tool
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.graph import names, writes
 from mms.graph.names import quoted
 
@@ -29,12 +29,12 @@ def merge_entities(call: Call, arguments: Arguments) -> Result:
         "mergedRelations": relations,
         "sourceDeleted": True,
     }
-    return forms.written(call, editor.finish(), result)
+    return results.written(call, editor.finish(), result)
 
 
 def update_entities(call: Call, arguments: Arguments) -> Result:
     if arguments.keys() == {"name"}:
-        raise Mistake("Nothing to update. Give entityType, newName or aliases.")
+        raise InvalidRequest("Nothing to update. Give entityType, newName or aliases.")
     entity = names.require_exact(call.db, arguments["name"])
     editor = call.editor()
     done = []
@@ -51,7 +51,7 @@ def update_entities(call: Call, arguments: Arguments) -> Result:
         if done
         else f"{quoted(entity.name)} was already like that."
     )
-    return forms.outcome(call, editor.finish(), message)
+    return results.outcome(call, editor.finish(), message)
 
 
 def update_observations(call: Call, arguments: Arguments) -> Result:
@@ -69,9 +69,9 @@ def update_observations(call: Call, arguments: Arguments) -> Result:
     )
     change_id = editor.finish()
     if change_id is None:
-        return forms.outcome(call, None, "The observation was already like that.")
+        return results.outcome(call, None, "The observation was already like that.")
     repeat = " It already held the new text, so one copy remains." if dropped_repeat else ""
-    return forms.outcome(
+    return results.outcome(
         call, change_id, f"Updated the observation of {quoted(entity.name)}.{repeat}"
     )
 
@@ -92,7 +92,7 @@ MERGE_ENTITIES = Tool(
         "mergedObservations": INTEGER,
         "mergedRelations": INTEGER,
         "sourceDeleted": BOOLEAN,
-        **forms.CHANGE,
+        **results.CHANGE,
     },
 )
 
@@ -110,7 +110,7 @@ UPDATE_ENTITIES = Tool(
         "newName": optional(NAME),
         "aliases": optional(texts(NAME), "Its other names; replaces the whole list"),
     },
-    result=forms.OUTCOME,
+    result=results.OUTCOME,
 )
 
 UPDATE_OBSERVATIONS = Tool(
@@ -127,5 +127,5 @@ UPDATE_OBSERVATIONS = Tool(
         "newContent": CONTENT,
         **META,
     },
-    result=forms.OUTCOME,
+    result=results.OUTCOME,
 )

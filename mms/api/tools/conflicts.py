@@ -2,7 +2,7 @@
 
 from mms.api import paging
 from mms.api.paging import Page
-from mms.api.shapes import KNOWN_NAME, STRING, STRINGS, list_of, optional, record
+from mms.api.schemas import KNOWN_NAME, STRING, STRINGS, list_of, optional, record
 from mms.api.tool import Arguments, Call, Result, Tool
 from mms.database.ids import POSITION_BITS
 from mms.graph import names, reads

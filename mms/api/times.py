@@ -3,12 +3,12 @@
 import re
 
 from mms import times
-from mms.api import shapes
-from mms.errors import Mistake
+from mms.api import schemas
+from mms.errors import InvalidRequest
 from mms.graph.names import quoted
 
 SINCE = {
-    "since": shapes.optional(shapes.text(str.strip, 100), "ISO date or time, or an age: 7d, 12h")
+    "since": schemas.optional(schemas.text(str.strip, 100), "ISO date or time, or an age: 7d, 12h")
 }
 
 _MINUTE = 60_000
@@ -33,7 +33,7 @@ def read_since(text: str | None, now: int) -> int | None:
     try:
         return times.from_iso(text)
     except ValueError:
-        raise Mistake(
+        raise InvalidRequest(
             f"since cannot be {quoted(text)}. Give a date (2026-03-01), a time "
             "(2026-03-01T09:00:00Z) or an age (30m, 12h, 7d, 2w, 6mo, 1y)."
         ) from None

@@ -4,11 +4,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from mms.api import forms, paging
+from mms.api import paging, results
 from mms.api.entity_pages import meta
-from mms.api.moments import SINCE, read_since
 from mms.api.paging import Page
-from mms.api.shapes import (
+from mms.api.schemas import (
     BOOLEAN,
     INTEGER,
     KNOWN_NAME,
@@ -18,8 +17,9 @@ from mms.api.shapes import (
     record,
     whole_number,
 )
+from mms.api.times import SINCE, read_since
 from mms.api.tool import Arguments, Call, Result, Tool
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.graph import history, reads, undo
 from mms.graph.journal import Change, Edit
 from mms.times import to_iso
@@ -117,10 +117,12 @@ def _entry(edit: Edit, kind: str, old: str | None, new: str | None) -> Result:
 
 def undo_change(call: Call, arguments: Arguments) -> Result:
     if not call.history_days:
-        raise Mistake("Nothing can be undone: this server keeps no history (--history-days 0).")
+        raise InvalidRequest(
+            "Nothing can be undone: this server keeps no history (--history-days 0)."
+        )
     editor = call.editor()
     change = undo.undo(editor, arguments["changeId"])
-    return forms.outcome(call, editor.finish(), f"Undid change {change.id} ({change.tool}).")
+    return results.outcome(call, editor.finish(), f"Undid change {change.id} ({change.tool}).")
 
 
 READ_HISTORY = Tool(
@@ -175,5 +177,5 @@ UNDO_CHANGE = Tool(
     ),
     effect="alters",
     arguments={"changeId": whole_number(1)},
-    result=forms.OUTCOME,
+    result=results.OUTCOME,
 )

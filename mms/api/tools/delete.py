@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mms.api import forms
-from mms.api.shapes import (
+from mms.api import results
+from mms.api.schemas import (
     BOOLEAN,
     INTEGER,
     KNOWN_CONTENT,
@@ -66,10 +66,10 @@ def delete_observations(call: Call, arguments: Arguments) -> Result:
 
 def delete_relations(call: Call, arguments: Arguments) -> Result:
     editor = call.editor()
-    wanted = dict.fromkeys(map(forms.read_link, arguments["relations"]))
+    wanted = dict.fromkeys(map(results.read_link, arguments["relations"]))
     missed = [link for link in wanted if not writes.delete_relation(editor, link)]
     count = len(wanted) - len(missed)
-    missing = [forms.relation(link) for link in missed]
+    missing = [results.relation(link) for link in missed]
     names_missed = [name for link in missed for name in (link.from_name, link.to_name)]
     return _report(call, editor, count, plural(count, "relation"), False, missing, names_missed)
 
@@ -98,22 +98,22 @@ def _report(
         sentences.append("See notFound for what matched nothing.")
         if unknown is not None:
             sentences.append(names.explain_missing(call.db, unknown))
-    if permanent and count and (copies := call.backing.copies(call.db)):
+    if permanent and count and (copies := call.backend.copies(call.db)):
         more = f" and {len(copies) - _COPIES_NAMED} more" if len(copies) > _COPIES_NAMED else ""
         sentences.append(
             f"These copies were not touched and may still hold it: "
             f"{', '.join(copies[:_COPIES_NAMED])}{more}."
         )
     result = {"success": True, "message": " ".join(sentences), "deleted": count}
-    return forms.written(call, change_id, result, notFound=missing)
+    return results.written(call, change_id, result, notFound=missing)
 
 
 def _deletion(not_found: Shape) -> Fields:
     return {
-        **forms.OUTCOME,
+        **results.OUTCOME,
         "deleted": INTEGER,
         "notFound": optional(list_of(not_found)),
-        **forms.ECHO,
+        **results.ECHO,
     }
 
 
@@ -143,6 +143,6 @@ DELETE_RELATIONS = Tool(
     title="Delete relations",
     description="Delete relations. from, to and relationType must match exactly.",
     effect="alters",
-    arguments={"relations": items(forms.link_fields(KNOWN_NAME))},
-    result=_deletion(forms.RELATION),
+    arguments={"relations": items(results.link_fields(KNOWN_NAME))},
+    result=_deletion(results.RELATION),
 )

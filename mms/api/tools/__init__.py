@@ -1,6 +1,15 @@
 """Every tool, in the order listed, and what a model is told about them as a whole."""
 
-from mms.api import adding, conflicts, deleting, history, opening, overview, searching, updating
+from mms.api.tools import (
+    conflicts,
+    create,
+    delete,
+    history,
+    open_nodes,
+    read_graph,
+    search_nodes,
+    update,
+)
 
 _READING = """\
 This is your lasting memory: uniquely named, typed entities that hold observations (one fact \
@@ -18,18 +27,18 @@ READ_ONLY_INSTRUCTIONS = f"{_READING}- This memory is read-only: you cannot save
 TOOLS = {
     tool.name: tool
     for tool in (
-        adding.CREATE_ENTITIES,
-        adding.CREATE_RELATIONS,
-        adding.ADD_OBSERVATIONS,
-        deleting.DELETE_ENTITIES,
-        deleting.DELETE_OBSERVATIONS,
-        deleting.DELETE_RELATIONS,
-        searching.SEARCH_NODES,
-        opening.OPEN_NODES,
-        overview.READ_GRAPH,
-        updating.MERGE_ENTITIES,
-        updating.UPDATE_ENTITIES,
-        updating.UPDATE_OBSERVATIONS,
+        create.CREATE_ENTITIES,
+        create.CREATE_RELATIONS,
+        create.ADD_OBSERVATIONS,
+        delete.DELETE_ENTITIES,
+        delete.DELETE_OBSERVATIONS,
+        delete.DELETE_RELATIONS,
+        search_nodes.SEARCH_NODES,
+        open_nodes.OPEN_NODES,
+        read_graph.READ_GRAPH,
+        update.MERGE_ENTITIES,
+        update.UPDATE_ENTITIES,
+        update.UPDATE_OBSERVATIONS,
         conflicts.DETECT_CONFLICTS,
         history.READ_HISTORY,
         history.UNDO_CHANGE,

@@ -1,7 +1,7 @@
 """The parts that several tools' results share."""
 
 from mms.api.paging import CUT, cut_to_fit
-from mms.api.shapes import (
+from mms.api.schemas import (
     BOOLEAN,
     INTEGER,
     KNOWN_NAME,

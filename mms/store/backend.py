@@ -1,17 +1,17 @@
 """What a store stands on: where its transactions come from."""
 
 import logging
-import sqlite3
 import threading
 from contextlib import AbstractContextManager
 from typing import Protocol
 
+from mms.database import Connection
 from mms.errors import StorageError
 
 log = logging.getLogger(__name__)
 
 
-class Backing(Protocol):
+class Backend(Protocol):
     """Its methods block, so the store calls them on threads. They raise StorageError, also for an
     error of the disk or the file that surfaces inside a `reading` or `writing` block."""
 
@@ -28,20 +28,20 @@ class Backing(Protocol):
         except StorageError as error:
             log.error("%s", error)  # each call tries again, and is told the same
 
-    def reading(self) -> AbstractContextManager[sqlite3.Connection]:
+    def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot, on a read-only connection. Several threads may be reading at once."""
 
-    def glancing(self) -> AbstractContextManager[sqlite3.Connection]:
+    def glancing(self) -> AbstractContextManager[Connection]:
         """As `reading`, for trio's thread: it raises BlockingIOError rather than wait."""
         raise BlockingIOError
 
-    def writing(self) -> AbstractContextManager[sqlite3.Connection]:
+    def writing(self) -> AbstractContextManager[Connection]:
         """One write transaction: on disk if the block ends well, and otherwise rolled back."""
 
-    def notices(self, db: sqlite3.Connection) -> list[str]:
+    def notices(self, db: Connection) -> list[str]:
         """What the owner should know about the files, such as records that could not be read."""
 
-    def copies(self, db: sqlite3.Connection) -> list[str]:
+    def copies(self, db: Connection) -> list[str]:
         """The other files known to hold memories from this store."""
 
     def close(self) -> None:

@@ -1,9 +1,9 @@
 """read_graph: the summary, or everything."""
 
-from mms.api import forms, paging
+from mms.api import paging, results
 from mms.api.entity_pages import begin_entity, put_entity, put_rows
 from mms.api.paging import Page
-from mms.api.shapes import (
+from mms.api.schemas import (
     BOOLEAN,
     INTEGER,
     STRINGS,
@@ -50,7 +50,7 @@ def summary(call: Call, limit: int | None = None, cursor: str | None = None) -> 
         result |= paging.cut_to_fit({"notices": notices}, call.budget // 2)
     page = Page(call.budget, result)
     newest = reads.newest_entities(call.db, before, limit + 1)
-    headings = [forms.heading(entity) for entity in newest[:limit]]
+    headings = [results.heading(entity) for entity in newest[:limit]]
     taken = page.take_leading(headings)
     result["entities"] = headings[:taken]
     result["hasMore"] = taken < len(newest)
@@ -62,7 +62,7 @@ def summary(call: Call, limit: int | None = None, cursor: str | None = None) -> 
 
 
 def _notices(call: Call) -> list[str]:
-    notices = call.backing.notices(call.db)
+    notices = call.backend.notices(call.db)
     return notices + call.semantic.notices(call.db) if call.semantic else notices
 
 
@@ -134,10 +134,10 @@ READ_GRAPH = Tool(
         "relationTypes": optional(map_of(INTEGER)),
         "entities": list_of(
             record(
-                {**forms.HEADING, "observations": optional(STRINGS), "aliases": optional(STRINGS)}
+                {**results.HEADING, "observations": optional(STRINGS), "aliases": optional(STRINGS)}
             )
         ),
-        "relations": optional(list_of(forms.RELATION)),
+        "relations": optional(list_of(results.RELATION)),
         "limit": optional(INTEGER),
         "hasMore": optional(BOOLEAN),
         "notices": optional(STRINGS),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mms import limits
-from mms.api import forms, paging
+from mms.api import paging, results
 from mms.api.entity_pages import (
     ENTITY_IN_FULL,
     begin_entity,
@@ -13,7 +13,7 @@ from mms.api.entity_pages import (
     put_rows,
 )
 from mms.api.paging import Page
-from mms.api.shapes import (
+from mms.api.schemas import (
     BOOLEAN,
     KNOWN_NAME,
     STRINGS,
@@ -139,7 +139,7 @@ OPEN_NODES = Tool(
     },
     result={
         "entities": list_of(ENTITY_IN_FULL),
-        "relations": list_of(forms.RELATION),
+        "relations": list_of(results.RELATION),
         "notFound": optional(STRINGS),
         "suggestions": optional(map_of(STRINGS)),
         **paging.CONTINUED,

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sized
 
 from mms import limits
-from mms.api import forms
-from mms.api.conflicts import CONFLICT, conflict_result
-from mms.api.shapes import (
+from mms.api import results
+from mms.api.schemas import (
     CONTENT,
     KNOWN_NAME,
     META,
@@ -22,7 +21,8 @@ from mms.api.shapes import (
     texts,
 )
 from mms.api.tool import Arguments, Call, Result, Tool
-from mms.errors import Mistake
+from mms.api.tools.conflicts import CONFLICT, conflict_result
+from mms.errors import InvalidRequest
 from mms.graph import names, writes
 from mms.graph.conflicts import new_conflicts
 from mms.graph.records import Entity, Fact
@@ -57,14 +57,14 @@ def create_entities(call: Call, arguments: Arguments) -> Result:
         else:
             existing[entity.id] = entity
         if is_new or added or entity.id in echoes:
-            echo = echoes.setdefault(entity.id, {**forms.heading(entity), "observations": []})
+            echo = echoes.setdefault(entity.id, {**results.heading(entity), "observations": []})
             echo["entityType"] = entity.type
             echo["observations"] += [fact.content for fact in added]
-    return forms.written(
+    return results.written(
         call,
         editor.finish(),
         {"entities": list(echoes.values())},
-        existing=[forms.heading(entity) for entity in existing.values()],
+        existing=[results.heading(entity) for entity in existing.values()],
         similar=similar_names(call.db, created),
         message=meta_unused and _META_UNUSED,
     )
@@ -72,15 +72,15 @@ def create_entities(call: Call, arguments: Arguments) -> Result:
 
 def create_relations(call: Call, arguments: Arguments) -> Result:
     editor = call.editor()
-    links = [writes.relate(editor, forms.read_link(item)) for item in arguments["relations"]]
-    added = [forms.relation(link) for link in links if link]
-    return forms.written(call, editor.finish(), {"relations": added})
+    links = [writes.relate(editor, results.read_link(item)) for item in arguments["relations"]]
+    added = [results.relation(link) for link in links if link]
+    return results.written(call, editor.finish(), {"relations": added})
 
 
 def add_observations(call: Call, arguments: Arguments) -> Result:
     _check_meta(arguments["observations"], "contents")
     editor = call.editor()
-    results = []
+    added_to = []
     added_ids: dict[Entity, list[int]] = {}
     meta_unused = False
     for item in arguments["observations"]:
@@ -89,7 +89,7 @@ def add_observations(call: Call, arguments: Arguments) -> Result:
         added = editor.add_observations(entity.id, facts)
         meta_unused |= _leaves_meta_unused(item, facts, added)
         contents = [fact.content for _, fact in added]
-        results.append({"entityName": entity.name, "addedObservations": contents})
+        added_to.append({"entityName": entity.name, "addedObservations": contents})
         added_ids.setdefault(entity, []).extend(observation.id for observation in added)
     change_id = editor.finish()
     conflicts: list[Result] = []
@@ -97,10 +97,10 @@ def add_observations(call: Call, arguments: Arguments) -> Result:
         if ids and (room := _CONFLICTS_SHOWN - len(conflicts)):
             found = new_conflicts(call.db, entity.id, ids, room)
             conflicts += (conflict_result(entity.name, conflict) for conflict in found)
-    return forms.written(
+    return results.written(
         call,
         change_id,
-        {"results": results},
+        {"results": added_to},
         possibleConflicts=conflicts,
         message=meta_unused and _META_UNUSED,
     )
@@ -125,7 +125,7 @@ def _check_meta(given: list[Arguments], contents: str) -> None:
         if ("source" in item or "tags" in item) and contents in item
     )
     if size > _META_CHARACTERS_PER_CALL:
-        raise Mistake("source and tags are too long for so many observations. Shorten them.")
+        raise InvalidRequest("source and tags are too long for so many observations. Shorten them.")
 
 
 CREATE_ENTITIES = Tool(
@@ -149,11 +149,11 @@ CREATE_ENTITIES = Tool(
         )
     },
     result={
-        "entities": list_of(record(forms.ENTITY)),
-        "existing": optional(list_of(record(forms.HEADING))),
+        "entities": list_of(record(results.ENTITY)),
+        "existing": optional(list_of(record(results.HEADING))),
         "similar": optional(map_of(STRINGS)),
         "message": optional(STRING),
-        **forms.ECHO,
+        **results.ECHO,
     },
 )
 
@@ -165,8 +165,8 @@ CREATE_RELATIONS = Tool(
         'to "Acme". Returns the relations that were new.'
     ),
     effect="adds",
-    arguments={"relations": items(forms.link_fields(NAME))},
-    result={"relations": list_of(forms.RELATION), **forms.ECHO},
+    arguments={"relations": items(results.link_fields(NAME))},
+    result={"relations": list_of(results.RELATION), **results.ECHO},
 )
 
 ADD_OBSERVATIONS = Tool(
@@ -185,6 +185,6 @@ ADD_OBSERVATIONS = Tool(
         "results": list_of(record({"entityName": STRING, "addedObservations": STRINGS})),
         "possibleConflicts": optional(list_of(CONFLICT)),
         "message": optional(STRING),
-        **forms.ECHO,
+        **results.ECHO,
     },
 )

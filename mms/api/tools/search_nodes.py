@@ -5,10 +5,9 @@ from itertools import accumulate, islice
 from operator import sub
 
 from mms import limits
-from mms.api import forms, paging
-from mms.api.moments import SINCE, read_since
+from mms.api import paging, results
 from mms.api.paging import Page
-from mms.api.shapes import (
+from mms.api.schemas import (
     BOOLEAN,
     INTEGER,
     KNOWN_NAME,
@@ -23,8 +22,9 @@ from mms.api.shapes import (
     texts,
     whole_number,
 )
+from mms.api.times import SINCE, read_since
 from mms.api.tool import Arguments, Call, Result, Tool
-from mms.errors import Mistake
+from mms.errors import InvalidRequest
 from mms.search.decay import Recency
 from mms.search.postings import MOST_TAGS, NO_BOUND, NO_FILTERS, Filters, Reader
 from mms.search.results import RANKED, Hit, Position, Search
@@ -39,12 +39,12 @@ def search_nodes(call: Call, arguments: Arguments) -> Result:
     entity_type, since = arguments.get("entityType") or None, arguments.get("since") or None
     tags = tuple(dict.fromkeys(filter(None, arguments.get("tags", ()))))
     if len(tags) > MOST_TAGS:
-        raise Mistake(
+        raise InvalidRequest(
             f"A search takes at most {MOST_TAGS} tags; an observation must have them all."
         )
     filters = Filters(entity_type, tags, read_since(since, call.now))
     if not query and filters == NO_FILTERS:
-        raise Mistake(
+        raise InvalidRequest(
             "query is empty. Give some words, or one of entityType, tags and since to list what "
             "fits it. read_graph lists everything."
         )
@@ -149,7 +149,7 @@ SEARCH_NODES = Tool(
         "entities": list_of(
             record(
                 {
-                    **forms.HEADING,
+                    **results.HEADING,
                     "snippets": STRINGS,
                     "observationsCount": INTEGER,
                     "relationsCount": INTEGER,
@@ -160,7 +160,7 @@ SEARCH_NODES = Tool(
             list_of(
                 record(
                     {
-                        **forms.HEADING,
+                        **results.HEADING,
                         "relationType": STRING,
                         "relatedTo": STRING,
                         "direction": STRING,
