@@ -17,7 +17,7 @@ def _run_scripts(version: int, db: Connection) -> None:
 
 
 # Step n takes a file from version n to n + 1. A released step never changes: add another.
-STEPS: list[Callable[[Connection], None]] = [partial(_run_scripts, 1)]
+STEPS: list[Callable[[Connection], None]] = [partial(_run_scripts, 1), partial(_run_scripts, 2)]
 VERSION = len(STEPS)
 
 
