@@ -14,7 +14,8 @@ from mms.cli.terminal import bold, green, print_item, printable, red, remark, ye
 from mms.database import Connection
 from mms.errors import MmsError
 from mms.graph import integrity, reads
-from mms.search import checking, index
+from mms.search import index
+from mms.search.integrity import index_problems
 from mms.search.salvage import reset_postings
 from mms.search.semantic import stored
 from mms.store.backend import Backend
@@ -108,7 +109,7 @@ def _file_problems(db: Connection) -> list[str]:
 
 def _index_problems(db: Connection) -> list[str]:
     findings = [finding for (finding,) in db.execute("PRAGMA integrity_check(5)")]
-    return [it for it in findings if it != "ok"] + checking.problems(db) + stored.problems(db)
+    return [it for it in findings if it != "ok"] + index_problems(db) + stored.problems(db)
 
 
 def _summarise(backend: Backend) -> None:

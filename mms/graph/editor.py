@@ -17,7 +17,7 @@ from mms.graph.journal import EntityRow, Journal, Kind, NamedRelation
 from mms.graph.records import Activity, Alias, Fact, Observation, Relation
 from mms.graph.tallies import OpenEntity, Tallies
 from mms.search.index import IndexWriter
-from mms.search.words import name_key
+from mms.search.text.words import name_key
 
 # Buffered work is written out this often, which bounds the memory that a large change needs.
 _EDITS_PER_FLUSH = 10_000

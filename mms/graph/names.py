@@ -7,7 +7,7 @@ from mms.database import Connection
 from mms.errors import NotFound
 from mms.graph.records import Entity
 from mms.graph.similar import near_names
-from mms.search.words import name_key
+from mms.search.text.words import name_key
 
 _BY_NAME = "SELECT id, name, type FROM entity WHERE name = ?1"
 _BY_ALIAS = """

@@ -6,10 +6,10 @@ from pydantic_core import from_json, to_json
 
 from mms import limits
 from mms.database import Connection
-from mms.search.rows import END, NAME_ROWS, matching_rows
-from mms.search.spelling import edits_between, slips
-from mms.search.unspaced import all_grams
-from mms.search.words import fold, name_key, tokens
+from mms.search.rowids import END, NAME_ROWS, matching_rows
+from mms.search.text.cjk import all_grams
+from mms.search.text.spelling import edits_between, slips
+from mms.search.text.words import fold, name_key, tokens
 
 _HINTS = 3
 _NEIGHBOURS = 20

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Literal, NamedTuple
 
-from mms.search.english import STOP_WORDS
-from mms.search.words import HAN, INDIC, simplify
+from mms.search.text.english import STOP_WORDS
+from mms.search.text.words import HAN, INDIC, simplify
 
 _NEGATIONS = """
     not no never false cannot cant dont doesnt didnt isnt arent wasnt werent wont wouldnt shouldnt

@@ -6,10 +6,10 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from mms.database import Connection
-from mms.search.english import stem
-from mms.search.rows import END, NAME_ROWS, TYPE_ROWS
+from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms
-from mms.search.words import (
+from mms.search.text.english import stem
+from mms.search.text.words import (
     ANALYSER_VERSION,
     LONGEST_WORD,
     index_words,

@@ -8,9 +8,9 @@ from pydantic_core import from_json, to_json
 
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS, observation_range
-from mms.search.rows import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows, one_of_each
+from mms.search.rowids import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows, one_of_each
 from mms.search.subset import find_candidates, index_of
-from mms.search.words import tag_word
+from mms.search.text.words import tag_word
 
 EXACT_TOTAL = 200  # a read is cut short only when it has met more entities than this
 NO_BOUND = 1 << 32  # above every entity's id

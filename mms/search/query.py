@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from mms.database import Connection
 from mms.search import vocabulary
-from mms.search.associations import associated, associated_in_run
-from mms.search.english import STOP_WORDS, VAGUE_WORDS, stem
-from mms.search.rows import one_of_each
-from mms.search.stop_words import stop_words_among
-from mms.search.unspaced import all_grams, pieces
-from mms.search.words import Token, fold, name_key, stands_alone, tokens
+from mms.search.rowids import one_of_each
+from mms.search.text.associations import associated, associated_in_run
+from mms.search.text.cjk import all_grams, pieces
+from mms.search.text.english import STOP_WORDS, VAGUE_WORDS, stem
+from mms.search.text.stop_words import stop_words_among
+from mms.search.text.words import Token, fold, name_key, stands_alone, tokens
 
 # What a match is worth, beside one on a form of the word that was typed.
 _SYNONYM = 0.8
@@ -32,9 +32,9 @@ _LONGEST_NAME = 4  # in words, for finding a name inside a question
 
 
 class Term(NamedTuple):
-    """One way to meet an idea of the query. A row scores once for an idea, by its best term."""
+    """One way to meet a concept of the query. A row scores once for a concept, by its best term."""
 
-    idea: int
+    concept: int
     groups: tuple[Sequence[str], ...]  # a row must hold one word from each
     match: str  # the same, for FTS5
     weight: float
@@ -67,7 +67,7 @@ def parse(db: Connection, text: str) -> Query:
         for length in range(min(_LONGEST_NAME, len(words)), 0, -1):
             keys += ["".join(words[i : i + length]) for i in range(len(words) - length + 1)]
     pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in stop_words and b not in stop_words]
-    return Query(text, builder.terms, set(builder.ideas), pairs, keys, builder.corrections)
+    return Query(text, builder.terms, set(builder.concepts), pairs, keys, builder.corrections)
 
 
 def _is_acronym(token: Token, text: str) -> bool:
@@ -86,7 +86,7 @@ class _Builder:
         self._unknown: set[str] = set()
         self._phrases: list[tuple[str, str]] = []  # synonyms whose key has several words
         self.terms: list[Term] = []
-        self.ideas: dict[str, int] = {}  # by stem
+        self.concepts: dict[str, int] = {}  # by stem
         self.corrections: dict[str, str] = {}
 
     def add_token(self, token: Token) -> None:
@@ -102,72 +102,74 @@ class _Builder:
                 has_stored_part |= self._add_word(part, weight, may_guess=may_guess)
         if numbers:
             admits = len(numbers) > 1 or token.word[0].isdigit()
-            idea = self._idea("#" + " ".join(numbers))
-            self._add(idea, [[number] for number in dict.fromkeys(numbers)], weight, admits)
+            concept = self._concept("#" + " ".join(numbers))
+            self._add(concept, [[number] for number in dict.fromkeys(numbers)], weight, admits)
         if token.parts and not is_stored:
-            idea = self.ideas[stem(token.word)]
+            concept = self.concepts[stem(token.word)]
             if has_stored_part:
-                self._add(idea, [vocabulary.completions(self._db, token.word)], _FRAGMENT)
+                self._add(concept, [vocabulary.completions(self._db, token.word)], _FRAGMENT)
             else:
-                self._guess(idea, token.word, 1.0)
+                self._guess(concept, token.word, 1.0)
 
     def add_run(self, run: str) -> None:
         for grams, weight, admits in pieces(run):
             key = " ".join(grams)
-            if key not in self.ideas:
-                self._add(self._idea(key), [[gram] for gram in grams], weight, admits)
+            if key not in self.concepts:
+                self._add(self._concept(key), [[gram] for gram in grams], weight, admits)
         for key, other in self._db.execute(
             "SELECT key, other FROM synonym WHERE key > '\u0e00' AND instr(?, key)", (fold(run),)
         ).fetchall():
-            self._add(self._idea(key), self._groups(other), _SYNONYM)
+            self._add(self._concept(key), self._groups(other), _SYNONYM)
         for word, others in associated_in_run(run):
             for other in others:
-                self._add(self._idea(fold(word)), self._groups(other), _ASSOCIATION)
+                self._add(self._concept(fold(word)), self._groups(other), _ASSOCIATION)
 
     def add_phrases(self, found: Sequence[Token]) -> None:
         """Add what runs of words stand for: timezone for "time zone", ml for "machine learning"."""
         for first, second in pairwise([token.word for token in found]):
             if first in self._unknown or second in self._unknown:
                 joined = vocabulary.forms(self._db, [stem(first + second)])
-                for word in sorted(self.ideas.keys() & {stem(first), stem(second)}):
-                    self._add(self.ideas[word], [joined], _SYNONYM)
+                for word in sorted(self.concepts.keys() & {stem(first), stem(second)}):
+                    self._add(self.concepts[word], [joined], _SYNONYM)
         if self._phrases:
             stems = " ".join(stem(fold(token.word)) for token in found)
             for key, other in self._phrases:
                 if f" {key} " in f" {stems} ":
-                    for word in sorted(self.ideas.keys() & key.split()):
-                        self._add(self.ideas[word], self._groups(other), _SYNONYM)
+                    for word in sorted(self.concepts.keys() & key.split()):
+                        self._add(self.concepts[word], self._groups(other), _SYNONYM)
 
     def _add_word(self, word: str, weight: float, *, may_guess: bool) -> bool:
         """Returns whether some form of the word is stored."""
         word_stem = stem(word)
         start = word_stem if len(word_stem) > 4 and word.startswith(word_stem) else word
         forms, longer, synonyms = vocabulary.look_up(self._db, word_stem, start)
-        if word_stem in self.ideas:
+        if word_stem in self.concepts:
             return bool(forms)
-        idea = self._idea(word_stem)
-        self._add(idea, [forms], weight)
+        concept = self._concept(word_stem)
+        self._add(concept, [forms], weight)
         known = len(self.terms)
         for key, other in synonyms:
             if key == word_stem:
-                self._add(idea, self._groups(other), weight * _SYNONYM)
+                self._add(concept, self._groups(other), weight * _SYNONYM)
             else:
                 self._phrases.append((key, other))
         if others := associated(word_stem):
             # One keyword that is stored means just that word.
             admits = not forms or self._length > 1
             related = vocabulary.forms(self._db, map(stem, others))
-            self._add(idea, [related], weight * _ASSOCIATION, admits)
+            self._add(concept, [related], weight * _ASSOCIATION, admits)
         if not forms:
             self._unknown.add(word)
             if may_guess:
-                self._guess(idea, word, weight, may_correct=not others and len(self.terms) == known)
+                self._guess(
+                    concept, word, weight, may_correct=not others and len(self.terms) == known
+                )
         elif len(word) >= (3 if self._length <= _KEYWORDS else 4) and word[-1].isalpha():
             longer = sorted([other for other in longer if other not in forms], key=len)
-            self._add(idea, [longer[:_COMPLETIONS]], weight * _COMPLETION)
+            self._add(concept, [longer[:_COMPLETIONS]], weight * _COMPLETION)
         return bool(forms)
 
-    def _guess(self, idea: int, word: str, weight: float, *, may_correct: bool = True) -> None:
+    def _guess(self, concept: int, word: str, weight: float, *, may_correct: bool = True) -> None:
         """Find what an unknown word may be: the start of a word, a slip, or the inside of one."""
         is_keyword = self._length <= _KEYWORDS
         if len(word) < (2 if is_keyword else 3) or word in STOP_WORDS:
@@ -175,24 +177,24 @@ class _Builder:
         db = self._db
         loose = vocabulary.completions(db, word, _LISTED_COMPLETIONS)
         if len(loose) == _LISTED_COMPLETIONS:
-            self.terms.append(Term(idea, (loose,), f'"{word}"*', weight * _FRAGMENT, True))
+            self.terms.append(Term(concept, (loose,), f'"{word}"*', weight * _FRAGMENT, True))
             return
         self._guesses += 1
         if not loose and self._guesses <= _MOST_GUESSES and word not in VAGUE_WORDS:
             if may_correct and (meant := vocabulary.correction(db, word)):
                 self.corrections[word] = meant
-                self._add(idea, [vocabulary.forms(db, [stem(meant)])], weight * _CORRECTION)
+                self._add(concept, [vocabulary.forms(db, [stem(meant)])], weight * _CORRECTION)
                 return
             if len(word) > 5:
                 self._add(
-                    idea, [[half] for half in vocabulary.halves(db, word)], weight * _FRAGMENT
+                    concept, [[half] for half in vocabulary.halves(db, word)], weight * _FRAGMENT
                 )
             root = stem(word).removesuffix("i")
             loose = vocabulary.completions(db, root) if len(root) > 4 else []
             loose += vocabulary.shortened(db, word)
             if not loose and may_correct and is_keyword and len(word) >= 3:
                 loose = vocabulary.containing(db, word)
-        self._add(idea, [loose], weight * _FRAGMENT)
+        self._add(concept, [loose], weight * _FRAGMENT)
 
     def _groups(self, phrase: str) -> list[Sequence[str]]:
         groups: list[Sequence[str]] = []
@@ -203,12 +205,12 @@ class _Builder:
                 groups.append(vocabulary.forms(self._db, [stem(word)]))
         return groups
 
-    def _idea(self, key: str) -> int:
-        return self.ideas.setdefault(key, len(self.ideas))
+    def _concept(self, key: str) -> int:
+        return self.concepts.setdefault(key, len(self.concepts))
 
     def _add(
-        self, idea: int, groups: Iterable[Sequence[str]], weight: float, admits: bool = True
+        self, concept: int, groups: Iterable[Sequence[str]], weight: float, admits: bool = True
     ) -> None:
         groups = tuple(groups)
         if groups and all(groups):
-            self.terms.append(Term(idea, groups, one_of_each(groups), weight, admits))
+            self.terms.append(Term(concept, groups, one_of_each(groups), weight, admits))

@@ -10,12 +10,12 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from mms.database.ids import LAST_POSITION, POSITION_BITS
+from mms.search.candidates import Candidates
 from mms.search.decay import Recency
-from mms.search.evidence import Evidence
 from mms.search.meaning import Meaning
 from mms.search.postings import Reader
 from mms.search.query import Query
-from mms.search.words import stands_alone
+from mms.search.text.words import stands_alone
 
 # A term counts in full in the observation or its entity's name or type. It loses the first share
 # if it is one observation away, the second too if it is two away, and the third if it is further.
@@ -57,22 +57,22 @@ class Ranker:
         self,
         reader: Reader,
         query: Query,
-        evidence: Evidence,
+        candidates: Candidates,
         recency: Recency,
         meaning: Meaning | None,
     ) -> None:
         self._reader = reader
-        self._evidence = evidence
+        self._candidates = candidates
         self._recency = recency
         self._meaning = meaning
         self._phrase = query.text.lower().strip(" ?.!？。")
         self._is_quotable = len(_WORD.findall(self._phrase)) >= _QUOTE
         self._pairs = query.pairs[:_MOST_PAIRS]
-        name_worth = evidence.name_worth
-        self._bonus = {id: _NAME * name_worth[mask] for id, mask in evidence.names.items()}
+        name_scores = candidates.name_scores
+        self._bonus = {id: _NAME * name_scores[mask] for id, mask in candidates.names.items()}
         self._exactness: dict[int, int] = {}
-        for id, name, key in evidence.named:
-            self._bonus[id] = _WHOLE_NAME * name_worth[evidence.names.get(id, 0)]
+        for id, name, key in candidates.named:
+            self._bonus[id] = _WHOLE_NAME * name_scores[candidates.names.get(id, 0)]
             if key == query.name_keys[0]:
                 exactness = 1 + (name.lower() == query.text.lower()) + (name == query.text)
                 self._exactness[id] = max(exactness, self._exactness.get(id, 0))
@@ -84,18 +84,22 @@ class Ranker:
         return sorted(self.score(self._shortlist(among, count, recent)), reverse=True)[:count]
 
     def _shortlist(self, among: Collection[int], count: int, recent: Collection[int]) -> list[int]:
-        evidence = self._evidence
-        worth, entities, labels = evidence.worth, evidence.entities, evidence.labels
-        base = {id: _ROUGH_ENTITY * worth[entities[id]] for id in among}
+        candidates = self._candidates
+        term_scores, entities, labels = (
+            candidates.term_scores,
+            candidates.entities,
+            candidates.labels,
+        )
+        base = {id: _ROUGH_ENTITY * term_scores[entities[id]] for id in among}
         labelled = [id for id in labels if id in base]
         for id in labelled:
-            base[id] += worth[labels[id]] + self._bonus.get(id, 0.0)
+            base[id] += term_scores[labels[id]] + self._bonus.get(id, 0.0)
             base[id] += _FIRST * self._exactness.get(id, 0)
         for id in base.keys() & recent:
             base[id] += _TIE_BREAK
         rough = {
-            row: worth[mask] + base[id]
-            for row, mask in evidence.rows.items()
+            row: term_scores[mask] + base[id]
+            for row, mask in candidates.rows.items()
             if (id := row >> POSITION_BITS) in base
         }
         rough.update({label_row(id): base[id] for id in labelled})
@@ -112,11 +116,11 @@ class Ranker:
                 listed.add(row >> POSITION_BITS)
         for row in rows[:_NEIGHBOURED]:
             id = row >> POSITION_BITS
-            adds_to_name = id in evidence.names and evidence.rows.get(row, 0) & ~labels[id]
+            adds_to_name = id in candidates.names and candidates.rows.get(row, 0) & ~labels[id]
             for near in (row - 1, row + 1):
                 if near >> POSITION_BITS == id and (near in rough or adds_to_name):
                     chosen.append(near)
-        if similar := [row for row in evidence.similar if row >> POSITION_BITS in base]:
+        if similar := [row for row in candidates.similar if row >> POSITION_BITS in base]:
             closest: dict[int, int] = {}
             for row in similar:
                 closest.setdefault(row >> POSITION_BITS, row)
@@ -125,11 +129,11 @@ class Ranker:
 
     def score(self, rows: list[int]) -> list[Ranked]:
         """The entities of these rows, in the order of their first rows."""
-        evidence = self._evidence
+        candidates = self._candidates
         observations = self._reader.observations(rows)
-        evidence.complete(observations)
-        worth, held = evidence.worth, evidence.rows.get
-        labels, anywhere = evidence.labels.get, evidence.entities.get
+        candidates.complete(observations)
+        term_scores, held = candidates.term_scores, candidates.rows.get
+        labels, anywhere = candidates.labels.get, candidates.entities.get
         scores: dict[int, list[tuple[float, str]]] = {row >> POSITION_BITS: [] for row in rows}
         telling, quoted = set(), set()
         for row, content, words in observations:
@@ -140,12 +144,16 @@ class Ranker:
             if own != label:
                 telling.add(id)
             if own == everything:
-                score = worth[own]
+                score = term_scores[own]
             else:
                 beside = own | held(row - 1, 0) | held(row + 1, 0)
                 near = beside | held(row - 2, 0) | held(row + 2, 0)
-                score = _OWN * worth[own] + _NEXT * worth[beside] + _NEAR * worth[near]
-                score += _ENTITY * worth[everything]
+                score = (
+                    _OWN * term_scores[own]
+                    + _NEXT * term_scores[beside]
+                    + _NEAR * term_scores[near]
+                )
+                score += _ENTITY * term_scores[everything]
             if self._is_in(content):
                 score *= _AS_TYPED
                 if self._is_quotable or len(content) <= len(self._phrase) + 1:
@@ -161,7 +169,7 @@ class Ranker:
         self, scores: dict[int, list[tuple[float, str]]], telling: set[int], quoted: set[str]
     ) -> list[Ranked]:
         """Add to their observations' scores what the entities' names and use are worth."""
-        worth, labels = self._evidence.worth, self._evidence.labels.get
+        term_scores, labels = self._candidates.term_scores, self._candidates.labels.get
         rows = self._reader.db.execute(
             """SELECT e.id, name, e.type, observation_count, relation_count, used_at, use_count
                FROM json_each(?) CROSS JOIN entity AS e ON e.id = value""",
@@ -181,7 +189,7 @@ class Ranker:
             found.sort(key=itemgetter(0), reverse=True)
             score = found[0][0] if found else 0.0
             if label := labels(id, 0):
-                score = max(score, (worth[label] + bonus) * lift)
+                score = max(score, (term_scores[label] + bonus) * lift)
             exactness = self._exactness.get(id, 0)
             counts = observation_count, relation_count
             ranked.append(
@@ -193,7 +201,7 @@ class Ranker:
         self, ranked: list[Ranked], observations: list[tuple[int, str, str]], meaning: Meaning
     ) -> list[Ranked]:
         """Add closeness in meaning to the scores by words."""
-        held, labels = self._evidence.rows.get, self._evidence.labels.get
+        held, labels = self._candidates.rows.get, self._candidates.labels.get
         rows = [row for row, _, _ in observations]
         worded = [row for row in rows if held(row, 0) & ~labels(row >> POSITION_BITS, 0)]
         cosines = meaning.similarities(rows, worded)
@@ -212,7 +220,7 @@ class Ranker:
 
         result = []
         for each in ranked:
-            id, is_labelled = each.entity_id, each.entity_id in self._evidence.labels
+            id, is_labelled = each.entity_id, each.entity_id in self._candidates.labels
             found = [(blended(score, by_text[id, text]), text) for score, text in each.observations]
             found.sort(key=itemgetter(0), reverse=True)
             score = found[0][0] if found else blended(each.score, None)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Container, Sequence
 from typing import Literal, NamedTuple
 
 from mms.database import Connection
-from mms.search.english import stem
-from mms.search.words import index_words
+from mms.search.text.english import stem
+from mms.search.text.words import index_words
 
 _MOST_RELATED = 10
 _HITS_FOLLOWED = 3

@@ -1,4 +1,4 @@
-"""A search from start to end: `query` finds the terms, `evidence` their rows, `ranking` the order.
+"""A whole search: `query` finds the terms, `candidates` their rows, `ranking` the order.
 
 The first RANKED entities come best first, and any others newest first. Scores move with every
 write and use, so a page resumes not from a rank but from the list of entities already shown.
@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+from mms.search.candidates import Candidates
 from mms.search.decay import Recency
-from mms.search.evidence import Evidence
 from mms.search.meaning import Meaning
 from mms.search.postings import EXACT_TOTAL, NO_BOUND, Reader
 from mms.search.query import parse
@@ -53,16 +53,19 @@ class Search:
         self._reader = reader
         self._query = parse(reader.db, text)
         self._is_listing = text in ("", "*") and reader.is_filtered
-        self._evidence = Evidence(self._reader, self._query, self._recent)
+        self._candidates = Candidates(self._reader, self._query, self._recent)
         self._meaning = meaning
         if meaning:
             similar, is_capped = meaning.nearest(self._reader.passing_observations)
-            self._evidence.admit_similar(similar)
-            self._evidence.is_capped |= is_capped
-        self._ranker = Ranker(self._reader, self._query, self._evidence, recency, meaning)
-        self._left = self._evidence.entities.keys() - start.shown
+            self._candidates.admit_similar(similar)
+            self._candidates.is_capped |= is_capped
+        self._ranker = Ranker(self._reader, self._query, self._candidates, recency, meaning)
+        self._left = self._candidates.entities.keys() - start.shown
         self.corrections = self._query.corrections
-        self.total, self.is_total_capped = len(self._evidence.entities), self._evidence.is_capped
+        self.total, self.is_total_capped = (
+            len(self._candidates.entities),
+            self._candidates.is_capped,
+        )
         if self._is_listing:
             self._listed = self._reader.newest_entities(NO_BOUND, EXACT_TOTAL + 1)
             self.total = len(self._listed)
@@ -113,12 +116,12 @@ class Search:
                 ids = self._reader.newest_entities(before, count)
             return self._ranker.score(list(map(label_row, ids)))
         while True:
-            evidence = Evidence(self._reader, self._query, list, before)
-            evidence.admit_similar(self._evidence.similar)
+            candidates = Candidates(self._reader, self._query, list, before)
+            candidates.admit_similar(self._candidates.similar)
             # Only so many of the highest are sure to have no unread match between them.
-            sure = sorted(evidence.entities, reverse=True)[:EXACT_TOTAL]
+            sure = sorted(candidates.entities, reverse=True)[:EXACT_TOTAL]
             if ids := sorted(set(sure).difference(shown), reverse=True)[:count]:
-                ranker = Ranker(self._reader, self._query, evidence, self._recency, self._meaning)
+                ranker = Ranker(self._reader, self._query, candidates, self._recency, self._meaning)
                 return sorted(ranker.best(ids, len(ids)), key=attrgetter("entity_id"), reverse=True)
             if len(sure) < EXACT_TOTAL:
                 return []
@@ -126,19 +129,17 @@ class Search:
 
     def _present(self, ranked: list[Ranked], *, is_first_page: bool) -> Iterator[Hit]:
         """Give each entity its best observation, and any others among the best of all."""
-        candidates = [
+        facts = [
             self._observations(each, _BEST_SNIPPETS if is_first_page and each is ranked[0] else 1)
             for each in ranked
         ]
         counts = [0] * len(ranked)
         if is_first_page:
-            order = [
-                (-score, place) for place, found in enumerate(candidates) for score, _ in found
-            ]
+            order = [(-score, place) for place, found in enumerate(facts) for score, _ in found]
             for _, place in sorted(order)[:_BEST_SNIPPETS]:
                 counts[place] += 1
         terms = self._query.terms
-        for each, found, count in zip(ranked, candidates, counts, strict=True):
+        for each, found, count in zip(ranked, facts, counts, strict=True):
             snippets = [
                 text if len(text) <= LONGEST_SNIPPET else window(text, terms)
                 for _, text in found[: count or 1]

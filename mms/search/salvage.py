@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from mms.database import Connection
-from mms.search.rows import blank_index
+from mms.search.rowids import blank_index
 
 
 def reset_postings(db: Connection) -> None:

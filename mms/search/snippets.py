@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from mms.search.query import Term
-from mms.search.words import fold
+from mms.search.text.words import fold
 
 LONGEST_SNIPPET = 240
 _MARGIN = 40
@@ -19,7 +19,7 @@ def window(content: str, terms: Iterable[Term]) -> str:
     best, first, last = 0.0, 0, 0
     for number, (start, _, _) in enumerate(places):
         inside = [p for p in places[number : number + 40] if p[0] < start + width - _MARGIN]
-        worth = sum({idea: weight for _, idea, weight in inside}.values())
+        worth = sum({concept: weight for _, concept, weight in inside}.values())
         if worth > best:
             best, first, last = worth, start, inside[-1][0]
     start = max(0, min(first - (width - _MARGIN - (last - first)) // 2, len(content) - width))
@@ -32,7 +32,7 @@ def window(content: str, terms: Iterable[Term]) -> str:
 
 
 def _places(content: str, terms: Iterable[Term]) -> Iterable[tuple[int, int, float]]:
-    """Where each term's words stand in the text, with the term's idea and weight."""
+    """Where each term's words stand in the text, with the term's concept and weight."""
     folded = fold(content)
     origins: range | list[int] = range(len(content))
     if len(folded) != len(content):
@@ -48,4 +48,4 @@ def _places(content: str, terms: Iterable[Term]) -> Iterable[tuple[int, int, flo
                 if (place := folded.find(word, place + 1)) < 0:
                     break
                 is_inside = word.isascii() and place > 0 and folded[place - 1].isalpha()
-                yield origins[place], term.idea, term.weight * (0.2 if is_inside else 1.0)
+                yield origins[place], term.concept, term.weight * (0.2 if is_inside else 1.0)

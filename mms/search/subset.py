@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS
-from mms.search.rows import END, NAME_ROWS, TYPE_ROWS, blank_index, matching_rows
+from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS, blank_index, matching_rows
 
 _SHARE = 100
 _WORD_BYTES_PER_ROW = 500  # on average; longer rows would take too long to index

@@ -3,8 +3,8 @@
 from mms import limits
 from mms.database import Connection
 from mms.errors import InvalidRequest
-from mms.search.english import stem
-from mms.search.words import fold, tokens
+from mms.search.text.english import stem
+from mms.search.text.words import fold, tokens
 
 _FIRST_PAIRS = """
     js=javascript, ts=typescript, py=python, rb=ruby, rs=rust, kt=kotlin, react=reactjs,

@@ -6,8 +6,8 @@ from string import ascii_lowercase
 from pydantic_core import from_json, to_json
 
 from mms.database import Connection
-from mms.search.english import stem
-from mms.search.spelling import edits_between, slips
+from mms.search.text.english import stem
+from mms.search.text.spelling import edits_between, slips
 
 _MOST_LOOSE_WORDS = 64
 

@@ -13,7 +13,7 @@ from mms.formats.dumping import graph_records
 from mms.graph import integrity
 from mms.graph.editor import Editor
 from mms.graph.records import Activity
-from mms.search import checking
+from mms.search.integrity import index_problems
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
 from mms.store.opening import open_backend
 from tests.files.support import (
@@ -194,4 +194,4 @@ def test_following_edits_gives_the_same_as_reading_afresh(tmp_path_factory, line
             afresh = sorted(repr(it[:3]) for it in records(file, **LIVE))
             with backend.reading() as db:
                 assert sorted(repr(it[:3]) for it in graph_records(db)) == afresh
-                assert integrity.problems(db) + checking.problems(db) == []
+                assert integrity.problems(db) + index_problems(db) == []

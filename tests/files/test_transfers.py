@@ -17,7 +17,7 @@ from mms.graph import integrity
 from mms.graph.editor import Editor
 from mms.graph.names import normalise
 from mms.graph.records import Activity, Fact
-from mms.search import checking
+from mms.search.integrity import index_problems
 from mms.store import transfers
 from mms.store.opening import open_backend
 from mms.store.purging import purge_database
@@ -89,7 +89,7 @@ async def test_an_import_of_many_batches_keeps_counts_and_history_in_step(
         change_id, report = import_file(path, write(tmp_path / "more.jsonl", *lines))
         assert report.counts() == "9 entities, 27 observations and 18 relations"
         assert await memory.store.read(integrity.problems) == []
-        assert await memory.store.read(checking.problems) == []
+        assert await memory.store.read(index_problems) == []
         imported = records(path)
         undo = await memory.undo_change(changeId=change_id)
         assert records(path) == before

@@ -8,7 +8,7 @@ import pytest
 from mms.database.connection import copy_pages, transaction
 from mms.errors import InvalidRequest
 from mms.search import index
-from mms.search.checking import problems
+from mms.search.integrity import index_problems
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
 from tests.search.memory import Memory
 
@@ -65,7 +65,7 @@ def test_search_answers_as_from_a_fresh_index(memory, seed):
     for _ in range(3):
         for _ in range(60):
             write_at_random(memory, rng)
-        assert problems(memory.db) == []
+        assert index_problems(memory.db) == []
         answers = [(memory.search(q), memory.search(q, tags=["red"])) for q in QUERIES]
         with closing(Memory().db) as db:
             copy_pages(memory.db, db)
@@ -123,7 +123,7 @@ def test_another_analyser_version_reindexes_and_keeps_synonyms(memory):
     assert not index.is_current(memory.db)
     with transaction(memory.db):
         index.ensure_current(memory.db)
-    assert problems(memory.db) == []
+    assert index_problems(memory.db) == []
     assert list_synonyms(memory.db) == pairs
     assert memory.names("chai") == ["Ash"]
     assert memory.db.execute("SELECT name_key FROM entity").fetchall() == [("ash",)]
@@ -145,7 +145,7 @@ def test_another_analyser_version_reindexes_and_keeps_synonyms(memory):
 def test_damage_is_reported_and_rebuilding_mends_it(memory, damage):
     memory.create({"Ash": ["Likes tea"]})
     memory.db.execute(damage)
-    assert problems(memory.db)
+    assert index_problems(memory.db)
     with transaction(memory.db):
         index.rebuild(memory.db)
-    assert problems(memory.db) == []
+    assert index_problems(memory.db) == []

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mms.errors import InvalidRequest
-from mms.search.english import stem
 from mms.search.synonyms import add_synonym, built_in_pairs, list_synonyms, remove_synonym
-from mms.search.words import name_key
+from mms.search.text.english import stem
+from mms.search.text.words import name_key
 from tests.search.memory import Memory
 
 BYSTANDERS = {

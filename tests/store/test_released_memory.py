@@ -7,7 +7,7 @@ from pathlib import Path
 from mms.database import schema
 from mms.database.connection import connect
 from mms.graph import integrity
-from mms.search import checking
+from mms.search.integrity import index_problems
 from tests.support.graphs import entity, relation
 from tests.support.service import open_local
 
@@ -40,7 +40,7 @@ async def test_its_graph_index_and_history_are_all_there(tmp_path):
         }
         for query, name in [("da nang", "Ashley"), ("部署", "Heron"), ("pachyderm", "Heron")]:
             assert (await local.search_nodes(query=query))["entities"][0]["name"] == name
-        for check in (integrity.problems, checking.problems):
+        for check in (integrity.problems, index_problems):
             assert await local.service.store.read(check) == []
 
         for change_id in range(6, 2, -1):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from mms.search.words import HAN, is_syllable, to_hiragana
+from mms.search.text.words import HAN, is_syllable, to_hiragana
 
 # Particles, pronouns and question words that are written with one character.
 _FUNCTION_CHARACTERS = (

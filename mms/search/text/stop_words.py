@@ -3,8 +3,8 @@
 from collections.abc import Set
 from functools import cache
 
-from mms.search.english import STOP_WORDS
-from mms.search.words import fold
+from mms.search.text.english import STOP_WORDS
+from mms.search.text.words import fold
 
 # A language to a paragraph. None of these is dropped from the index.
 _LISTS = """

@@ -7,13 +7,13 @@ from pydantic_core import from_json
 
 from mms.database import Connection
 from mms.search.index import Analyser, entity_texts, is_current
-from mms.search.rows import END, NAME_ROWS, TYPE_ROWS
-from mms.search.words import is_listed
+from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
+from mms.search.text.words import is_listed
 
 _BATCH = 10_000
 
 
-def problems(db: Connection) -> list[str]:
+def index_problems(db: Connection) -> list[str]:
     """What `rebuild` would put right, in sentences that quote no memory."""
     if not is_current(db):
         return ["The search index was made by another version of mms or Python."]

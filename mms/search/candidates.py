@@ -26,30 +26,30 @@ _FOCUS_ROWS = 8
 _ROWS_IN_NAMED_ENTITY = 300
 
 
-class Worth(dict[int, float]):
-    """Maps a set of terms to the sum, over their ideas, of the best term's value."""
+class TermScores(dict[int, float]):
+    """Maps a set of terms to the sum, over their concepts, of the best term's value."""
 
     def __init__(self, terms: list[Term], values: list[float]) -> None:
         self[0] = 0.0
         self._values = values
-        same_idea: dict[int, int] = {}
+        same_concept: dict[int, int] = {}
         for place, term in enumerate(terms):
-            same_idea[term.idea] = same_idea.get(term.idea, 0) | 1 << place
-        self._same_idea = [same_idea[term.idea] for term in terms]
+            same_concept[term.concept] = same_concept.get(term.concept, 0) | 1 << place
+        self._same_concept = [same_concept[term.concept] for term in terms]
 
     def __missing__(self, mask: int) -> float:
-        worth, rest = 0.0, mask
+        score, rest = 0.0, mask
         while rest:
             place = rest.bit_length() - 1
-            rivals = rest & self._same_idea[place]
+            rivals = rest & self._same_concept[place]
             rest ^= rivals
             best = self._values[place]
             while rivals := rivals ^ 1 << place:
                 place = rivals.bit_length() - 1
                 best = max(best, self._values[place])
-            worth += best
-        self[mask] = worth
-        return worth
+            score += best
+        self[mask] = score
+        return score
 
 
 class _Common(NamedTuple):
@@ -58,7 +58,7 @@ class _Common(NamedTuple):
     first_group: frozenset[str]
 
 
-class Evidence:
+class Candidates:
     def __init__(
         self, reader: Reader, query: Query, recent: Callable[[], list[int]], before: int = NO_BOUND
     ) -> None:
@@ -76,7 +76,7 @@ class Evidence:
 
         terms = query.terms
         found = [reader.postings(term.match, before) for term in terms]
-        self.worth, self.name_worth = _worths(reader, terms, found)
+        self.term_scores, self.name_scores = _term_scores(reader, terms, found)
         admitting = 0
         rare: list[Term] = []
         rare_rows: set[int] = set()
@@ -126,12 +126,12 @@ class Evidence:
     def _follow_common_terms(
         self, rare: list[Term], rare_rows: set[int], recent: Callable[[], list[int]]
     ) -> None:
-        self._common.sort(key=lambda each: -self.worth[each.bit])
+        self._common.sort(key=lambda each: -self.term_scores[each.bit])
         followed = [each for each in self._common if each.term.weight >= _FOLLOWED_WEIGHT]
         del followed[_FOLLOWED_TERMS:]
         focus = [id for id, _, _ in self.named[:_FOCUS_ENTITIES]]
         focus += nlargest(
-            _FOCUS_ENTITIES, self.names, key=lambda id: self.name_worth[self.names[id]]
+            _FOCUS_ENTITIES, self.names, key=lambda id: self.name_scores[self.names[id]]
         )
         if len(rare_rows) < _ENOUGH_ROWS and not self.named:
             # Many will tie, and the entities last used should win.
@@ -146,7 +146,7 @@ class Evidence:
                 self._note_rows(self._meetings([f"({any_rare})", term.match], len(rare_rows)), bit)
         elif rare_rows:
             self.complete(self._reader.observations(rare_rows))
-        self._meet_each_other(list({each.term.idea: each for each in followed[::-1]}.values()))
+        self._meet_each_other(list({each.term.concept: each for each in followed[::-1]}.values()))
 
     def _search_entity(self, entity_id: int, common: list[_Common]) -> None:
         newest = self._reader.observations_of(entity_id, _FOCUS_ROWS, newest=True)
@@ -159,7 +159,7 @@ class Evidence:
 
     def _meet_each_other(self, common: list[_Common]) -> None:
         """Find rows with the two rarest terms, narrowing by the next while there are too many."""
-        common.sort(key=lambda each: -self.worth[each.bit])
+        common.sort(key=lambda each: -self.term_scores[each.bit])
         matches = [each.term.match for each in common]
         met: list[int] = []
         for count in range(2, len(matches) + 1):
@@ -197,7 +197,9 @@ def _mark(masks: dict[int, int], keys: list[int], bit: int) -> None:
             masks[key] = known(key, 0) | bit
 
 
-def _worths(reader: Reader, terms: list[Term], found: list[Postings]) -> tuple[Worth, Worth]:
+def _term_scores(
+    reader: Reader, terms: list[Term], found: list[Postings]
+) -> tuple[TermScores, TermScores]:
     """What the terms are worth anywhere, and in a name: their weight times their rarity there."""
     entities, observations, last_id = reader.db.execute(
         "SELECT entity_count, observation_count, last_entity_id FROM state"
@@ -211,12 +213,12 @@ def _worths(reader: Reader, terms: list[Term], found: list[Postings]) -> tuple[W
             count += _count_unread(postings.observations, observations, last_id)
         rarity = _rarity(count, observations + entities)
         # A stand-in for a common word gains nothing by being rare itself.
-        rarity = min(rarity, typed.setdefault(term.idea, rarity))
+        rarity = min(rarity, typed.setdefault(term.concept, rarity))
         values.append(term.weight * rarity)
         # A name that many facts mention still picks out its entity.
         name_values.append(term.weight * max(rarity, _rarity(names, entities)) if names else 0.0)
-    worth = Worth(terms, values)
-    return worth, Worth(terms, name_values) if any(name_values) else worth
+    scores = TermScores(terms, values)
+    return scores, TermScores(terms, name_values) if any(name_values) else scores
 
 
 def _rarity(count: float, total: int) -> float:

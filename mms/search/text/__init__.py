@@ -1,0 +1,1 @@
+"""Text analysis: splitting, folding and stemming. Nothing here touches the memory."""
