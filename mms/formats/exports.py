@@ -1,103 +1,16 @@
-"""Writes records as JSONL, Markdown or GraphML. Entities must come before relations."""
+"""The export formats, and the writers of Markdown and GraphML. Entities come before relations."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
 
-from mms import times
-from mms.formats.records import (
-    Details,
-    EntityRecord,
-    OtherRecord,
-    Record,
-    RelationRecord,
-    SynonymRecord,
-)
+from mms.formats.jsonl_writer import jsonl
+from mms.formats.records import EntityRecord, Record, RelationRecord
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
-# Legal in JSON as they are, but a terminal obeys them or a reader breaks the line there.
-_UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
 _MARKDOWN_SYNTAX = re.compile(
     r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?!\S)"
 )
 _XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-
-
-def as_json(value: object) -> str:
-    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", _encode(value))
-
-
-def jsonl_line(record: Record) -> str:
-    """The older servers' keys, then ours, which they pass over."""
-    match record:
-        case EntityRecord():
-            fields = _entity_fields(record)
-        case RelationRecord():
-            fields = {
-                "type": "relation",
-                "from": record.from_name,
-                "to": record.to_name,
-                "relationType": record.type,
-            }
-            fields |= present(createdAt=_iso(record.created_at))
-            fields = _with_unused(fields, record.unused)
-        case SynonymRecord():
-            fields = {"type": "synonym", "words": [record.first, record.second]}
-            fields |= present(removed=record.is_removed or None)
-        case OtherRecord():
-            return record.text
-    return as_json(fields)
-
-
-def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
-    plain = Details(created_at=entity.created_at)
-    details = [
-        _details_fields(content, found)
-        for content in entity.observations
-        if (found := entity.details.get(content, plain)) != plain
-    ]
-    fields = present(
-        type="entity",
-        name=entity.name,
-        entityType=entity.type,
-        observations=entity.observations,
-        aliases=entity.aliases or None,
-        createdAt=_iso(entity.created_at),
-        updatedAt=_iso(entity.updated_at) if entity.updated_at != entity.created_at else None,
-        observationDetails=details or None,
-    )
-    return _with_unused(fields, entity.unused)
-
-
-def _details_fields(content: str, details: Details) -> dict[str, Any]:
-    fields = present(
-        content=content,
-        createdAt=_iso(details.created_at),
-        updatedAt=_iso(details.updated_at),
-        source=details.source,
-        confidence=details.confidence,
-        tags=details.tags or None,
-    )
-    return _with_unused(fields, details.unused)
-
-
-def _with_unused(fields: dict[str, Any], unused: Mapping[str, Any]) -> dict[str, Any]:
-    """What was stored prevails over a value that could not be read, but for a guessed date."""
-    return fields | {key: unused[key] for key in unused if key not in fields or key == "createdAt"}
-
-
-def present(**fields: object) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None}
-
-
-def _iso(moment: int | None) -> str | None:
-    return None if moment is None else times.to_iso(moment)
-
-
-def jsonl(records: Iterable[Record]) -> Iterator[str]:
-    return (jsonl_line(record) + "\n" for record in records)
 
 
 def markdown(records: Iterable[Record]) -> Iterator[str]:

@@ -12,10 +12,12 @@ class Place(NamedTuple):
 
     line: int = 0
     item: int = 0
+    file: str = ""  # given when one report covers several files
 
     def __str__(self) -> str:
         parts = ("line", self.line), ("record", self.item)
-        return ", ".join(f"{unit} {number}" for unit, number in parts if number)
+        numbers = [f"{unit} {number}" for unit, number in parts if number]
+        return ", ".join(filter(None, [self.file, *numbers]))
 
 
 class Details(NamedTuple):

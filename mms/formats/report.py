@@ -22,7 +22,7 @@ class Notes:
     def describe(self, heading: str, most: int) -> list[str]:
         lines = [
             f"{heading}, {place}: {remark}" if any(place) else f"{heading}: {remark}"
-            for place, remark in sorted(self.kept)[:most]
+            for place, remark in sorted(self.kept, key=lambda it: (it[0].file, it))[:most]
         ]
         if self.count > len(lines):
             lines.append(f"{heading}: {self.count - len(lines):,} more")
@@ -34,6 +34,7 @@ class Report:
         self.entities = self.observations = self.relations = self.synonyms = 0
         self.repaired = Notes()
         self.unreadable = Notes()
+        self.skipped = Notes()  # readable, but left out on purpose
         self.unused_keys: set[str] = set()
         self.unused_records: set[str] = set()
 
@@ -42,6 +43,7 @@ class Report:
 
     def remarks(self, most: int = _MOST_KEPT) -> list[str]:
         lines = self.unreadable.describe("unreadable", most)
+        lines += self.skipped.describe("skipped", most)
         lines += self.repaired.describe("repaired", most)
         for what, names in ("keys", self.unused_keys), ("records", self.unused_records):
             if names:

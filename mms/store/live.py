@@ -14,7 +14,7 @@ from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError
-from mms.formats.reader import read_records
+from mms.formats.json_reader import read_records
 from mms.formats.report import Report
 from mms.store import copies
 from mms.store.backend import Backend

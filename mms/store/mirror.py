@@ -11,11 +11,11 @@ from typing import Any, Literal
 from mms import times
 from mms.database import Connection
 from mms.database.ids import POSITION_BITS
-from mms.formats.dumping import entity_record, relation_record, synonym_records
-from mms.formats.exports import jsonl_line
-from mms.formats.loading import Former, Loader
+from mms.formats.from_graph import entity_record, relation_record, synonym_records
+from mms.formats.jsonl_writer import jsonl_line
 from mms.formats.records import Details, EntityRecord, OtherRecord, Record, RelationRecord
 from mms.formats.report import Report
+from mms.formats.to_graph import Former, Loader
 from mms.graph import names, reads, retention, writes
 from mms.graph.editor import Editor
 from mms.graph.records import Relation

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from mms import times
 from mms.errors import StorageError
-from mms.formats.dumping import graph_records
-from mms.formats.go import read_go_database
-from mms.formats.loading import Loader
-from mms.formats.reader import read_records
+from mms.formats.from_graph import graph_records
+from mms.formats.go_reader import read_go_database
+from mms.formats.json_reader import read_records
 from mms.formats.records import OtherRecord, Record
 from mms.formats.report import Report
+from mms.formats.to_graph import Loader
 from mms.graph.editor import Editor
 from mms.store.faults import explained
 from mms.store.inspecting import connect_untouched, kind_of

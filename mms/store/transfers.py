@@ -10,8 +10,9 @@ from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction
 from mms.errors import StorageError, UsageError
-from mms.formats.dumping import graph_records
-from mms.formats.exports import FORMATS, jsonl
+from mms.formats.exports import FORMATS
+from mms.formats.from_graph import graph_records
+from mms.formats.jsonl_writer import jsonl
 from mms.formats.report import Report, counted
 from mms.graph import reads
 from mms.graph.editor import Editor

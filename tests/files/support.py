@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing
 import apsw
 
 from mms.api.service import open_service
-from mms.formats.dumping import graph_records
+from mms.formats.from_graph import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
 from mms.store.opening import open_backend, open_memory
 from mms.store.paths import MemoryOptions

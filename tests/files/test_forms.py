@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from mms import times
 from mms.errors import StorageError
-from mms.formats.reader import read_records
+from mms.formats.json_reader import read_records
 from mms.formats.records import Details, EntityRecord
 from mms.formats.report import Report
 from mms.store.transfers import import_file

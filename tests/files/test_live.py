@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mms.errors import InvalidRequest, StorageError
-from mms.formats.dumping import graph_records
+from mms.formats.from_graph import graph_records
 from mms.graph import integrity
 from mms.graph.editor import Editor
 from mms.graph.records import Activity

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mms.errors import StorageError
-from mms.formats.dumping import graph_records
 from mms.formats.exports import FORMATS
+from mms.formats.from_graph import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
 from mms.graph import integrity
 from mms.graph.editor import Editor
@@ -78,8 +78,8 @@ async def test_an_import_merges_as_one_change_that_can_be_undone(tmp_path, path)
 async def test_an_import_of_many_batches_keeps_counts_and_history_in_step(
     tmp_path, path, monkeypatch
 ):
-    monkeypatch.setattr("mms.formats.loading._ENTITIES_PER_BATCH", 3)
-    monkeypatch.setattr("mms.formats.loading._RELATIONS_PER_BATCH", 4)
+    monkeypatch.setattr("mms.formats.to_graph._ENTITIES_PER_BATCH", 3)
+    monkeypatch.setattr("mms.formats.to_graph._RELATIONS_PER_BATCH", 4)
     monkeypatch.setattr("mms.graph.editor._EDITS_PER_FLUSH", 5)
     lines = [relation_line(f"E{n % 9}", "knows", f"E{n * n % 12}") for n in range(40)]
     lines += [entity_line(f"E{n % 8}", "same", f"fact {n}") for n in range(20)]

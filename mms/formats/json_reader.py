@@ -11,7 +11,8 @@ from typing import Any, BinaryIO, TypeVar
 
 from mms import times
 from mms.errors import StorageError
-from mms.formats.exports import as_json
+from mms.formats.json_recovery import Piece, is_unicode, scan
+from mms.formats.jsonl_writer import as_json
 from mms.formats.records import (
     Details,
     EntityRecord,
@@ -22,7 +23,6 @@ from mms.formats.records import (
     SynonymRecord,
 )
 from mms.formats.report import Report
-from mms.formats.scanning import Piece, is_unicode, scan
 from mms.graph.names import normalise
 from mms.graph.records import UNKNOWN_TYPE
 

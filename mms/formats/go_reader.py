@@ -7,8 +7,8 @@ from typing import Any
 from apsw.ext import query_info
 
 from mms.database import Connection
-from mms.formats.exports import present
-from mms.formats.reader import read_rows
+from mms.formats.json_reader import read_rows
+from mms.formats.jsonl_writer import present
 from mms.formats.records import Place, Record
 from mms.formats.report import Report
 from mms.wording import plural

@@ -18,7 +18,7 @@ _ENTITIES_PER_BATCH = 500
 _RELATIONS_PER_BATCH = 25_000
 _NO_DETAILS = Details()
 
-_WaitingRelation = tuple[str, str, str, int | None, int, int]  # ends, type, date and place
+_WaitingRelation = tuple[str, str, str, int | None, int, int, str]  # ends, type, date and place
 
 
 class Former(NamedTuple):
