@@ -15,7 +15,7 @@ from mms.search.meaning import Meaning
 from mms.search.semantic import stored
 from mms.search.semantic.files import ModelError, ModelFiles, find_model
 from mms.search.semantic.stored import State
-from mms.store.store import Store
+from mms.store.threads import Store
 
 if TYPE_CHECKING:
     from mms.search.semantic.vectors import Vectors

@@ -20,7 +20,7 @@ from mms.database import Connection
 from mms.errors import StorageError
 from mms.graph import reads, retention, usage
 from mms.graph.similar import complete_names
-from mms.store.store import Store
+from mms.store.threads import Store
 from mms.version import VERSION
 
 if TYPE_CHECKING:
@@ -144,11 +144,11 @@ class Caller:
         )
         if tool.writes:
             return self._queue.write(job)
-        return self._queue.glance(job) if tool.is_look_up(arguments) else self._queue.read(job)
+        return self._queue.read_inline(job) if tool.is_look_up(arguments) else self._queue.read(job)
 
     def read_resource(self, uri: str) -> Awaitable[bytes]:
         job = self._job(lambda call: to_json(resources.read(call, uri)))
-        return self._queue.glance(job) if resources.is_look_up(uri) else self._queue.read(job)
+        return self._queue.read_inline(job) if resources.is_look_up(uri) else self._queue.read(job)
 
     def get_prompt(self, name: str, arguments: Mapping[str, str]) -> Awaitable[str]:
         prompt = PROMPTS[name]

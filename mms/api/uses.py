@@ -9,7 +9,7 @@ import trio
 from mms.errors import StorageError
 from mms.graph import usage
 from mms.graph.usage import Use
-from mms.store.store import Store
+from mms.store.threads import Store
 
 _GATHERING_SECONDS = 1
 

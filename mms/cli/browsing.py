@@ -22,8 +22,8 @@ from mms.cli.terminal import (
 )
 from mms.cli.tools import Result, call_once, open_tools
 from mms.errors import NotFound, UsageError
-from mms.store.faults import why_unwritable
-from mms.store.inspecting import inspect
+from mms.store.databases import inspect
+from mms.store.errors import why_unwritable
 from mms.store.paths import locate
 from mms.wording import plural
 

@@ -13,7 +13,7 @@ from mms.cli.commands import SERVE
 from mms.cli.flags import Flag
 from mms.cli.parsing import split
 from mms.errors import StorageError, UsageError
-from mms.store.publishing import dated_name, published
+from mms.store.atomic_files import atomic_write, dated_name
 
 Entry = dict[str, Any]
 
@@ -55,11 +55,11 @@ def add_server(path: Path, name: str, entry: Entry) -> list[str]:
     servers[name] = entry
     if before:
         kept = dated_name(path, "before-mms")
-        with published(kept) as draft:
+        with atomic_write(kept) as draft:
             draft.write_bytes(before)
         told.append(f"The earlier file is kept as {kept}")
     # Through a link, since such files are often kept in a repository of dotfiles.
-    with published(path.resolve(), keep_mode=True) as draft:
+    with atomic_write(path.resolve(), keep_mode=True) as draft:
         text = json.dumps(configuration, indent=2, ensure_ascii=False) + "\n"
         draft.write_bytes(text.encode(errors="backslashreplace"))
     return [*told, "Restart the client to connect it."]

@@ -18,12 +18,12 @@ from mms.search import index
 from mms.search.integrity import index_problems
 from mms.search.salvage import reset_postings
 from mms.search.semantic import stored
+from mms.store.atomic_files import sidecar_files
 from mms.store.backend import Backend
-from mms.store.faults import Damaged, why_unwritable
-from mms.store.inspecting import inspect
-from mms.store.opening import open_backend
+from mms.store.databases import inspect
+from mms.store.errors import Damaged, why_unwritable
+from mms.store.open import open_backend
 from mms.store.paths import Location, locate
-from mms.store.publishing import companions
 from mms.version import VERSION
 from mms.wording import plural
 
@@ -78,7 +78,7 @@ def _describe(location: Location, named_by: str | None) -> None:
         return
     kind = "current" if location.is_live_jsonl else inspect(location.path)
     if kind == "current":
-        parts = filter(os.path.exists, [location.path, companions(location.path)[0]])
+        parts = filter(os.path.exists, [location.path, sidecar_files(location.path)[0]])
         size = sum(map(os.path.getsize, parts)) / 1000
         _row("Kind", [f"{'live JSONL' if location.is_live_jsonl else 'SQLite'}, {size:,.0f} kB"])
     else:
@@ -153,7 +153,7 @@ def _permission_problems(path: Path) -> list[str]:
     if os.name == "posix":
         problems += [
             f"Open to other users; mend that with: chmod 600 {shlex.quote(str(file))}"
-            for file in (path, *companions(path))
+            for file in (path, *sidecar_files(path))
             if os.path.exists(file) and file.stat().st_mode & 0o077
         ]
     return problems

@@ -8,10 +8,12 @@ from mms.cli.settings import Settings
 from mms.cli.terminal import printable
 from mms.errors import MmsError
 from mms.formats.report import Report
-from mms.store import transfers
-from mms.store.opening import open_backend
+from mms.store import backup as store_backup
+from mms.store import import_export
+from mms.store import migrate as store_migrate
+from mms.store.open import open_backend
 from mms.store.paths import expand_path, locate
-from mms.store.purging import purge_database
+from mms.store.sqlite_file import purge_database
 from mms.wording import plural
 
 
@@ -22,13 +24,13 @@ def migrate(settings: Settings) -> None:
     if source.is_dir():
         raise MmsError(f"{source} is a folder, not a memory file.")
     target = target or source.with_suffix(".db")
-    _say(*transfers.migrate(source, target, dry_run=settings.dry_run, force=settings.force))
+    _say(*store_migrate.migrate(source, target, dry_run=settings.dry_run, force=settings.force))
 
 
 def import_(settings: Settings, file: str) -> None:
     keep_history = settings.history_days > 0 and not settings.dry_run
     options = memory_options(settings)
-    change_id, report = transfers.import_file(
+    change_id, report = import_export.import_file(
         options, expand_path(file), dry_run=settings.dry_run, keep_history=keep_history
     )
     added = "Would add" if settings.dry_run else "Added"
@@ -49,18 +51,18 @@ def import_(settings: Settings, file: str) -> None:
 def export(settings: Settings) -> None:
     options = memory_options(settings)
     if settings.output in (None, "-"):
-        with closing(transfers.exported(options, settings.format)) as pieces:
+        with closing(import_export.exported(options, settings.format)) as pieces:
             sys.stdout.writelines(pieces)
     else:
-        transfers.export_to_file(options, settings.format, expand_path(settings.output))
+        import_export.export_to_file(options, settings.format, expand_path(settings.output))
 
 
 def backup(settings: Settings, file: str) -> None:
-    _say(transfers.back_up(memory_options(settings), expand_path(file), force=settings.force))
+    _say(store_backup.back_up(memory_options(settings), expand_path(file), force=settings.force))
 
 
 def restore(settings: Settings, file: str) -> None:
-    _say(*transfers.restore(memory_options(settings), expand_path(file)))
+    _say(*store_backup.restore(memory_options(settings), expand_path(file)))
 
 
 def purge(settings: Settings) -> None:

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from mms.api import service
 from mms.cli.settings import Settings
 from mms.protocol.service import Service
-from mms.store.opening import open_memory
+from mms.store.open import open_memory
 from mms.store.paths import MemoryOptions
 
 

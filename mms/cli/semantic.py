@@ -15,7 +15,7 @@ from mms.cli.settings import Settings
 from mms.errors import MmsError, StorageError
 from mms.search.semantic.files import DEFAULT_MODEL, ModelError
 from mms.store.paths import expand_path
-from mms.store.store import Store
+from mms.store.threads import Store
 
 # The extra, by module. mms is on no index, so `mms[semantic]` would name someone else's package.
 EXTRA = {

@@ -5,7 +5,7 @@ from mms.cli.settings import Settings
 from mms.cli.terminal import printable
 from mms.errors import NotFound, UsageError
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
-from mms.store.opening import open_backend
+from mms.store.open import open_backend
 
 
 def synonyms(settings: Settings, *operands: str) -> None:

@@ -31,7 +31,7 @@ class Backend(Protocol):
     def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot, on a read-only connection. Several threads may be reading at once."""
 
-    def glancing(self) -> AbstractContextManager[Connection]:
+    def reading_inline(self) -> AbstractContextManager[Connection]:
         """As `reading`, for trio's thread: it raises BlockingIOError rather than wait."""
         raise BlockingIOError
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mms.database import Connection
-from mms.store.publishing import companions
+from mms.store.atomic_files import sidecar_files
 
 
-class Likeness(NamedTuple):
+class FileSignature(NamedTuple):
     """Enough about a file to tell later whether it has changed."""
 
     size: int
@@ -19,12 +19,12 @@ class Likeness(NamedTuple):
     digest: str
 
 
-def likeness(path: Path) -> Likeness:
-    return Likeness(*_size_and_time(path), _digest(path))
+def signature(path: Path) -> FileSignature:
+    return FileSignature(*_size_and_time(path), _digest(path))
 
 
 def remember(
-    db: Connection, path: Path, role: str, watch: Likeness | None = None, unread: int = 0
+    db: Connection, path: Path, role: str, watch: FileSignature | None = None, unread: int = 0
 ) -> None:
     """With `watch`, there will be a notice once the file differs from it."""
     row = (_as_text(path), role, *(watch or (None, None, None)), unread)
@@ -65,7 +65,7 @@ def notices(db: Connection, named: Path | None) -> list[str]:
     ).fetchall()
     for path, unread, *earlier in rows:
         with suppress(OSError):  # a source that has been removed needs no more care
-            if _differs(Path(path), Likeness(*earlier)):
+            if _differs(Path(path), FileSignature(*earlier)):
                 found.append(
                     f"{path} has changed since it was migrated, so some client may still be "
                     "running the old server. `mms import` on that file brings its news across."
@@ -82,7 +82,7 @@ def notices(db: Connection, named: Path | None) -> list[str]:
             and named.stat().st_size
             and not db.execute(is_known, (_as_text(named),)).fetchone()
             # It may have been migrated under another path, before its folder was moved.
-            and all(_differs(named, Likeness(*earlier)) for _, _, *earlier in rows)
+            and all(_differs(named, FileSignature(*earlier)) for _, _, *earlier in rows)
         ):
             found.append(
                 f"{_as_text(named)} was never migrated, since the database beside it is used "
@@ -91,7 +91,7 @@ def notices(db: Connection, named: Path | None) -> list[str]:
     return found
 
 
-def _differs(path: Path, earlier: Likeness) -> bool:
+def _differs(path: Path, earlier: FileSignature) -> bool:
     size, modified_ns = _size_and_time(path)
     # Copying, syncing and checking out all change a file's time and leave its content.
     return size != earlier.size or (
@@ -101,7 +101,7 @@ def _differs(path: Path, earlier: Likeness) -> bool:
 
 def _parts(path: Path) -> list[Path]:
     """A database's latest rows are in its log."""
-    wal = companions(path)[0]
+    wal = sidecar_files(path)[0]
     return [path, wal] if os.path.exists(wal) and os.path.getsize(wal) else [path]
 
 

@@ -18,11 +18,8 @@ from mms.formats.records import OtherRecord, Record
 from mms.formats.report import Report
 from mms.formats.to_graph import Loader
 from mms.graph.editor import Editor
-from mms.store.faults import explained
-from mms.store.inspecting import connect_untouched, kind_of
-from mms.store.scratch import scratch_memory
-
-SQLITE_HEADER = b"SQLite format 3\0"
+from mms.store.databases import SQLITE_HEADER, connect_untouched, kind_of, scratch_memory
+from mms.store.errors import explained
 
 _RECORDS_PER_TICK = 500
 _QUIET_SECONDS = 0.5

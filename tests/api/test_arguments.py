@@ -137,7 +137,7 @@ def test_an_unclear_since_is_refused(since):
 
 async def test_a_very_long_name_is_not_looked_up_on_trios_thread(local, monkeypatch):
     glanced = []
-    monkeypatch.setattr("mms.store.store.try_glance", lambda *_: glanced.append(name))
+    monkeypatch.setattr("mms.store.threads.try_inline", lambda *_: glanced.append(name))
     for name in "Ada", "Ada" * 1_000:
         assert (await local.open_nodes(names=[name]))["notFound"] == [name]
         with pytest.raises(InvalidRequest, match="No entity"):

@@ -146,7 +146,7 @@ async def test_updating_keeps_the_place_and_the_meta_not_given(local):
 
 async def test_an_open_that_moves_to_a_thread_counts_as_one_use(local, monkeypatch):
     await local.create_entities(entities=[entity("Ash"), entity("Big", *map(str, range(2000)))])
-    monkeypatch.setattr("mms.store.workers._GLANCE_SECONDS", 0)
+    monkeypatch.setattr("mms.store.threads._INLINE_SECONDS", 0)
     await local.open_nodes(names=["Ash", "Big"])
     assert [use.times for use in local.service.uses.unsaved.values()] == [1, 1]
 

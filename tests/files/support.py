@@ -8,7 +8,7 @@ import apsw
 from mms.api.service import open_service
 from mms.formats.from_graph import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
-from mms.store.opening import open_backend, open_memory
+from mms.store.open import open_backend, open_memory
 from mms.store.paths import MemoryOptions
 from tests.support.service import Local
 

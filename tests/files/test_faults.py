@@ -10,11 +10,13 @@ import pytest
 
 from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.errors import StorageError
-from mms.store import transfers
-from mms.store.database_file import DatabaseFile
-from mms.store.live import LiveFile
-from mms.store.locks import locked
-from mms.store.opening import open_backend
+from mms.store.atomic_files import locked
+from mms.store.backup import restore
+from mms.store.import_export import import_file
+from mms.store.jsonl_file import JsonlFile
+from mms.store.migrate import migrate
+from mms.store.open import open_backend
+from mms.store.sqlite_file import SqliteFile
 from tests.files.support import (
     contents_of,
     entity_line,
@@ -109,10 +111,8 @@ def test_a_file_that_is_no_memory_is_refused_and_left_alone(tmp_path, name, make
     for attempt in (
         lambda: graph(path),
         lambda: graph(path, read_only=True),
-        lambda: transfers.migrate(path, tmp_path / "new.db", dry_run=False, force=True),
-        lambda: transfers.import_file(
-            options(tmp_path / "new.db"), path, dry_run=False, keep_history=True
-        ),
+        lambda: migrate(path, tmp_path / "new.db", dry_run=False, force=True),
+        lambda: import_file(options(tmp_path / "new.db"), path, dry_run=False, keep_history=True),
     ):
         with pytest.raises(StorageError, match=f"{name} .*{cause}"):
             attempt()
@@ -219,7 +219,7 @@ def test_a_full_disk_leaves_no_part_of_a_file(tmp_path, file):
 def test_a_lock_held_too_long(file, storage):
     graph(write(file, entity_line("Mira")))
     path = file.with_suffix(".db") if storage == "sqlite" else file
-    kind = DatabaseFile if storage == "sqlite" else LiveFile
+    kind = SqliteFile if storage == "sqlite" else JsonlFile
     with closing(kind(path, lock_wait=0.05)) as backend:
         with ExitStack() as holder:
             hold_lock(holder, file, storage)
@@ -254,7 +254,7 @@ async def test_a_deleted_file_is_rescued_and_can_be_restored(tmp_path, file, sto
             with pytest.raises(StorageError, match=r"deleted or moved.*memory\.rescued-"):
                 await memory.create_entities(entities=[entity("Meanwhile")])
         (rescued,) = tmp_path.iterdir()
-        transfers.restore(options(file, storage=storage), rescued)
+        restore(options(file, storage=storage), rescued)
         await memory.create_entities(entities=[entity("After")])
     assert names(file, storage=storage) == {"Before", "After"}
 

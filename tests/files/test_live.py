@@ -15,7 +15,7 @@ from mms.graph.editor import Editor
 from mms.graph.records import Activity
 from mms.search.integrity import index_problems
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
-from mms.store.opening import open_backend
+from mms.store.open import open_backend
 from tests.files.support import (
     contents_of,
     entity_line,

@@ -11,10 +11,11 @@ from mms import times
 from mms.database import schema
 from mms.errors import StorageError
 from mms.formats.records import Details, SynonymRecord
-from mms.store import migrating
-from mms.store.locks import locked
-from mms.store.opening import open_backend
-from mms.store.transfers import import_file, migrate
+from mms.store import databases
+from mms.store.atomic_files import locked
+from mms.store.import_export import import_file
+from mms.store.migrate import migrate
+from mms.store.open import open_backend
 from tests.files.support import (
     GO_GRAPH,
     contents_of,
@@ -180,7 +181,7 @@ def test_go_dates_meta_uses_and_synonyms_arrive(tmp_path):
 
 
 def test_a_go_database_is_not_upgraded_while_it_is_open(tmp_path, monkeypatch):
-    monkeypatch.setattr(migrating, "_GO_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(databases, "_GO_WAIT_SECONDS", 0.05)
     path = write_go_database(tmp_path / "memory.db")
     script = f"""if True:
         import apsw

@@ -14,12 +14,13 @@ import apsw
 import pytest
 
 from mms.errors import StorageError
-from mms.store import folding, overwrites, transfers
-from mms.store.database_file import DatabaseFile
-from mms.store.faults import Locked
-from mms.store.locks import locked
-from mms.store.opening import open_backend
-from mms.store.purging import purge_database
+from mms.store import sqlite_file
+from mms.store.atomic_files import locked
+from mms.store.backup import back_up, restore
+from mms.store.errors import Locked
+from mms.store.import_export import export_to_file, import_file
+from mms.store.open import open_backend
+from mms.store.sqlite_file import SqliteFile, purge_database
 from tests.files.support import graph, names, options, serve, write_many
 from tests.support.graphs import entity
 from tests.support.process import Process, run_mms
@@ -31,8 +32,8 @@ GULLS = {f"Gull {number}" for number in range(300)}
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(folding, "_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(overwrites, "BRIEF_SECONDS", 0)
+    monkeypatch.setattr(sqlite_file, "_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(sqlite_file, "BRIEF_SECONDS", 0)
     return tmp_path / "memory.db"
 
 
@@ -76,10 +77,10 @@ async def test_a_plain_copy_of_an_idle_memory_is_complete(path, tmp_path):
 async def test_no_command_leaves_a_log_for_an_idle_server(path, tmp_path, backup):
     async with serve(path):
         for command in (
-            lambda: transfers.back_up(options(path), tmp_path / "copy.db", force=False),
-            lambda: transfers.export_to_file(options(path), "jsonl", tmp_path / "copy.jsonl"),
-            lambda: transfers.import_file(options(path), backup, dry_run=False, keep_history=True),
-            lambda: transfers.restore(options(path), tmp_path / "copy.db"),
+            lambda: back_up(options(path), tmp_path / "copy.db", force=False),
+            lambda: export_to_file(options(path), "jsonl", tmp_path / "copy.jsonl"),
+            lambda: import_file(options(path), backup, dry_run=False, keep_history=True),
+            lambda: restore(options(path), tmp_path / "copy.db"),
             lambda: purge_database(path),
         ):
             command()
@@ -133,7 +134,7 @@ async def test_half_a_copy_is_left_alone(path, backup, tmp_path, size, remedy):
         if remedy == "finish":
             copy(backup, path)
         else:
-            transfers.restore(options(path), backup)
+            restore(options(path), backup)
         await memory.create_entities(entities=[entity("After")])
     assert names(path) == GULLS | {"After"}
 
@@ -157,10 +158,10 @@ def test_folding_restoring_and_purging_raise_no_alarm(path, backup):
         first.call("read_graph")
         inode = path.stat().st_ino
         writers = [pool.submit(write, server) for server in (first, second)]
-        transfers.restore(options(path), backup)
+        restore(options(path), backup)
         purge_database(path)
         while not all(writer.done() for writer in writers):
-            folding.fold_log(path)
+            sqlite_file.checkpoint(path)
             time.sleep(0.002)
         for writer, server in zip(writers, (first, second), strict=True):
             writer.result()
@@ -185,7 +186,7 @@ def test_false_alarms_among_busy_writers_lose_nothing(path):
         while not any(writer.done() for writer in writers):
             with open_backend(options(path)) as backend:
                 inode = path.stat().st_ino
-                folding.fold_log(path)
+                sqlite_file.checkpoint(path)
                 time.sleep(0.005)
                 os.utime(path)
                 with backend.reading():
@@ -199,7 +200,7 @@ def test_false_alarms_among_busy_writers_lose_nothing(path):
 
 def test_nobody_opens_the_file_to_write_while_it_is_being_swapped(path):
     graph(path)
-    with closing(DatabaseFile(path, lock_wait=0)) as backend:
+    with closing(SqliteFile(path, lock_wait=0)) as backend:
         with locked(path, 0), pytest.raises(Locked), backend.writing():
             pass
         with backend.writing() as db:
@@ -218,7 +219,7 @@ def test_a_write_that_waited_out_a_false_alarm_goes_to_the_new_file(path, monkey
             sent.append(server.send("create_entities", entities=[entity("Meanwhile")]))
             time.sleep(0.1)
 
-        monkeypatch.setattr(overwrites, "time", SimpleNamespace(sleep=write_meanwhile))
+        monkeypatch.setattr(sqlite_file, "time", SimpleNamespace(sleep=write_meanwhile))
         graph(path)
         server.result(*sent)
     assert names(path) == {"Before", "Meanwhile"}

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from mms.errors import StorageError, UsageError
-from mms.store.opening import open_backend
+from mms.store.open import open_backend
 from mms.store.paths import MemoryOptions, data_folder, locate
 from tests.files.support import entity_line, graph, names, options, write
 
@@ -98,7 +98,8 @@ def test_a_reading_command_creates_nothing(home):
 def test_an_ordinary_start_loads_no_file_formats(tmp_path):
     script = f"""if True:
         import sys
-        from mms.store.opening import MemoryOptions, open_backend
+        from mms.store.open import MemoryOptions
+        from mms.store.open import open_backend
         with open_backend(MemoryOptions({str(tmp_path / "memory.db")!r})):
             sys.exit("mms.formats" in sys.modules)"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

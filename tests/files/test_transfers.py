@@ -18,9 +18,12 @@ from mms.graph.editor import Editor
 from mms.graph.names import normalise
 from mms.graph.records import Activity, Fact
 from mms.search.integrity import index_problems
-from mms.store import transfers
-from mms.store.opening import open_backend
-from mms.store.purging import purge_database
+from mms.store import import_export
+from mms.store.backup import back_up, restore
+from mms.store.import_export import export_to_file
+from mms.store.migrate import migrate
+from mms.store.open import open_backend
+from mms.store.sqlite_file import purge_database
 from tests.files.support import (
     GO_GRAPH,
     contents_of,
@@ -45,7 +48,7 @@ def path(tmp_path):
 
 
 def import_file(path, file, dry_run=False):
-    return transfers.import_file(options(path), file, dry_run=dry_run, keep_history=True)
+    return import_export.import_file(options(path), file, dry_run=dry_run, keep_history=True)
 
 
 async def test_an_import_merges_as_one_change_that_can_be_undone(tmp_path, path):
@@ -155,7 +158,7 @@ def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, fr
         editor.finish()
         before = list(graph_records(db))
 
-    transfers.export_to_file(options(folder / "first.db"), "jsonl", folder / "out.jsonl")
+    export_to_file(options(folder / "first.db"), "jsonl", folder / "out.jsonl")
     _, report = import_file(folder / "second.db", folder / "out.jsonl")
     assert records(folder / "second.db") == before
     assert report.remarks() == []
@@ -199,9 +202,9 @@ def test_no_command_overwrites_a_memory(tmp_path, path):
     before = contents_of(tmp_path)
     for memory, target in (source, source), (path, source), (source, path), (source, other):
         with pytest.raises(StorageError, match=target.name):
-            transfers.export_to_file(options(memory), "jsonl", target)
+            export_to_file(options(memory), "jsonl", target)
         with pytest.raises(StorageError, match=target.name):
-            transfers.back_up(options(memory), target, force=target != other)
+            back_up(options(memory), target, force=target != other)
     assert contents_of(tmp_path) == before
 
 
@@ -210,9 +213,9 @@ def test_restore_under_a_running_server_loses_none_of_its_later_writes(tmp_path,
     file, backup = tmp_path / "memory.json", tmp_path / "backup"
     with Process(file, "--storage", storage) as server:
         server.call("create_entities", entities=[entity("Before")])
-        transfers.back_up(options(file, storage=storage), backup, force=False)
+        back_up(options(file, storage=storage), backup, force=False)
         dropped = server.call("create_entities", entities=[entity("Dropped")])
-        transfers.restore(options(file, storage=storage), backup)
+        restore(options(file, storage=storage), backup)
 
         assert server.call("search_nodes", query="Dropped")["total"] == 0
         later = server.call("create_entities", entities=[entity("Later")])
@@ -228,7 +231,7 @@ def test_force_amid_writes_leaves_each_in_the_database_or_in_the_copy(tmp_path, 
     with Process(path) as server:
         server.call("create_entities", entities=[entity("0")])
         calls = [server.send("create_entities", entities=[entity(str(n))]) for n in range(1, 100)]
-        transfers.migrate(file, path, dry_run=False, force=True)
+        migrate(file, path, dry_run=False, force=True)
         calls.append(server.send("create_entities", entities=[entity("100")]))
         change_ids = [server.result(call)["changeId"] for call in calls]
     (kept,) = tmp_path.glob("memory.replaced-*")
@@ -241,9 +244,9 @@ def test_force_amid_writes_leaves_each_in_the_database_or_in_the_copy(tmp_path, 
 async def test_restore_brings_back_history_and_sets_a_damaged_memory_aside(tmp_path, path):
     async with serve(path) as memory:
         made = await memory.create_entities(entities=[entity("Mira")])
-    transfers.back_up(options(path), tmp_path / "backup.db", force=False)
+    back_up(options(path), tmp_path / "backup.db", force=False)
     path.write_bytes(damaged := path.read_bytes()[:9000])
-    transfers.restore(options(path), tmp_path / "backup.db")
+    restore(options(path), tmp_path / "backup.db")
     assert [it.read_bytes() for it in tmp_path.glob("memory.damaged-*")] == [damaged]
     async with serve(path) as memory:
         assert (await memory.undo_change(changeId=made["changeId"]))["success"]
@@ -253,13 +256,13 @@ async def test_restore_brings_back_history_and_sets_a_damaged_memory_aside(tmp_p
 def test_a_bad_backup_is_not_restored(tmp_path, path, fault):
     graph(write_many(tmp_path / "memory.json", 50))
     backup = tmp_path / "backup.db"
-    transfers.back_up(options(path), backup, force=False)
+    back_up(options(path), backup, force=False)
     good = backup.read_bytes()
     bad = {"empty": b"", "cut": good[:-100], "overwritten": good[:-8192] + b"x" * 8192}
     backup.write_bytes(bad[fault])
     before = contents_of(tmp_path)
     with pytest.raises(StorageError, match=r"backup\.db is (empty|damaged)"):
-        transfers.restore(options(path), backup)
+        restore(options(path), backup)
     assert contents_of(tmp_path) == before
 
 

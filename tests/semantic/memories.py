@@ -7,7 +7,7 @@ import apsw
 from mms.api.semantic import Semantic
 from mms.api.service import open_service
 from mms.search.semantic.files import DEFAULT_MODEL
-from mms.store.opening import open_memory
+from mms.store.open import open_memory
 from mms.store.paths import MemoryOptions
 from tests.support.service import Local
 

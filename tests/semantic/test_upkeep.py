@@ -6,9 +6,10 @@ import pytest
 import trio
 
 from mms.search.semantic import stored
-from mms.store import transfers
+from mms.store.backup import back_up, restore
+from mms.store.import_export import export_to_file
 from mms.store.paths import MemoryOptions
-from mms.store.purging import purge_database
+from mms.store.sqlite_file import purge_database
 from tests.semantic.memories import COUNT, DOG, FACTS, WIFE, entities, open_semantic, rows
 from tests.support.service import open_local
 
@@ -85,13 +86,13 @@ async def test_a_restore_under_a_running_server_is_followed(path, tmp_path):
     async with open_semantic(path) as memory:
         await memory.create(FACTS)
         await memory.embed()
-        transfers.back_up(options, backup, force=False)
-        transfers.export_to_file(options, "jsonl", export)
+        back_up(options, backup, force=False)
+        export_to_file(options, "jsonl", export)
         await memory.delete_entities(entityNames=[DANA])
     async with open_semantic(path) as memory:  # which has never seen Dana's vectors
         await memory.embed()
         for source in (backup, export):
-            await trio.to_thread.run_sync(transfers.restore, options, source)
+            await trio.to_thread.run_sync(restore, options, source)
             assert await memory.pending() == COUNT
             await memory.embed()
             assert await memory.snippets("labrador") == [DOG]

@@ -6,9 +6,9 @@ import pytest
 import trio
 
 from mms.errors import InvalidRequest, StorageError
-from mms.store.opening import open_memory
+from mms.store.open import open_memory
 from mms.store.paths import MemoryOptions
-from mms.store.store import ClientQueue
+from mms.store.threads import ClientQueue
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
 
@@ -107,7 +107,7 @@ async def test_a_cancelled_read_is_interrupted(store):
     assert await line.write(insert(1)) == 1
 
 
-@pytest.mark.parametrize("read", [ClientQueue.read, ClientQueue.glance])
+@pytest.mark.parametrize("read", [ClientQueue.read, ClientQueue.read_inline])
 async def test_a_failed_read_does_not_pin_its_snapshot(store, read):
     for n in range(3):
         await store.write(insert(n))
@@ -134,21 +134,21 @@ def thread_after(steps):
 
 async def test_a_glance_runs_in_place_unless_it_is_slow_or_must_wait_its_turn(store, monkeypatch):
     line = store.client_queue()
-    assert await line.glance(thread_after(1_000_000)) is False
-    monkeypatch.setattr("mms.store.workers._GLANCE_SECONDS", 60)
-    first, second = line.glance(thread_after(1)), line.glance(thread_after(1))
+    assert await line.read_inline(thread_after(1_000_000)) is False
+    monkeypatch.setattr("mms.store.threads._INLINE_SECONDS", 60)
+    first, second = line.read_inline(thread_after(1)), line.read_inline(thread_after(1))
     assert (await first, await second) == (True, False)
     line.write(insert(1))
-    assert await line.glance(numbers) == [1]
-    glanced, written = line.glance(numbers), line.write(insert(2))
+    assert await line.read_inline(numbers) == [1]
+    glanced, written = line.read_inline(numbers), line.write(insert(2))
     assert (await glanced, await written) == ([1], 2)
-    assert await outcome(line.glance(insert(3))) is StorageError
+    assert await outcome(line.read_inline(insert(3))) is StorageError
 
 
 async def test_a_glance_that_nobody_awaits_holds_up_nothing(store, monkeypatch):
-    monkeypatch.setattr("mms.store.workers._GLANCE_SECONDS", 60)
+    monkeypatch.setattr("mms.store.threads._INLINE_SECONDS", 60)
     line = store.client_queue()
-    line.glance(numbers).close()
+    line.read_inline(numbers).close()
     with trio.fail_after(20):
         assert await line.write(insert(1)) == 1
 

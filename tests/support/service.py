@@ -4,7 +4,7 @@ import json
 from contextlib import asynccontextmanager
 
 from mms.api.service import open_service
-from mms.store.opening import open_memory
+from mms.store.open import open_memory
 from mms.store.paths import MemoryOptions
 
 START = 1_767_225_600_000  # 2026-01-01T00:00:00Z

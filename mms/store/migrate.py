@@ -10,20 +10,27 @@ from typing import NamedTuple
 
 from mms import times
 from mms.database import Connection
-from mms.database.connection import connect, transaction
-from mms.errors import StorageError
+from mms.database.connection import LOCK_WAIT_SECONDS, transaction
+from mms.errors import StorageError, UsageError
 from mms.formats.report import Report
 from mms.graph.editor import Editor
 from mms.store import copies
-from mms.store.faults import Locked, explained
-from mms.store.publishing import copy_database, free_name, overwrite, published_database
-from mms.store.scratch import bring_up_to_date, connect_scratch
+from mms.store.atomic_files import free_name, is_same_file, locked
+from mms.store.databases import (
+    atomic_database,
+    bring_up_to_date,
+    connect_scratch,
+    copy_database,
+    held_from_go,
+    inspect,
+    overwrite,
+)
+from mms.store.errors import explained, require_writable
+from mms.store.paths import make_private_folder, names_database
 from mms.store.sources import open_source
+from mms.store.sqlite_file import replace_database
 
 MIGRATED = "migrated from"
-
-# Long enough for other mms processes, which only glance at the file before they wait.
-_GO_WAIT_SECONDS = 1.5
 
 
 class Outcome(NamedTuple):
@@ -36,12 +43,12 @@ def fill(
 ) -> Report:
     """Build a blank database from a file. With `watch`, later changes to that file get a notice."""
     with explained(source):
-        likeness = copies.likeness(source) if watch and source.is_file() else None
+        signature = copies.signature(source) if watch and source.is_file() else None
     with open_source(source, stopping) as opened, transaction(db):
         bring_up_to_date(db, source)
         opened.load_into(Editor(db, tool="migrate", now=times.now(), keep_history=False))
-        if likeness:
-            copies.remember(db, source, MIGRATED, likeness, opened.report.unreadable.count)
+        if signature:
+            copies.remember(db, source, MIGRATED, signature, opened.report.unreadable.count)
     return opened.report
 
 
@@ -58,7 +65,7 @@ def migrate_to_new_file(
     source: Path, path: Path, stopping: threading.Event | None = None
 ) -> Outcome:
     """The caller holds the lock on `path`, which appears only once it is complete."""
-    with published_database(path, holding_lock=True) as db:
+    with atomic_database(path, holding_lock=True) as db:
         report = fill(db, source, stopping, watch=True)
     return Outcome(f"Migrated {report.counts()} from {source} to {path}.", report)
 
@@ -73,7 +80,7 @@ def upgrade_go_database(
         try:
             with staged(kept, stopping, watch=False) as (upgraded, report):
                 unread = report.unreadable.count
-                watch = copies.likeness(kept) if unread else None
+                watch = copies.signature(kept) if unread else None
                 copies.remember(upgraded, kept, "the Go server's database", watch, unread)
                 if named and os.path.isfile(named):
                     _remember_go_source(upgraded, named)
@@ -92,24 +99,55 @@ def _remember_go_source(db: Connection, source: Path) -> None:
     backups = sorted(source.parent.glob(f".{glob.escape(source.name)}.backup_*"))
     for backup in backups:
         copies.remember(db, backup, "the Go server's backup")
-    present = copies.likeness(source)
-    migrated = copies.likeness(backups[-1]) if backups else present
+    present = copies.signature(source)
+    migrated = copies.signature(backups[-1]) if backups else present
     is_same = migrated.digest == present.digest
     copies.remember(db, source, MIGRATED, present if is_same else migrated._replace(modified_ns=0))
 
 
-@contextmanager
-def held_from_go(path: Path) -> Iterator[Connection]:
-    """The only connection to the file. A running Go server would go on writing to its tables."""
-    with closing(connect(path, lock_wait=_GO_WAIT_SECONDS)) as db:
-        db.execute("PRAGMA locking_mode = EXCLUSIVE")
-        try:
-            with explained(path):
-                db.execute("BEGIN EXCLUSIVE")
-        except Locked:
-            raise StorageError(
-                f"{path} is open in another program, probably the Go server. "
-                "Quit every client that runs it, then try again."
-            ) from None
-        db.execute("COMMIT")
-        yield db
+def migrate(source: Path, target: Path, *, dry_run: bool, force: bool) -> Outcome:
+    target = target.resolve()
+    if not names_database(target):
+        raise UsageError(f"--migrate-to {target} must end in .db, .sqlite or .sqlite3")
+    named = None
+    # The Go server has been writing to the database that it made, not to this file.
+    if not force and target == source.with_suffix(".db").resolve() and inspect(target) == "go":
+        named, source = None if is_same_file(source, target) else source, target
+    in_place = is_same_file(source, target)
+    if in_place and inspect(target) != "go":
+        raise StorageError(f"{source} is not an older server's file, so it needs no migration.")
+    if not in_place and not force:
+        _require_blank(target)
+    if dry_run:
+        with staged(source, watch=False) as (_, report):
+            what = f"migrate {report.counts()} from {source} to {target}"
+            if in_place:
+                what = f"upgrade the Go server's {target} with its {report.counts()}"
+            return Outcome(f"Would {what}.", report)
+
+    require_writable(target)
+    if force and not in_place:
+        with explained(target), staged(source, watch=True) as (db, report):
+            kept = replace_database(target, db)
+        return Outcome(
+            f"Migrated {report.counts()} from {source} to {target}.{kept_as(kept)}", report
+        )
+    with explained(target):
+        make_private_folder(target.parent)
+        with locked(target, LOCK_WAIT_SECONDS):
+            if in_place and inspect(target) == "go":
+                return upgrade_go_database(target, named)
+            _require_blank(target)
+            return migrate_to_new_file(source, target)
+
+
+def _require_blank(target: Path) -> None:
+    if inspect(target) != "blank":
+        raise StorageError(
+            f"{target} already holds a memory. --force replaces it and keeps a copy; "
+            "`mms import` adds to it."
+        )
+
+
+def kept_as(path: Path | None) -> str:
+    return f" What it replaced is kept as {path}." if path else ""

@@ -17,20 +17,19 @@ from mms.errors import StorageError
 from mms.formats.json_reader import read_records
 from mms.formats.report import Report
 from mms.store import copies
+from mms.store.atomic_files import atomic_write, dated_name, locked
 from mms.store.backend import Backend
-from mms.store.faults import explained, require_writable
-from mms.store.locks import locked
+from mms.store.databases import scratch_memory
+from mms.store.errors import explained, require_writable
 from mms.store.mirror import Mirror
 from mms.store.paths import make_private_file
-from mms.store.publishing import dated_name, published
-from mms.store.scratch import scratch_memory
 
 log = logging.getLogger(__name__)
 
 _SECOND = 1_000_000_000
 
 
-class LiveFile(Backend):
+class JsonlFile(Backend):
     """The Backend for a JSONL file. There is one connection, so calls take turns."""
 
     def __init__(
@@ -73,7 +72,7 @@ class LiveFile(Backend):
         require_writable(self.path)
         if re.match(rb"[^\n]*\r\n", self._content or b""):
             content = content.replace(b"\n", b"\r\n")
-        with published(self.path, holding_lock=True, keep_mode=True) as draft:
+        with atomic_write(self.path, holding_lock=True, keep_mode=True) as draft:
             draft.write_bytes(content)
             # Editors and the older servers take no lock.
             if self._changed_content() is not None:
@@ -123,7 +122,7 @@ class LiveFile(Backend):
             return f"{mishap} Put it back, or restart mms."
         if self._rescued is None:
             rescued = dated_name(self.path, "rescued")
-            with published(rescued) as draft:
+            with atomic_write(rescued) as draft:
                 draft.write_bytes(self._content)
             self._rescued = rescued
             log.error("%s All that it held is saved in %s.", mishap, rescued)

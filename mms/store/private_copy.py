@@ -11,11 +11,10 @@ from mms.database.connection import transaction
 from mms.errors import StorageError
 from mms.store import copies
 from mms.store.backend import Backend
-from mms.store.faults import explained
-from mms.store.inspecting import connect_untouched, inspect
-from mms.store.migrating import fill
+from mms.store.databases import connect_scratch, connect_untouched, inspect, scratch_memory
+from mms.store.errors import explained
+from mms.store.migrate import fill
 from mms.store.paths import Location
-from mms.store.scratch import connect_scratch, scratch_memory
 
 log = logging.getLogger(__name__)
 

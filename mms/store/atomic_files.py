@@ -1,0 +1,142 @@
+"""Writing files that appear whole or not at all, and locking them meanwhile."""
+
+import itertools
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mms.store.errors import Locked, explained
+from mms.store.paths import (
+    make_private_file,
+)
+
+
+@contextmanager
+def atomic_write(
+    path: Path, *, holding_lock: bool = False, keep_mode: bool = False
+) -> Iterator[Path]:
+    """Yield an empty private file, which durably takes the place of `path` if the block ends well.
+
+    Whoever holds the path's lock always uses one name, so a killed writer's draft gets cleared.
+    """
+    draft = path.with_name(f".{path.name}.{'new' if holding_lock else os.urandom(4).hex()}.tmp")
+    with explained(path):
+        try:
+            draft.unlink(missing_ok=True)
+            make_private_file(draft)
+            yield draft
+            _sync(draft, os.O_RDWR)
+            if keep_mode and path.exists():
+                _copy_mode(path.stat(), draft)
+            draft.replace(path)
+        except BaseException:
+            with suppress(OSError):
+                draft.unlink()
+            raise
+        if sys.platform != "win32":
+            with suppress(OSError):  # some network file systems cannot sync a folder
+                _sync(path.parent, os.O_RDONLY)
+
+
+def _copy_mode(original: os.stat_result, draft: Path) -> None:
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.chown(draft, original.st_uid, original.st_gid)
+    draft.chmod(original.st_mode & 0o7777)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sidecar_files(database: Path) -> list[Path]:
+    return [database.with_name(f"{database.name}-{kind}") for kind in ("wal", "shm", "journal")]
+
+
+def dated_name(path: Path, label: str) -> Path:
+    """A free name beside the path, such as memory.replaced-20260131-094500.db."""
+    moment = time.strftime("%Y%m%d-%H%M%S", time.gmtime())
+    return free_name(path.with_name(f"{path.stem}.{label}-{moment}{path.suffix}"))
+
+
+def free_name(wanted: Path) -> Path:
+    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+    return next(path for path in itertools.chain([wanted], numbered) if not os.path.lexists(path))
+
+
+BRIEF_SECONDS = 0.25
+_POLL_SECONDS = 0.004
+
+
+def lock_file(path: Path) -> Path:
+    return path.with_name(f"{path.name}.lock")
+
+
+def has_waited_enough(started: float, seconds: float, stopping: threading.Event | None) -> bool:
+    is_stopping = stopping is not None and stopping.is_set()
+    return time.monotonic() - started >= (BRIEF_SECONDS if is_stopping else seconds)
+
+
+@contextmanager
+def locked(path: Path, seconds: float, stopping: threading.Event | None = None) -> Iterator[None]:
+    """Hold the path's lock file, which exists only meanwhile."""
+    lock = lock_file(path)
+    started = time.monotonic()
+    while (descriptor := _try_lock(lock)) is None:
+        if has_waited_enough(started, seconds, stopping):
+            raise Locked(path)
+        time.sleep(_POLL_SECONDS)
+    try:
+        yield
+    finally:
+        if sys.platform != "win32":
+            with suppress(OSError):
+                lock.unlink()
+        os.close(descriptor)
+
+
+if sys.platform == "win32":
+
+    def _try_lock(lock: Path) -> int | None:
+        # Windows deletes a temporary file with its last handle, and denies access meanwhile.
+        try:
+            return os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except (FileExistsError, PermissionError):
+            return None
+
+else:
+    import fcntl
+
+    def _try_lock(lock: Path) -> int | None:
+        descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # The last holder may have unlinked the file since we opened it.
+            if os.path.samestat(os.fstat(descriptor), lock.stat()):
+                return descriptor
+        except (BlockingIOError, FileNotFoundError):
+            pass
+        except OSError:
+            os.close(descriptor)
+            raise
+        os.close(descriptor)
+        return None
+
+
+def write_text(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(pieces)
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    with suppress(OSError):
+        return first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
