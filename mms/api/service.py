@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
@@ -80,13 +81,19 @@ class MemoryService:
     def catalogue(self) -> Mapping[str, Any]:
         catalogue: dict[str, Any] = from_json(CATALOGUE_FILE.read_bytes())
         catalogue["serverInfo"]["version"] = VERSION
-        if self.store.backend.read_only:
-            catalogue["tools"] = [it for it in catalogue["tools"] if not TOOLS[it["name"]].writes]
-            catalogue["instructions"] = READ_ONLY_INSTRUCTIONS
-        return catalogue
+        return _without_writes(catalogue) if self.store.backend.read_only else catalogue
 
-    def connect(self) -> "Caller":
-        return Caller(self)
+    @property
+    def read_only_catalogue(self) -> Mapping[str, Any]:
+        return _without_writes(self.catalogue)
+
+    def connect(self, *, reply_bytes: int | None = None, count_uses: bool = True) -> "Caller":
+        if reply_bytes is None and count_uses:
+            return Caller(self)
+        adjusted = copy(self)
+        adjusted._budget = reply_bytes or self._budget
+        adjusted.uses = self.uses if count_uses else self.uses.without_counting()
+        return Caller(adjusted)
 
     def job(
         self, work: Callable[[Call], T], tool: str = "", client: str | None = None
@@ -120,6 +127,15 @@ class MemoryService:
         if await self.store.read(lambda db: retention.has_expired(db, before)):
             while await self.store.write(lambda db: retention.prune(db, before)):
                 await trio.sleep(0.01)
+
+
+def _without_writes(catalogue: Mapping[str, Any]) -> Mapping[str, Any]:
+    return {
+        **catalogue,
+        "tools": [it for it in catalogue["tools"] if not TOOLS[it["name"]].writes],
+        "withheldTools": [name for name, tool in TOOLS.items() if tool.writes],
+        "instructions": READ_ONLY_INSTRUCTIONS,
+    }
 
 
 def _state(db: Connection) -> object:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from copy import copy
 from typing import NoReturn
 
 import trio
@@ -33,6 +34,12 @@ class UseLog:
                     self._token.run_sync_soon(self._wake)
                 earlier = self.unsaved.get(entity_id)
                 self.unsaved[entity_id] = Use(at, earlier.times + 1 if earlier else 1)
+
+    def without_counting(self) -> "UseLog":
+        """A view that shows the same unsaved uses, and adds none."""
+        view = copy(self)
+        view._counting = False
+        return view
 
     async def keep_saving(self) -> NoReturn:
         while True:

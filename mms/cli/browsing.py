@@ -4,8 +4,6 @@ import shlex
 import sys
 from datetime import datetime
 
-import trio
-
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import (
@@ -20,7 +18,7 @@ from mms.cli.terminal import (
     remark,
     yellow,
 )
-from mms.cli.tools import Result, call_once, open_tools
+from mms.cli.tools import Result, call_once
 from mms.errors import NotFound, UsageError
 from mms.store.databases import inspect
 from mms.store.errors import why_unwritable
@@ -89,17 +87,17 @@ def show(settings: Settings, *words: str) -> None:
 def history(settings: Settings, *words: str) -> None:
     limit = _CHANGES if settings.limit is None else settings.limit
     arguments = {"entityName": " ".join(words) or None, "since": settings.since, "limit": limit}
-    if locate(memory_options(settings)).is_live_jsonl:
+    if not settings.url and locate(memory_options(settings)).is_live_jsonl:
         remark("A live JSONL file keeps no history; only the server that made a change knows it.")
     if settings.json:
         print_json(_read_whole(settings, "read_history", arguments))
     else:
-        trio.run(_print_history, settings._replace(read_only=True), arguments, limit)
+        _print_history(settings._replace(read_only=True), arguments, limit)
 
 
 def _read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
     """Looking changes nothing, and a person is not held to a model's reply budget."""
-    read_only = not (settings.semantic and _can_keep_vectors(settings))
+    read_only = not (settings.semantic and not settings.url and _can_keep_vectors(settings))
     settings = settings._replace(read_only=read_only, max_reply_bytes=sys.maxsize)
     return call_once(settings, tool, arguments, count_uses=False)
 
@@ -151,31 +149,30 @@ def _print_entity(entity: Result, relations: list[Result]) -> None:
         print(_relation(relation["from"], relation["relationType"], relation["to"]))
 
 
-async def _print_history(settings: Settings, arguments: Result, limit: int) -> None:
+def _print_history(settings: Settings, arguments: Result, limit: int) -> None:
     most_edits = _EDITS_PER_CHANGE if limit else sys.maxsize
     listed: set[int] = set()
     room = 0
     # An import is one change with any number of edits, so each page is printed as it comes.
-    async with open_tools(settings) as tools:
-        while True:
-            page = await tools.call("read_history", arguments)
-            for change in page["changes"]:
-                if change["changeId"] not in listed:
-                    if limit and len(listed) == limit:
-                        remark("There are older changes; -n 0 lists all.")
-                        return
-                    print("\n" * bool(listed) + _heading(change))
-                    listed.add(change["changeId"])
-                    room = most_edits
-                for edit in change["edits"][:room]:
-                    _print_edit(edit)
-                room -= len(change["edits"])
-                if room < 0:
-                    print(dim("  and more; -n 0 lists all"))
-            if "nextCursor" not in page:
-                break
-            skip_the_rest = {"before": min(listed), "cursor": None}
-            arguments |= skip_the_rest if room < 0 else {"cursor": page["nextCursor"]}
+    while True:
+        page = call_once(settings, "read_history", arguments)
+        for change in page["changes"]:
+            if change["changeId"] not in listed:
+                if limit and len(listed) == limit:
+                    remark("There are older changes; -n 0 lists all.")
+                    return
+                print("\n" * bool(listed) + _heading(change))
+                listed.add(change["changeId"])
+                room = most_edits
+            for edit in change["edits"][:room]:
+                _print_edit(edit)
+            room -= len(change["edits"])
+            if room < 0:
+                print(dim("  and more; -n 0 lists all"))
+        if "nextCursor" not in page:
+            break
+        skip_the_rest = {"before": min(listed), "cursor": None}
+        arguments |= skip_the_rest if room < 0 else {"cursor": page["nextCursor"]}
     if not listed:
         remark("No changes.")
 

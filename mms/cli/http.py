@@ -13,8 +13,9 @@ from mms.auth.bearer import require_bearer
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.errors import UsageError
-from mms.protocol.asgi import App, is_loopback
+from mms.protocol.asgi import App
 from mms.protocol.dispatcher import open_dispatcher
+from mms.protocol.hosts import is_loopback
 from mms.protocol.service import Service
 from mms.store.paths import expand_path, locate
 from mms.transports import server

@@ -35,12 +35,16 @@ class Settings(NamedTuple):
     allowed_host: tuple[str, ...] = ()
     allow_unauthenticated: bool = False
 
+    url: str | None = None
+    allow_http: bool = False
+
     auth_bearer: str | None = None
     oauth_user: str | None = None
     oauth_pass: str | None = None
     oauth_issuer: str | None = None
     oauth_store: str | None = None
     oauth_refresh_replay_grace: float = 4500.0
+    oauth_client_documents: bool = False
 
     json: bool = False
     limit: int | None = None

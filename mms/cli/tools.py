@@ -1,47 +1,18 @@
-"""Calling the tools from the command line, and the commands that do little more: call and undo."""
+"""Calling a tool from a command, on a memory here or at `--url`; and `call` and `undo`."""
 
 import json
 import os
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any
 
-import trio
-
 from mms import limits
-from mms.api.tools import TOOLS
-from mms.cli.memory import open_service
 from mms.cli.parsing import did_you_mean
 from mms.cli.settings import Settings
 from mms.cli.terminal import dim, print_json, printable
 from mms.errors import UsageError
 from mms.protocol import jsonrpc
-from mms.protocol.service import Caller
 
 Result = dict[str, Any]
-
-# What history shows as the author of a change made here.
-_CLIENT = "command line"
-
-
-class Tools:
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
-
-    async def call(self, tool: str, arguments: dict[str, Any]) -> Result:
-        result: Result = json.loads(await self._caller.call_tool(tool, arguments, _CLIENT))
-        return result
-
-
-@asynccontextmanager
-async def open_tools(
-    settings: Settings, *, create: bool = False, count_uses: bool = True
-) -> AsyncIterator[Tools]:
-    async with open_service(
-        settings, create=create, count_uses=count_uses, is_brief=True
-    ) as service:
-        yield Tools(service.connect())
 
 
 def call_once(
@@ -51,18 +22,38 @@ def call_once(
     *,
     create: bool = False,
     count_uses: bool = True,
+    client: str = "command line",
+    timeout: float | None = None,
 ) -> Result:
+    """Call a tool, or raise MmsError. History shows `client` as the author of a change.
+
+    `create` makes a missing local memory. `timeout` bounds the wait for a server, in seconds.
+    """
+    if settings.url:
+        from mms.cli.remote import Server
+
+        return Server(settings, count_uses=count_uses).call(tool, arguments, client, timeout)
+
+    import trio
+
+    from mms.cli.memory import open_service
+
     if tool != "search_nodes":
         settings = settings._replace(semantic=False)  # nothing else need wait for the model
 
-    async def run() -> Result:
-        async with open_tools(settings, create=create, count_uses=count_uses) as tools:
-            return await tools.call(tool, arguments)
+    async def run() -> bytes:
+        async with open_service(
+            settings, create=create, count_uses=count_uses, is_brief=True
+        ) as service:
+            return await service.connect().call_tool(tool, arguments, client)
 
-    return trio.run(run)
+    result: Result = json.loads(trio.run(run))
+    return result
 
 
 def call(settings: Settings, tool: str, typed: str = "-") -> None:
+    from mms.api.tools import TOOLS
+
     if tool not in TOOLS:
         hint = did_you_mean(tool, TOOLS) or f" The tools are {', '.join(TOOLS)}."
         raise UsageError(f"There is no tool {tool!r}.{hint}")

@@ -1,7 +1,6 @@
 """The parts of ASGI that the HTTP transports, their guards and authentication share."""
 
-import ipaddress
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
 import trio
@@ -34,15 +33,17 @@ class Refusal(Exception):
 
 
 class Login(NamedTuple):
-    """`scope["login"]`, where authentication tells its users apart and can change its mind."""
+    """`scope["login"]`: whom authentication let in. Open streams keep asking if that holds."""
 
-    id: int
+    id: Hashable  # a session serves only the login that opened it
     is_live: Callable[[], bool]
     # Whether the token that this request came with would still be let in.
     token_is_live: Callable[[], bool]
+    name: str = ""
+    read_only: bool = False
 
 
-def login_id(scope: Scope) -> int | None:
+def login_id(scope: Scope) -> Hashable:
     login: Login | None = scope.get("login")
     return login.id if login else None
 
@@ -61,17 +62,6 @@ def media_type(scope: Scope) -> str:
 def bearer_token(scope: Scope) -> str | None:
     scheme, _, token = (header(scope, "authorization") or "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
-
-
-def is_loopback(host: str) -> bool:
-    """Whether a lowercase name or an address is this machine's alone."""
-    if host in ("127.0.0.1", "localhost"):
-        return True
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return False
-    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
 async def read_body(receive: Receive, limit: int) -> bytes:

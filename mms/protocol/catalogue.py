@@ -35,6 +35,7 @@ class Catalogue:
         self._source = source
         self._listings: dict[tuple[str, str], bytes] = {}
         self.tools = {tool["name"] for tool in source["tools"]}
+        self.withheld_tools = set(source.get("withheldTools", ()))
         self.prompts = {prompt["name"]: prompt for prompt in source["prompts"]}
         self.addresses = {resource["uri"] for resource in source["resources"]} | {
             template["uriTemplate"] for template in source["resourceTemplates"]

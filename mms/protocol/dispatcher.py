@@ -32,7 +32,7 @@ from mms.protocol.params import (
     text,
 )
 from mms.protocol.revisions import MODERN
-from mms.protocol.service import Service
+from mms.protocol.service import Service, Terms
 from mms.protocol.subscriptions import Subscriber, Watcher
 
 MESSAGES_PER_BATCH = 1_000
@@ -41,6 +41,7 @@ LISTENS_PER_SESSION = 100
 _UPDATED = "notifications/resources/updated"
 _CANCELLED = "notifications/cancelled"
 _SUBSCRIBING = ("resources/subscribe", "resources/unsubscribe")
+_UNRESTRICTED = Terms()
 
 Emit = Callable[[bytes], Awaitable[None]]
 
@@ -61,12 +62,14 @@ class Dispatcher(NamedTuple):
 
     service: Service
     catalogue: Catalogue
+    read_only_catalogue: Catalogue
     watcher: Watcher
 
 
 @asynccontextmanager
 async def open_dispatcher(service: Service) -> AsyncIterator[Dispatcher]:
-    dispatcher = Dispatcher(service, Catalogue(service.catalogue), Watcher(service))
+    catalogues = Catalogue(service.catalogue), Catalogue(service.read_only_catalogue)
+    dispatcher = Dispatcher(service, *catalogues, Watcher(service))
     async with trio.open_nursery() as nursery:
         nursery.start_soon(dispatcher.watcher.run)
         yield dispatcher
@@ -79,10 +82,18 @@ class Session:
     With `stateless`, it lasts for one exchange in that revision, and needs no handshake.
     """
 
-    def __init__(self, dispatcher: Dispatcher, stateless: str | None = None) -> None:
-        self._catalogue = dispatcher.catalogue
+    def __init__(
+        self, dispatcher: Dispatcher, stateless: str | None = None, terms: Terms = _UNRESTRICTED
+    ) -> None:
+        # A tool that is not in the catalogue cannot be called, which is all that read-only needs.
+        self._catalogue = (
+            dispatcher.read_only_catalogue if terms.read_only else dispatcher.catalogue
+        )
         self._watcher = dispatcher.watcher
-        self._caller = dispatcher.service.connect()
+        self._caller = dispatcher.service.connect(
+            reply_bytes=terms.reply_bytes, count_uses=terms.count_uses and not terms.read_only
+        )
+        self._login_name = terms.name
         self._lasting = stateless is None
         self._agreed = stateless
         self._client: str | None = None
@@ -190,6 +201,9 @@ class Session:
 
     def _begin_shared(self, id: Id, method: str, params: Params, client: str | None) -> Answer:
         if ask := METHODS.get(method):
+            if self._login_name:
+                # The login comes first, so that no name that a client chooses can hide it.
+                client = f"{self._login_name} ({client})" if client else self._login_name
             context = Context(self._catalogue, self._caller, self.revision, client)
             return self._later(id, method, ask(context, params))
         if kind := LISTS.get(method):

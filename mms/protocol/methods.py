@@ -27,6 +27,8 @@ class Context(NamedTuple):
 def call_tool(context: Context, params: Params) -> Awaitable[bytes]:
     name = text(params, "name")
     if name not in context.catalogue.tools:
+        if name in context.catalogue.withheld_tools:
+            raise invalid(f'The tool "{name}" is not available: this access is read-only.')
         raise invalid(f'Unknown tool "{shorten(name)}".')
     pending = context.caller.call_tool(name, mapping(params, "arguments"), context.client)
     return _tool_result(pending, context.revision)

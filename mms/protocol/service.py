@@ -1,7 +1,16 @@
 """What the protocol needs from the application behind it."""
 
 from collections.abc import Awaitable, Mapping
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+
+class Terms(NamedTuple):
+    """How one connection is served: what its login allows, and what its client asked for."""
+
+    name: str = ""  # of the token or login, for history
+    read_only: bool = False
+    reply_bytes: int | None = None  # None for the server's own budget
+    count_uses: bool = True
 
 
 class Caller(Protocol):
@@ -39,7 +48,11 @@ class Service(Protocol):
         Each is in its wire form, with every field that the newest revision has.
         """
 
-    def connect(self) -> Caller:
+    @property
+    def read_only_catalogue(self) -> Mapping[str, Any]:
+        """The same for a caller that may not write. `withheldTools` names those left out."""
+
+    def connect(self, *, reply_bytes: int | None = None, count_uses: bool = True) -> Caller:
         """A new caller. It is cheap and needs no closing."""
 
     async def wait_for_change(self, seen: object) -> object:

@@ -7,7 +7,8 @@ pages out, and the `Host` check stops a page from pointing its own name at this 
 import re
 from collections.abc import Collection
 
-from mms.protocol.asgi import TEXT, App, Receive, Refusal, Scope, Send, header, is_loopback, reply
+from mms.protocol.asgi import TEXT, App, Receive, Refusal, Scope, Send, header, reply
+from mms.protocol.hosts import is_loopback
 from mms.protocol.params import shorten
 
 ANY = "*"

@@ -1,6 +1,7 @@
 """Reading an MCP request from HTTP: its body, and the headers that must agree with it."""
 
 import base64
+import re
 from contextlib import suppress
 
 from mms import limits
@@ -8,9 +9,11 @@ from mms.protocol import jsonrpc, revisions
 from mms.protocol.asgi import JSON, Receive, Refusal, Scope, header, media_type, read_body
 from mms.protocol.jsonrpc import Request, RpcError
 from mms.protocol.params import envelope
+from mms.protocol.service import Terms
 
 _NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 _WRAPPER_START, _WRAPPER_END = "=?base64?", "?="
+_LEAST_REPLY_BYTES, _MOST_REPLY_BYTES = 1_000, 32 * 1024 * 1024
 
 
 def rpc_refusal(status: int, error: RpcError, revision: str) -> Refusal:
@@ -26,6 +29,22 @@ async def read_message(scope: Scope, receive: Receive) -> bytes:
     if media_type(scope) != JSON:
         raise Refusal(415, f"Send the header `Content-Type: {JSON}`.")
     return await read_body(receive, limits.MESSAGE_BYTES)
+
+
+def terms_of(scope: Scope) -> Terms:
+    """What the login allows, and what the `Prefer` header (RFC 7240) asks for.
+
+    Our own commands send that header: a person reads more at once than a model should, and
+    looking around should not change what a model's searches rank first.
+    """
+    login, prefer = scope.get("login"), header(scope, "prefer")
+    terms = Terms(login.name, login.read_only) if login else Terms()
+    if prefer is None:
+        return terms
+    if asked := re.search(r"\bmms-reply-bytes=([0-9]{1,20})", prefer):
+        size = max(_LEAST_REPLY_BYTES, min(int(asked[1]), _MOST_REPLY_BYTES))
+        terms = terms._replace(reply_bytes=size)
+    return terms._replace(count_uses="mms-count-uses=no" not in prefer)
 
 
 def accepts(accept: str | None, media: str) -> bool:

@@ -2,6 +2,7 @@
 
 import secrets
 from collections import OrderedDict
+from collections.abc import Hashable
 
 import trio
 
@@ -25,7 +26,7 @@ def too_many_sessions() -> Refusal:
 class Lease:
     """A session, and what the transport knows of it."""
 
-    def __init__(self, session: Session, login: int | None) -> None:
+    def __init__(self, session: Session, login: Hashable) -> None:
         self.id = new_session_id()
         self.session = session
         self.login = login
@@ -40,7 +41,7 @@ class Sessions:
         # The longest idle comes first.
         self._leases: OrderedDict[str, Lease] = OrderedDict()
 
-    def add(self, session: Session, login: int | None) -> Lease:
+    def add(self, session: Session, login: Hashable) -> Lease:
         while (idlest := self._idlest()) and (self._is_full() or _has_expired(idlest)):
             self.end(idlest)
         if self._is_full():
@@ -49,7 +50,7 @@ class Sessions:
         self._leases[lease.id] = lease
         return lease
 
-    def find(self, id: str, login: int | None) -> Lease | None:
+    def find(self, id: str, login: Hashable) -> Lease | None:
         """Another login's session is as good as none."""
         lease = self._leases.get(id)
         if lease is None or lease.login != login:

@@ -1,5 +1,6 @@
 """HTTP+SSE, the transport of 2024-11-05: messages are posted, and answered on one stream."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 from urllib.parse import parse_qs
 
@@ -11,7 +12,7 @@ from mms.protocol.asgi import Receive, Refusal, Scope, Send, login_id, reply
 from mms.protocol.dispatcher import Dispatcher, Session
 from mms.transports.duplex import Duplex
 from mms.transports.events import Streams, event
-from mms.transports.posts import read_message, rpc_refusal, wrong_method
+from mms.transports.posts import read_message, rpc_refusal, terms_of, wrong_method
 from mms.transports.sessions import new_session_id, too_many_sessions
 
 STREAM_PATH = "/sse"
@@ -21,7 +22,7 @@ MESSAGE_PATH = "/message"
 class _Connection(NamedTuple):
     session: Session
     duplex: Duplex
-    login: int | None
+    login: Hashable
 
 
 class HttpSse:
@@ -45,7 +46,7 @@ class HttpSse:
     async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
         if len(self._connections) >= limits.SESSIONS:
             raise too_many_sessions()
-        id, session = new_session_id(), Session(self._dispatcher)
+        id, session = new_session_id(), Session(self._dispatcher, terms=terms_of(scope))
         address = f"{scope['root_path']}{MESSAGE_PATH}?sessionId={id}"
         # Ending with its token would cost the client its session every hour.
         login = scope.get("login")

@@ -21,6 +21,7 @@ from mms.transports.posts import (
     check_mirrored_headers,
     read_message,
     rpc_refusal,
+    terms_of,
     wrong_method,
 )
 from mms.transports.sessions import Lease, Sessions
@@ -130,11 +131,11 @@ class StreamableHttp:
 
     async def _post_batch(self, call: _Call, values: list[Any]) -> None:
         modern = call.version == MODERN
-        session = Session(self._dispatcher, stateless=MODERN) if modern else self._session(call)
+        session = self._new_session(call, MODERN) if modern else self._session(call)
         await call.answer(session.begin_batch(values))
 
     async def _initialize(self, call: _Call, request: Request) -> None:
-        session = Session(self._dispatcher, revisions.ASSUMED if self._stateless else None)
+        session = self._new_session(call, revisions.ASSUMED if self._stateless else None)
         try:
             response = cast(bytes, session.begin(request))
         except RpcError as error:
@@ -154,7 +155,7 @@ class StreamableHttp:
             raise call.refusal(400, error) from None
         if request.method == "subscriptions/listen":
             call.require_events()
-        session = Session(self._dispatcher, stateless=MODERN)
+        session = self._new_session(call, MODERN)
         try:
             answer = session.begin(request)
         except RpcError as error:
@@ -196,7 +197,10 @@ class StreamableHttp:
         if not self._stateless:
             return self._lease(call).session
         call.check_version()
-        return Session(self._dispatcher, stateless=call.revision)
+        return self._new_session(call, call.revision)
+
+    def _new_session(self, call: _Call, stateless: str | None) -> Session:
+        return Session(self._dispatcher, stateless, terms_of(call.scope))
 
     def _lease(self, call: _Call) -> Lease:
         call.check_version()

@@ -25,8 +25,8 @@ class Rigged:
     def __getattr__(self, name):
         return getattr(self._service, name)
 
-    def connect(self):
-        caller = self._service.connect()
+    def connect(self, **terms):
+        caller = self._service.connect(**terms)
         rigged = self
 
         class RiggedCaller:

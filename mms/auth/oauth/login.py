@@ -23,7 +23,8 @@ from mms.auth.oauth.settings import OAuthSettings
 from mms.auth.oauth.throttle import LoginThrottle
 from mms.auth.oauth.tickets import Tickets
 from mms.auth.oauth.urls import destination
-from mms.protocol.asgi import Scope, header, is_loopback
+from mms.protocol.asgi import Scope, header
+from mms.protocol.hosts import is_loopback
 from mms.times import Clock
 
 COOKIE = "mms_login"

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
-from mms.protocol.asgi import is_loopback
+from mms.protocol.hosts import is_loopback
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _REDIRECT_CHARACTERS = 2_000
