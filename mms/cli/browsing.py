@@ -4,8 +4,10 @@ import shlex
 import sys
 from datetime import datetime
 
+from mms.cli import values
+from mms.cli.arguments import command, flag, operand
 from mms.cli.memory import memory_options
-from mms.cli.settings import Settings
+from mms.cli.settings import SEMANTIC, Settings
 from mms.cli.terminal import (
     bold,
     cyan,
@@ -18,7 +20,7 @@ from mms.cli.terminal import (
     remark,
     yellow,
 )
-from mms.cli.tools import Result, call_once
+from mms.cli.tools import JSON, Result, call_once
 from mms.errors import NotFound, UsageError
 from mms.store.databases import inspect
 from mms.store.errors import why_unwritable
@@ -28,20 +30,46 @@ from mms.wording import plural
 _CHANGES = 20
 _EDITS_PER_CHANGE = 12
 
+_LIMIT = flag(
+    "N",
+    "how many to list; 0 lists all (default: 10 entities, 20 changes)",
+    values.whole_number(0, 10**9),
+    short="n",
+)
+_SINCE = flag("WHEN", "only from this date, time or age on: 2026-03-01, 7d", values.since)
 
-def search(settings: Settings, *words: str) -> None:
+
+@command(
+    "mms search where does Ada work",
+    *SEMANTIC,
+    words=operand("[WORDS...]"),
+    limit=_LIMIT,
+    type=flag("TYPE", "only entities of this type"),
+    tag=flag("LIST", "only observations with these tags, comma-separated", values.comma_list, ()),
+    since=_SINCE,
+    json=JSON,
+)
+def search(
+    settings: Settings,
+    words: list[str],
+    limit: int | None,
+    type: str | None,
+    tag: tuple[str, ...],
+    since: str | None,
+    json: bool,
+) -> None:
     query = " ".join(words).strip()
-    if not (query or settings.type or settings.tag or settings.since):
+    if not (query or type or tag or since):
         raise UsageError("Give words to search for, or list by --type, --tag or --since.")
     arguments = {
         "query": query,
-        "limit": settings.limit,
-        "entityType": settings.type,
-        "tags": list(settings.tag) or None,
-        "since": settings.since,
+        "limit": limit,
+        "entityType": type,
+        "tags": list(tag) or None,
+        "since": since,
     }
     result = _read_whole(settings, "search_nodes", arguments)
-    if settings.json:
+    if json:
         print_json(result)
         return
     for typed, used in result.get("corrections", {}).items():
@@ -69,10 +97,11 @@ def search(settings: Settings, *words: str) -> None:
         remark(f"These are the first {len(result['entities']):,} of {total}; -n 0 lists all.")
 
 
-def show(settings: Settings, *words: str) -> None:
+@command("mms show Ada Lovelace", words=operand("NAME..."), json=JSON)
+def show(settings: Settings, words: list[str], json: bool) -> None:
     name = " ".join(words)
     result = _read_whole(settings, "open_nodes", {"names": [name], "details": True})
-    if settings.json:
+    if json:
         print_json(result)
     if not result["entities"]:
         near = [f'"{it}"' for names in result.get("suggestions", {}).values() for it in names]
@@ -80,25 +109,30 @@ def show(settings: Settings, *words: str) -> None:
             f"Did you mean {' or '.join(near)}?" if near else f"Try: mms search {shlex.quote(name)}"
         )
         raise NotFound(f'No entity "{name}". {hint}')
-    if not settings.json:
+    if not json:
         _print_entity(result["entities"][0], result["relations"])
 
 
-def history(settings: Settings, *words: str) -> None:
-    limit = _CHANGES if settings.limit is None else settings.limit
-    arguments = {"entityName": " ".join(words) or None, "since": settings.since, "limit": limit}
+@command(
+    "mms history --since 7d", words=operand("[NAME...]"), limit=_LIMIT, since=_SINCE, json=JSON
+)
+def history(
+    settings: Settings, words: list[str], limit: int | None, since: str | None, json: bool
+) -> None:
+    limit = _CHANGES if limit is None else limit
+    arguments = {"entityName": " ".join(words) or None, "since": since, "limit": limit}
     if not settings.url and locate(memory_options(settings)).is_live_jsonl:
         remark("A live JSONL file keeps no history; only the server that made a change knows it.")
-    if settings.json:
+    if json:
         print_json(_read_whole(settings, "read_history", arguments))
     else:
-        _print_history(settings._replace(read_only=True), arguments, limit)
+        _print_history(settings.replace(read_only=True), arguments, limit)
 
 
 def _read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
     """Looking changes nothing, and a person is not held to a model's reply budget."""
     read_only = not (settings.semantic and not settings.url and _can_keep_vectors(settings))
-    settings = settings._replace(read_only=read_only, max_reply_bytes=sys.maxsize)
+    settings = settings.replace(read_only=read_only, max_reply_bytes=sys.maxsize)
     return call_once(settings, tool, arguments, count_uses=False)
 
 

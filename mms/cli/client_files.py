@@ -4,14 +4,11 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mms.cli import flags
-from mms.cli.commands import SERVE
-from mms.cli.flags import Flag
-from mms.cli.parsing import split
+from mms.cli.settings import FLAGS
+from mms.cli.spellings import as_words, split
 from mms.errors import StorageError, UsageError
 from mms.store.atomic_files import atomic_write, dated_name
 
@@ -97,7 +94,7 @@ def _can_take_over(old: object, new: Entry) -> bool:
     if command == new["command"] or Path(command).stem == "mms":
         return True
     environment = old["env"] if isinstance(old.get("env"), dict) else {}
-    file = given.get(flags.MEMORY) or environment.get(flags.MEMORY.variable)
+    file = given.get("memory") or environment.get(FLAGS["memory"].variable)
     # Each server starts a relative path somewhere else, and a container's paths are its own.
     is_plain = isinstance(file, str) and (os.path.isabs(file) or file.startswith(("~", "${")))
     programs = {Path(str(word)).stem for word in (command, *(old.get("args") or ()))}
@@ -108,26 +105,15 @@ def _take_over(old: Entry, new: Entry) -> Entry:
     """The old entry's choices stand, such as its memory file, unless they are made anew."""
     chosen = _flags(new)
     kept = _flags(old)
-    if chosen.keys() & {flags.MEMORY, flags.SPACE}:
-        kept = {flag: it for flag, it in kept.items() if flag not in (flags.MEMORY, flags.SPACE)}
-    inherited = as_words({flag: it for flag, it in kept.items() if flag not in chosen})
+    if chosen.keys() & {"memory", "space"}:
+        kept = {flag: it for flag, it in kept.items() if flag not in ("memory", "space")}
+    inherited = as_words({flag: it for flag, it in kept.items() if flag not in chosen}, FLAGS)
     merged = old | new | {"args": new["args"] + inherited}
     if "env" in new and isinstance(old.get("env"), dict):
         merged["env"] = new["env"] | old["env"]
     return merged
 
 
-def _flags(entry: Entry) -> dict[Flag, str]:
+def _flags(entry: Entry) -> dict[str, str]:
     words = [str(word) for word in entry.get("args") or ()]
-    given, _ = split(words[3:] if words[:3] == AS_MODULE else words)
-    return {flag: it for flag, it in given.items() if flag in SERVE.all_flags}
-
-
-def as_words(given: Mapping[Flag, str]) -> list[str]:
-    words = []
-    for flag, value in given.items():
-        if flag.takes:
-            words += [f"--{flag.name}", value]
-        else:
-            words.append(f"--{flag.name}" if value == "true" else f"--{flag.name}={value}")
-    return words
+    return split(words[3:] if words[:3] == AS_MODULE else words, FLAGS)[0]

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import apsw
 
+from mms.cli.arguments import command, switch
 from mms.cli.memory import memory_options
-from mms.cli.settings import Settings
+from mms.cli.settings import SEMANTIC, Settings
 from mms.cli.terminal import bold, green, print_item, printable, red, remark, yellow
 from mms.database import Connection
 from mms.errors import MmsError
@@ -35,7 +36,8 @@ _PENDING = {
 }
 
 
-def doctor(settings: Settings) -> int:
+@command("mms doctor --repair", *SEMANTIC, repair=switch("rebuild the search index and the counts"))
+def doctor(settings: Settings, repair: bool) -> int:
     options = memory_options(settings)
     location = locate(options)
     _describe(location, settings.memory_named_by)
@@ -52,7 +54,7 @@ def doctor(settings: Settings) -> int:
             "The file is damaged, and mms leaves it untouched. Go back to a backup with "
             "`mms restore`; `mms export` may still save what can be read."
         )
-    elif settings.repair:
+    elif repair:
         with open_backend(options, create=False) as backend:
             with backend.writing() as db:
                 db.execute("REINDEX")

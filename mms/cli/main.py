@@ -1,15 +1,14 @@
 """The entry point: read the command line, run one command, and turn failures into one line."""
 
 import gc
-import importlib
 import io
 import logging
 import os
 import sys
 
-from mms.cli.parsing import Invocation, parse
+from mms.cli.commands import load
+from mms.cli.parsing import parse
 from mms.errors import MmsError, UsageError
-from mms.version import VERSION
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -27,7 +26,7 @@ def main() -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = _run(parse(sys.argv[1:], os.environ))
+        status = _run(sys.argv[1:])
         sys.stdout.flush()
     except* BrokenPipeError:
         status = _PIPE_CLOSED
@@ -41,26 +40,19 @@ def main() -> int:
     return status
 
 
-def _run(invocation: Invocation) -> int:
-    command, settings, operands = invocation
-    if settings.version:
-        print(f"mms {VERSION}")
-        return 0
-    if settings.help:
-        from mms.cli.help import describe
-
-        print(describe(command))
-        return 0
-    _start_logging(settings.log_level)
-    module, _, name = command.function.partition(":")
-    # Importing makes many objects and no garbage, so collecting meanwhile is time lost.
+def _run(words: list[str]) -> int:
+    # Parsing imports the command, which makes many objects and no garbage to collect.
     gc.disable()
-    function = getattr(importlib.import_module(f"mms.cli.{module}"), name)
+    invocation = parse(words, os.environ)
+    if isinstance(invocation, str):
+        sys.stdout.write(invocation)
+        return 0
     gc.freeze()
     gc.enable()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     sys.setswitchinterval(_THREAD_TURN_SECONDS)
-    return function(settings, *operands) or 0
+    _start_logging(invocation.settings.log_level)
+    return load(invocation.name).run(invocation.settings, **invocation.own) or 0
 
 
 def _start_logging(level: str) -> None:

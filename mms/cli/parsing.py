@@ -1,161 +1,196 @@
-"""From the words of a command line to a command and its settings.
+"""From the words of a command line, and the environment, to a command and its arguments."""
 
-Configurations written for the Go server must keep working, so flags follow Go's rules, which
-argparse cannot: one dash or two, `--switch=false`, and a value that may itself begin with a dash.
-"""
+import argparse
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
-
-from mms.cli import flags
-from mms.cli.commands import COMMANDS, MIGRATE, SERVE, Command
-from mms.cli.flags import Flag
-from mms.cli.settings import Settings
+from mms.cli.arguments import Argument, switch
+from mms.cli.commands import COMMANDS, SERVE, load
+from mms.cli.settings import FLAGS, Authentication, General, Http, Settings, WhichMemory, flags_of
+from mms.cli.spellings import dashed, did_you_mean, split
 from mms.errors import UsageError
+from mms.version import VERSION
 
-_OFFICIAL_SERVER = "@modelcontextprotocol/server-memory"
 _OAUTH_PATHS = ("register", "authorize", "token", "revoke", ".well-known")
+_ASKING = {
+    "version": switch("print the version", short="v"),
+    "help": switch("print this help", short="h"),
+}
+_WELCOME = """\
+mms is lasting memory for AI assistants, served over the Model Context Protocol.
+To begin, connect an assistant with `mms setup`; it will start mms by itself.
+With no command, mms serves the memory. `mms COMMAND --help` explains a command.
+"""
 
 
 class Invocation(NamedTuple):
-    command: Command
+    name: str
     settings: Settings
-    operands: list[str]
+    own: dict[str, Any]
 
 
-def parse(words: Sequence[str], environment: Mapping[str, str]) -> Invocation:
-    given, operands = split(words)
-    if operands[:1] == ["help"]:
-        return Invocation(_take_command(operands[1:]), Settings(help=True), [])
-    command = _take_command(operands)
-    values = {flag.field: _read(flag, f"--{flag.name}", value) for flag, value in given.items()}
-    if values.get("help") or values.get("version"):
-        return Invocation(command, Settings(**values), [])
-    for flag in given:
-        if flag not in command.all_flags:
-            name = f"mms {command.name}".strip()
-            raise UsageError(f"--{flag.name} is not a flag of `{name}`. See `{name} --help`.")
-    _check_operands(command, operands)
+class Parser(argparse.ArgumentParser):
+    """The parser of one command. It reports only the flags that were given."""
 
-    named_by = {flag.field: f"--{flag.name}" for flag in given}
-    for flag in _open_to_variables(command, values):
-        value = environment.get(flag.variable)
-        # An empty variable counts as unset, but an empty token must not switch the lock off.
-        if value or (value == "" and flag is flags.AUTH_BEARER):
-            values[flag.field] = _read(flag, flag.variable, value)
-            named_by[flag.field] = flag.variable
-    _check_together(command, named_by, values)
-    settings = Settings(memory_named_by=named_by.get("memory", named_by.get("space")), **values)
-    _check_endpoint(settings)
-    return Invocation(MIGRATE if settings.migrate else command, settings, operands)
+    def __init__(self, name: str) -> None:
+        self.name, self.command = name, load(name)
+        own = self.command.own
+        self.operands = {key: it for key, it in own.items() if it.is_operand}
+        self.flags: dict[str, Argument] = {}
+        super().__init__(
+            f"mms {name}".strip(),
+            epilog="example:\n  " + self.command.example.replace("\n", "\n  "),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            add_help=False,
+        )
+        self.synopsis = " ".join([self.prog, *(it.metavar for it in self.operands.values())])
+        self.usage = f"{self.synopsis} [flags]"
+        for key, it in self.operands.items():
+            nargs = {"...]": "*", "...": "+", "]": "?"}
+            count: Any = next((nargs[end] for end in nargs if it.metavar.endswith(end)), None)
+            self.add_argument(key, nargs=count, help=argparse.SUPPRESS)
 
-
-def did_you_mean(typed: str, choices: Iterable[str], prefix: str = "") -> str:
-    """A sentence that offers the nearest choice, after a space, or nothing."""
-    import difflib
-
-    nearest = difflib.get_close_matches(typed, list(choices), n=1)
-    return f" Did you mean {prefix}{nearest[0]}?" if nearest else ""
-
-
-def split(words: Sequence[str]) -> tuple[dict[Flag, str], list[str]]:
-    """Each flag with its value as typed, and the words that are not flags."""
-    known = {
-        name: flag
-        for command in (SERVE, *COMMANDS)
-        for flag in command.all_flags
-        for name in (flag.name, flag.short)
-        if name
-    }
-    given: dict[Flag, str] = {}
-    operands: list[str] = []
-    rest = iter(_without_npx_arguments(words))
-    for word in rest:
-        if word == "--":
-            operands += rest
-        elif word == "-" or not word.startswith("-"):
-            operands.append(word)
+        shared = {key: FLAGS[key] for key in self.command.shared}
+        own = {key: it for key, it in own.items() if not it.is_operand}
+        if name == SERVE:
+            self._add_flags("serving", shared)
+            self._add_flags("HTTP and SSE", flags_of(Http))
+            self._add_flags("authentication (a token or OAuth)", flags_of(Authentication))
+            self._add_flags("migration", own)
         else:
-            typed, equals, value = word.partition("=")
-            name = typed.removeprefix("-").removeprefix("-")
-            negated = known.get(name.removeprefix("no-"))
-            if flag := known.get(name):
-                found = value if equals else next(rest, None) if flag.takes else "true"
-                if found is None:
-                    raise UsageError(f"{typed} needs a value: {typed} {flag.takes}")
-                given[flag] = found
-            elif negated and not negated.takes and not equals:
-                given[negated] = "false"
+            self._add_flags("flags", own | shared)
+        self._add_flags("which memory", flags_of(WhichMemory))
+        self._add_flags("general", flags_of(General) | _ASKING)
+
+    def _add_flags(self, title: str, flags: Mapping[str, Argument]) -> None:
+        self.flags |= flags
+        group = self.add_argument_group(title, argument_default=argparse.SUPPRESS)
+        for name, it in flags.items():
+            names = [f"-{it.short}", dashed(name)] if it.short else [dashed(name)]
+            meaning = f"{it.meaning} [${it.variable}]" if it.variable else it.meaning
+            if it.metavar:
+                read = partial(_read, it, dashed(name))
+                group.add_argument(*names, metavar=it.metavar, type=read, help=meaning)
             else:
-                hint = did_you_mean(name, (name for name in known if len(name) > 1), "--")
-                if operands:
-                    hint = hint or " Put -- before words that begin with a dash."
-                raise UsageError(f"There is no flag {typed}.{hint or ' See `mms --help`.'}")
-    return given, operands
+                names = [dashed(f"no_{name}")] if it.default else names
+                group.add_argument(*names, dest=name, action="store_true", help=meaning)
+
+    def read(self, given: Mapping[str, str], operands: list[str]) -> dict[str, Any]:
+        words, switches = [], {}
+        for name, value in given.items():
+            if self.flags[name].metavar:
+                words.append(f"{dashed(name)}={value}")
+            else:
+                switches[name] = _read(self.flags[name], dashed(name), value)
+        return vars(self.parse_args([*words, "--", *operands] if operands else words)) | switches
+
+    def format_help(self) -> str:
+        summary = COMMANDS[self.name][1]
+        self.description = f"{summary[0].upper()}{summary[1:]}."
+        if self.name == SERVE:
+            rows = [f"  {name:<11} {about}" for name, (_, about) in COMMANDS.items() if name]
+            self.description = "\n".join([_WELCOME, "commands:", *rows])
+        return super().format_help()
+
+    def error(self, message: str) -> NoReturn:
+        # Only a wrong number of operands gets here, and argparse's message would repeat them all.
+        summary, example = COMMANDS[self.name][1], self.command.example.partition("\n")[0]
+        raise UsageError(f"Write `{self.synopsis}` to {summary}. Example: {example}")
 
 
-def _without_npx_arguments(words: Sequence[str]) -> Sequence[str]:
-    """An entry made for the official server works with only its command changed from npx."""
-    rest = words[1:] if words and words[0] in ("-y", "--yes") else words
-    return rest[1:] if rest and rest[0].startswith(_OFFICIAL_SERVER) else words
+def parse(words: Sequence[str], environment: Mapping[str, str]) -> Invocation | str:
+    """What to run, or else the text that --help or --version asks for."""
+    parser = _find_command(words)
+    given, operands = split(words, parser.flags, parser.prog)
+    if parser.name != SERVE:
+        del operands[0]
+    elif operands[:1] == ["help"]:
+        return parse([*operands[1:2], "--help"], environment)
+    elif operands:
+        _refuse_command(operands[0])
+    if given.get("version") == "true":
+        return f"mms {VERSION}\n"
+    if given.get("help") == "true":
+        return parser.format_help()
+
+    values = parser.read(given, operands)
+    _check_text(parser.operands, values)
+    named_by = {name: dashed(name) for name in given}
+    for name, it in _open_to_variables(parser.flags, values).items():
+        value = environment.get(it.variable)
+        # An empty variable counts as unset, but an empty token must not switch the lock off.
+        if value or (value == "" and name == "auth_bearer"):
+            values[name], named_by[name] = _read(it, it.variable, value), it.variable
+    _check_together(parser.name, named_by, values)
+    own = {name: values.pop(name, it.default) for name, it in parser.command.own.items()}
+    settings = Settings(
+        memory_named_by=named_by.get("memory", named_by.get("space")),
+        **{name: value for name, value in values.items() if name not in _ASKING},
+    )
+    _check_endpoint(settings)
+    return Invocation(parser.name, settings, own)
 
 
-def _take_command(operands: list[str]) -> Command:
-    if not operands:
-        return SERVE
-    name = operands.pop(0)
-    commands = {command.name: command for command in COMMANDS}
-    if name not in commands:
-        hint = did_you_mean(name, commands) or " See `mms --help`."
-        if "." in name:
-            hint = " A memory file goes after --memory."
-        raise UsageError(f"There is no command {name!r}.{hint}")
-    return commands[name]
+def _find_command(words: Sequence[str]) -> Parser:
+    """Flags may come first, and only the command knows which take a value: `-o backup export`."""
+    for place, word in enumerate(words):
+        if word and word in COMMANDS:
+            parser = Parser(word)
+            with suppress(UsageError):
+                if not split(words[:place], parser.flags)[1]:
+                    return parser
+    return Parser(SERVE)
 
 
-def _read(flag: Flag, spelling: str, value: str) -> Any:
+def _refuse_command(name: str) -> NoReturn:
+    if name and name in COMMANDS:
+        raise UsageError(f"The flags before it are not for `mms {name}`. See `mms {name} --help`.")
+    hint = did_you_mean(name, filter(None, COMMANDS)) or " See `mms --help`."
+    if "." in name:
+        hint = " A memory file goes after --memory."
+    raise UsageError(f"There is no command {name!r}.{hint}")
+
+
+def _read(flag: Argument, spelling: str, value: str) -> Any:
     try:
         return flag.read(value)
     except ValueError as error:
         raise UsageError(f"{spelling} {error}.") from None
 
 
-def _check_operands(command: Command, operands: list[str]) -> None:
-    expected = command.operands.split()
-    too_few = len(operands) < sum(not operand.startswith("[") for operand in expected)
-    too_many = len(operands) > len(expected) and "..." not in command.operands
-    if too_few or too_many:
-        raise UsageError(
-            f"Write `{command.usage}` to {command.summary}. Example: {command.example}"
-        )
+def _check_text(operands: Mapping[str, Argument], values: Mapping[str, Any]) -> None:
     # Python passes on undecodable bytes as lone surrogates, which only a file's name may hold.
-    if command.operands != "FILE" and any("\ud800" <= c <= "\udfff" for c in "".join(operands)):
-        raise UsageError("The words given are not valid text. Is the terminal set to UTF-8?")
+    for name, it in operands.items():
+        is_path = any(word in it.metavar for word in ("FILE", "FOLDER", "PATH"))
+        if not is_path and any("\ud800" <= c <= "\udfff" for c in "".join(values[name] or "")):
+            raise UsageError("The words given are not valid text. Is the terminal set to UTF-8?")
 
 
-def _open_to_variables(command: Command, values: Mapping[str, object]) -> list[Flag]:
+def _open_to_variables(
+    flags: Mapping[str, Argument], values: Mapping[str, object]
+) -> dict[str, Argument]:
     """The flags that may still take their value from the environment."""
     settled = set(values)
     if settled & {"memory", "space"}:
         settled |= {"memory", "space"}
     if values.get("transport", "stdio") == "stdio":
         # Names like OAUTH_USER may be meant for another program, and must not stop this one.
-        settled |= {flag.field for flag in (*flags.HTTP, *flags.AUTHENTICATION)}
-    return [flag for flag in command.all_flags if flag.variable and flag.field not in settled]
+        settled |= flags_of(Http, Authentication).keys()
+    return {name: it for name, it in flags.items() if it.variable and name not in settled}
 
 
-def _check_together(
-    command: Command, named_by: Mapping[str, str], values: Mapping[str, object]
-) -> None:
+def _check_together(name: str, named_by: Mapping[str, str], values: Mapping[str, object]) -> None:
     for one, other in (("memory", "space"), ("auth_bearer", "oauth_user")):
         if one in named_by and other in named_by:
             raise UsageError(f"{named_by[one]} and {named_by[other]} cannot be used together.")
     needs = {"oauth_user": "oauth_pass", "oauth_pass": "oauth_user", "semantic_model": "semantic"}
-    if command is SERVE:
+    if name == SERVE:
         needs |= dict.fromkeys(("migrate_to", "dry_run", "force"), "migrate")
     for field, needed in needs.items():
         if values.get(field) and needed not in named_by:
-            raise UsageError(f"{named_by[field]} needs --{needed.replace('_', '-')} too.")
+            raise UsageError(f"{named_by[field]} needs {dashed(needed)} too.")
 
 
 def _check_endpoint(settings: Settings) -> None:

@@ -6,13 +6,29 @@ from contextlib import asynccontextmanager
 
 import trio
 
+from mms.cli.arguments import command, flag, switch
 from mms.cli.memory import open_service
-from mms.cli.settings import Settings
+from mms.cli.settings import Serving, Settings, flags_of
 from mms.transports.stdio import serve_stdio
 
 
-def serve(settings: Settings) -> None:
-    trio.run(_serve, settings)
+@command(
+    "mms -m memory.jsonl\nmms -t http --port 9000",
+    *flags_of(Serving),
+    migrate=flag("FILE", "make a database from this memory file, then exit"),
+    migrate_to=flag("PATH", "the database to make (default: FILE with the ending .db)"),
+    dry_run=switch("report what would be done, and write nothing"),
+    force=switch("replace the file to be written if it exists"),
+)
+def serve(
+    settings: Settings, migrate: str | None, migrate_to: str | None, dry_run: bool, force: bool
+) -> None:
+    if migrate:
+        from mms.cli import files
+
+        files.migrate(migrate, migrate_to, dry_run=dry_run, force=force)
+    else:
+        trio.run(_serve, settings)
 
 
 @asynccontextmanager

@@ -7,18 +7,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+from mms.cli.arguments import command, operand, switch
 from mms.cli.client_files import (
     AS_MODULE,
     Entry,
     add_server,
-    as_words,
     claude_desktop_file,
     cursor_file,
 )
-from mms.cli.commands import SERVE
 from mms.cli.memory import memory_options
-from mms.cli.parsing import did_you_mean
-from mms.cli.settings import Settings
+from mms.cli.settings import FLAGS, SEMANTIC, Settings
+from mms.cli.spellings import as_words, did_you_mean
 from mms.cli.terminal import printable, remark
 from mms.errors import UsageError
 from mms.store.paths import expand_path, locate
@@ -27,18 +26,26 @@ _CLIENTS = ("claude-desktop", "claude-code", "cursor", "vscode", "codex")
 _WRITABLE = {"claude-desktop": claude_desktop_file, "cursor": cursor_file}
 
 
-def setup(settings: Settings, client: str) -> None:
+@command(
+    "mms setup claude-desktop --write",
+    "read_only",
+    *SEMANTIC,
+    "history_days",
+    client=operand("CLIENT"),
+    write=switch("merge the entry into the client's own file, keeping a copy of that"),
+)
+def setup(settings: Settings, client: str, write: bool) -> None:
     if client not in _CLIENTS:
         hint = did_you_mean(client, _CLIENTS) or f" Choose from {', '.join(_CLIENTS)}."
         raise UsageError(f"There is no client {client!r}.{hint}")
-    if settings.write and client not in _WRITABLE:
+    if write and client not in _WRITABLE:
         raise UsageError(f"--write is for {' and '.join(_WRITABLE)}. Without it, mms says how.")
     # A memory that cannot be found should fail here, and not unseen inside the client.
     locate(memory_options(settings))
     name = f"memory-{settings.space.replace('.', '-')}" if settings.space else "memory"
     entry = _entry(settings)
 
-    if settings.write:
+    if write:
         for line in add_server(_WRITABLE[client](), name, entry):
             print(printable(line))
     elif client in _WRITABLE:
@@ -57,18 +64,18 @@ def setup(settings: Settings, client: str) -> None:
 
 
 def _entry(settings: Settings) -> Entry:
-    chosen = settings._asdict()
+    chosen = vars(settings).copy()
     if settings.memory:
         chosen["memory"] = expand_path(settings.memory)
     if settings.semantic_model and (folder := expand_path(settings.semantic_model)).is_dir():
         chosen["semantic_model"] = folder
     given = {
-        flag: str(value) if flag.takes else str(value).lower()
-        for flag in SERVE.all_flags
-        if (value := chosen[flag.field]) != Settings._field_defaults[flag.field]
+        name: str(value) if it.metavar else str(value).lower()
+        for name, it in FLAGS.items()
+        if (value := chosen[name]) != it.default
     }
     command, *arguments = _own_command()
-    entry: Entry = {"command": command, "args": arguments + as_words(given)}
+    entry: Entry = {"command": command, "args": arguments + as_words(given, FLAGS)}
     # Clients pass on few variables, and without this one the server would use another folder.
     if not settings.memory and (data_home := os.environ.get("XDG_DATA_HOME")):
         entry["env"] = {"XDG_DATA_HOME": data_home}

@@ -6,13 +6,16 @@ import sys
 from typing import Any
 
 from mms import limits
-from mms.cli.parsing import did_you_mean
-from mms.cli.settings import Settings
+from mms.cli.arguments import command, operand, switch
+from mms.cli.settings import SEMANTIC, Settings
+from mms.cli.spellings import did_you_mean
 from mms.cli.terminal import dim, print_json, printable
 from mms.errors import UsageError
 from mms.protocol import jsonrpc
 
 Result = dict[str, Any]
+
+JSON = switch("print the tool's result as JSON")
 
 
 def call_once(
@@ -39,7 +42,7 @@ def call_once(
     from mms.cli.memory import open_service
 
     if tool != "search_nodes":
-        settings = settings._replace(semantic=False)  # nothing else need wait for the model
+        settings = settings.replace(semantic=False)  # nothing else need wait for the model
 
     async def run() -> bytes:
         async with open_service(
@@ -51,22 +54,34 @@ def call_once(
     return result
 
 
-def call(settings: Settings, tool: str, typed: str = "-") -> None:
+@command(
+    """mms call open_nodes '{"names": ["Ada Lovelace"]}'""",
+    "read_only",
+    *SEMANTIC,
+    "history_days",
+    "max_reply_bytes",
+    tool=operand("TOOL"),
+    typed=operand("[JSON]"),
+)
+def call(settings: Settings, tool: str, typed: str | None) -> None:
     from mms.api.tools import TOOLS
 
     if tool not in TOOLS:
         hint = did_you_mean(tool, TOOLS) or f" The tools are {', '.join(TOOLS)}."
         raise UsageError(f"There is no tool {tool!r}.{hint}")
-    arguments = _arguments(_standard_input() if typed == "-" else os.fsencode(typed))
+    arguments = _arguments(
+        _standard_input() if typed is None or typed == "-" else os.fsencode(typed)
+    )
     print_json(call_once(settings, tool, arguments, create=TOOLS[tool].effect == "adds"))
 
 
-def undo(settings: Settings, change: str) -> None:
+@command("mms undo 42", change=operand("ID"), json=JSON)
+def undo(settings: Settings, change: str, json: bool) -> None:
     number = change.removeprefix("#")
     if not number.isdecimal():
         raise UsageError(f"A change's ID is a number, not {change!r}. `mms history` lists them.")
     result = call_once(settings, "undo_change", {"changeId": number})
-    if settings.json:
+    if json:
         print_json(result)
         return
     print(printable(result["message"]))

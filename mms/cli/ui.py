@@ -8,10 +8,11 @@ from urllib.parse import urlencode
 import trio
 
 from mms.auth.ticket import TICKET_PATH, redeem_ticket
+from mms.cli.arguments import command, switch
 from mms.cli.http import serve_page
 from mms.cli.memory import memory_options, open_service
 from mms.cli.serving import stop_on_signal
-from mms.cli.settings import Settings
+from mms.cli.settings import SEMANTIC, Settings
 from mms.cli.terminal import remark
 from mms.protocol.asgi import App
 from mms.store.paths import locate
@@ -21,11 +22,18 @@ from mms.transports.page import serve_files
 _REPLY_BYTES = 200_000
 
 
-def ui(settings: Settings) -> None:
-    trio.run(_serve, settings._replace(max_reply_bytes=_REPLY_BYTES))
+@command(
+    "mms ui --space work",
+    "read_only",
+    *SEMANTIC,
+    "history_days",
+    browser=switch("only print the page's address; open no browser", default=True),
+)
+def ui(settings: Settings, browser: bool) -> None:
+    trio.run(_serve, settings.replace(max_reply_bytes=_REPLY_BYTES), browser)
 
 
-async def _serve(settings: Settings) -> None:
+async def _serve(settings: Settings, browser: bool) -> None:
     token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
     link = _link(settings, token)
 
@@ -41,7 +49,7 @@ async def _serve(settings: Settings) -> None:
         url = await nursery.start(serve_page, service, token, wrap, stop)
         print(url + link, flush=True)
         remark("Keep this link to yourself: it opens your memory. Press Ctrl-C to stop.")
-        if settings.browser:
+        if browser:
             # Some browsers don't return until they are closed.
             address = f"{url}{TICKET_PATH}?{ticket}"
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

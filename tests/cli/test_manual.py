@@ -6,9 +6,8 @@ import shlex
 import pytest
 
 from mms.cli.commands import COMMANDS, SERVE
-from mms.cli.help import describe, spelling
-from mms.cli.parsing import parse
-from mms.cli.settings import Settings
+from mms.cli.parsing import Parser, parse
+from mms.cli.spellings import dashed
 from tests.support.process import ROOT
 
 MANUAL = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
@@ -20,43 +19,54 @@ ROWS = [
     for line in MANUAL.splitlines()
     if line.startswith("| `")
 ]
-FLAGS = {flag for command in (SERVE, *COMMANDS) for flag in command.all_flags}
+PARSERS = [Parser(name) for name in COMMANDS]
+FLAGS = [flag for parser in PARSERS for flag in parser.flags.items()]
+
+
+def long_form(name, flag):
+    return dashed(f"no_{name}" if flag.default is True else name)
+
+
+def row(name, flag):
+    spelling = f"-{flag.short}, " * bool(flag.short) + f"{long_form(name, flag)} {flag.metavar}"
+    return tuple(filter(None, (spelling.strip(), flag.variable, flag.meaning)))
+
+
+def own_flags(parser):
+    names = [name for name in (*parser.command.own, *parser.command.shared) if name in parser.flags]
+    return [long_form(name, parser.flags[name]) for name in names]
 
 
 def test_the_manual_lists_each_flag_with_its_variable_and_meaning():
     listed = [tuple(filter(None, row)) for row in ROWS if row[0].startswith("-")]
-    actual = [tuple(filter(None, (spelling(it), it.variable, it.meaning))) for it in FLAGS]
-    assert sorted(listed) == sorted(actual)
+    assert sorted(listed) == sorted({row(*flag) for flag in FLAGS})
 
 
 def test_the_manual_lists_each_command_with_its_flags():
     listed = {row[0]: row[1].split() for row in ROWS if row[0].startswith("mms ")}
-    assert listed == {
-        command.usage: [re.search(r"--\S+", spelling(flag))[0] for flag in command.own_flags]
-        for command in COMMANDS
-    }
+    assert listed == {it.synopsis: own_flags(it) for it in PARSERS if it.name != SERVE}
 
 
 def test_each_stated_default_is_the_real_one():
-    stated = {flag: re.search(r"\(default: (\S+)\)", flag.meaning) for flag in FLAGS}
-    read = {flag.field: flag.read(found[1]) for flag, found in stated.items() if found}
-    assert "port" in read
-    assert read == {field: Settings._field_defaults[field] for field in read}
+    stated = [(flag, re.search(r"\(default: (\S+)\)", flag.meaning)) for _, flag in FLAGS]
+    pairs = [(flag.read(found[1]), flag.default) for flag, found in stated if found]
+    assert (8080, 8080) in pairs
+    assert [pair for pair in pairs if pair[0] != pair[1]] == []
 
 
 def test_each_example_is_a_valid_command_line():
     examples = re.findall(r"^(?:echo .* \| )?(mms .*)$", MANUAL, re.MULTILINE)
     assert examples
-    for example in examples + [command.example for command in COMMANDS]:
-        words = shlex.split(example)[1:]
-        assert parse(words, {}).command.name == words[0]
+    for example in examples + [line for it in PARSERS for line in it.command.example.split("\n")]:
+        words = shlex.split(example, comments=True)[1:]
+        assert parse(words, {}).name == (SERVE if words[0].startswith("-") else words[0])
 
 
-@pytest.mark.parametrize("command", [SERVE, *COMMANDS], ids=lambda command: command.usage)
-def test_help_names_every_flag_and_fits_80_columns(command, monkeypatch):
+@pytest.mark.parametrize("parser", PARSERS, ids=lambda parser: parser.prog)
+def test_help_names_every_flag_and_fits_80_columns(parser, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    asked = parse([*command.name.split(), "-h"], {})
-    assert (asked.command, asked.settings.help) == (command, True)
-    text = describe(command)
-    assert all(spelling(flag) in text for flag in command.all_flags)
+    text = parse([*parser.name.split(), "-h"], {})
+    assert text == parse(["help", *parser.name.split()], {})
+    assert text.startswith(f"usage: {parser.synopsis}")
+    assert all(long_form(*flag) in text for flag in parser.flags.items())
     assert max(map(len, text.splitlines())) <= 80

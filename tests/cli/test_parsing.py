@@ -1,3 +1,4 @@
+import inspect
 import shlex
 from fractions import Fraction
 
@@ -5,19 +6,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mms.cli.commands import COMMANDS, MIGRATE, SERVE
-from mms.cli.parsing import parse
-from mms.cli.settings import Settings
+from mms.cli.commands import COMMANDS, load
+from mms.cli.parsing import Parser, parse
+from mms.cli.settings import FLAGS, Settings
 from mms.cli.values import duration
 from mms.errors import UsageError
 
-EVERY_FLAG = {flag for command in (SERVE, *COMMANDS) for flag in command.all_flags}
+EVERY_FLAG = {flag for name in COMMANDS for flag in Parser(name).flags}
 
 
 def changed(line, **variables):
-    settings = parse(shlex.split(line), variables).settings._asdict()
-    del settings["memory_named_by"]
-    return {key: it for key, it in settings.items() if it != Settings._field_defaults[key]}
+    name, settings, own = parse(shlex.split(line), variables)
+    chosen = vars(settings) | own
+    flags = {key: it for key, it in (FLAGS | load(name).own).items() if not it.is_operand}
+    return {key: chosen[key] for key, it in flags.items() if chosen[key] != it.default}
 
 
 @pytest.mark.parametrize(
@@ -42,6 +44,9 @@ def changed(line, **variables):
         ("-y @modelcontextprotocol/server-memory", {}),
         ("--yes @modelcontextprotocol/server-memory@latest --read-only", {"read_only": True}),
         ("-y purge", {"yes": True}),
+        ("-http_ep /a", {"http_endpoint": "/a"}),
+        ("-o backup export", {"output": "backup"}),
+        ("--space search", {"space": "search"}),
     ],
 )
 def test_spellings(line, expected):
@@ -98,6 +103,9 @@ def test_a_flag_beats_its_variable(line, variables, expected):
         ("serch tea", {}, "Did you mean search?"),
         ("search tea --force", {}, "not a flag of `mms search`"),
         ("synonyms add caf\udce9 bistro", {}, "UTF-8"),
+        ("search --before X", {}, "See `mms search --help`"),
+        ("--force search tea", {}, "not for `mms search`"),
+        ("--auth-bearer=--", {}, "needs a value"),
         ("undo", {}, "mms undo ID"),
         ("setup", {}, "vscode or codex"),
         ("search -5 degrees", {}, "Put -- before"),
@@ -115,30 +123,25 @@ def test_refusals_name_the_cause_in_one_line(line, variables, named):
 
 
 def test_flags_may_stand_anywhere_until_two_dashes():
-    command, settings, operands = parse(["-m", "a", "search", "x", "--json", "--", "-v"], {})
-    assert (command.name, operands) == ("search", ["x", "-v"])
-    assert settings == Settings(memory="a", memory_named_by="--memory", json=True)
-
-
-def test_migrate_replaces_serving():
-    assert parse(["--migrate", "a.json", "--dry-run"], {}).command is MIGRATE
+    name, settings, own = parse(["-m", "a", "search", "x", "--json", "--", "-v"], {})
+    assert (name, own["words"], own["json"]) == ("search", ["x", "-v"], True)
+    assert vars(settings) == vars(Settings(memory="a", memory_named_by="--memory"))
 
 
 def test_settings_do_not_show_their_secrets():
     assert "SECRET" not in repr(Settings(auth_bearer="SECRET", oauth_pass="SECRET"))
 
 
-def test_every_setting_has_one_flag():
-    assert sorted(flag.field for flag in EVERY_FLAG) == sorted(
-        set(Settings._fields) - {"memory_named_by"}
-    )
-    shorts = [flag.short for flag in EVERY_FLAG if flag.short]
-    assert len(shorts) == len(set(shorts))
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_takes_exactly_what_it_declares(name):
+    command = load(name)
+    inspect.signature(command.run).bind(Settings(), **command.own)
+    assert not command.own.keys() & FLAGS.keys()
 
 
 WORDS = st.one_of(
-    st.sampled_from(sorted(f"--{flag.name}" for flag in EVERY_FLAG)),
-    st.sampled_from([command.name for command in COMMANDS]),
+    st.sampled_from(sorted(f"--{flag}" for flag in EVERY_FLAG)),
+    st.sampled_from(list(COMMANDS)),
     st.sampled_from(["help", "--", "-", "-y", "=", "--=", "--no-", "²", "9" * 5000]),
     st.text(),
 )
@@ -147,10 +150,10 @@ WORDS = st.one_of(
 @given(st.lists(WORDS, max_size=5))
 def test_any_command_line_is_understood_or_refused(words):
     try:
-        command = parse(words, {}).command
+        parsed = parse(words, {})
     except UsageError:
         return
-    assert command in (SERVE, MIGRATE, *COMMANDS)
+    assert isinstance(parsed, str) or parsed.name in COMMANDS
 
 
 NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "ms": 10**6, "s": 10**9}
