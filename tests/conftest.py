@@ -21,6 +21,6 @@ def away_from_real_memories(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in _VARIABLES.split():
             patch.delenv(name, raising=False)
-        for name in ("XDG_DATA_HOME", "LOCALAPPDATA"):
+        for name in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"):
             patch.setenv(name, str(tmp_path_factory.mktemp("data")))
         yield

@@ -47,6 +47,7 @@ class _Unreadable(Exception):
 def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record, None, None]:
     """Yield the file's records. Raises StorageError at the end if it was not a memory file."""
     reader = _Reader(report)
+    unreadable, unused = report.unreadable.count, len(report.unused_records)  # of earlier files
     # Escaped, the bytes of a bad line cost that line alone, and can be written back.
     lines = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
     try:
@@ -56,10 +57,11 @@ def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record
         raise StorageError(f"{path} holds JSON that is nested too deeply to read.") from None
     finally:
         lines.detach()
-    if not reader.found_memory and (report.unreadable.count or report.unused_records):
+    if not reader.found_memory and (
+        report.unreadable.count > unreadable or len(report.unused_records) > unused
+    ):
         cause = "it holds no entity or relation"
-        if report.unreadable.kept:
-            place, fault = report.unreadable.kept[0]
+        for place, fault in report.unreadable.kept[unreadable : unreadable + 1]:
             cause += f" ({place}: {fault})"
         raise StorageError(f"{path} is not a memory file: {cause}.")
 

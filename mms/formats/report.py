@@ -32,6 +32,8 @@ class Notes:
 class Report:
     def __init__(self) -> None:
         self.entities = self.observations = self.relations = self.synonyms = 0
+        self.ended = 0  # facts and relations made past, since their file no longer has them
+        self.was_read_before = False  # so only what has changed in a file since was taken
         self.repaired = Notes()
         self.unreadable = Notes()
         self.skipped = Notes()  # readable, but left out on purpose

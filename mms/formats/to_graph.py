@@ -18,7 +18,7 @@ _ENTITIES_PER_BATCH = 500
 _RELATIONS_PER_BATCH = 25_000
 _NO_DETAILS = Details()
 
-_WaitingRelation = tuple[str, str, str, int | None, int, int, str]  # ends, type, date and place
+_WaitingRelation = tuple[str, str, str, int, int, int, str]  # ends, type, date and place
 
 
 class Former(NamedTuple):
@@ -44,7 +44,7 @@ class Loader:
         self._editor = editor
         self._db = editor.db
         self._report = report
-        self._undated = undated
+        self.undated = undated
         self._merging = merging
         self._former = former or Former({}, {})
         self._began_empty = self._db.execute("SELECT 1 FROM entity").fetchone() is None
@@ -71,7 +71,8 @@ class Loader:
             elif isinstance(record, SynonymRecord):
                 self._load_synonym(record)
             elif isinstance(record, RelationRecord):
-                relations.append((*record[:4], *record.place))
+                born = self.undated if record.created_at is None else record.created_at
+                relations.append((*record[:3], born, *record.place))
                 if len(relations) == _RELATIONS_PER_BATCH:
                     batch_sizes.append(waiting.write(marshal.dumps(relations)))
                     relations.clear()
@@ -79,7 +80,7 @@ class Loader:
         return [*batch_sizes, waiting.write(marshal.dumps(relations))]
 
     def _load_entity(self, record: EntityRecord) -> None:
-        born = self._undated if record.created_at is None else record.created_at
+        born = self.undated if record.created_at is None else record.created_at
         contents = dict.fromkeys(record.observations)
         facts: list[FactFields]
         if record.details:
@@ -158,8 +159,7 @@ class Loader:
 
     def _load_relations(self, relations: list[_WaitingRelation]) -> None:
         new = []
-        for from_name, to_name, type, created_at, *place in relations:
-            born = self._undated if created_at is None else created_at
+        for from_name, to_name, type, born, *place in relations:
             from_id = self._created.get(from_name) or self._end(from_name, Place(*place), born)
             to_id = self._created.get(to_name) or self._end(to_name, Place(*place), born)
             if former_id := self._former.relations.get((from_id, to_id, type)):

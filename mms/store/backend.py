@@ -7,6 +7,7 @@ from typing import Protocol
 
 from mms.database import Connection
 from mms.errors import StorageError
+from mms.store.copies import changed_sources
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,10 @@ class Backend(Protocol):
 
     def notices(self, db: Connection) -> list[str]:
         """What the owner should know about the files, such as records that could not be read."""
+
+    def search_notices(self, db: Connection) -> list[str]:
+        """Those of the notices that put an answer in doubt. Cheap enough for every search."""
+        return changed_sources(db)
 
     def copies(self, db: Connection) -> list[str]:
         """The other files known to hold memories from this store."""

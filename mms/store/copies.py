@@ -4,11 +4,16 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from mms.database import Connection
 from mms.store.atomic_files import sidecar_files
+from mms.store.user_files import secret_key
+
+_WATCHED = "SELECT path, unread, size, modified_ns, digest FROM copy WHERE digest IS NOT NULL"
+_KEYED = "keyed:"
 
 
 class FileSignature(NamedTuple):
@@ -27,20 +32,20 @@ def remember(
     db: Connection, path: Path, role: str, watch: FileSignature | None = None, unread: int = 0
 ) -> None:
     """With `watch`, there will be a notice once the file differs from it."""
-    row = (_as_text(path), role, *(watch or (None, None, None)), unread)
+    row = (as_text(path), role, *(watch or (None, None, None)), unread)
     db.execute("INSERT OR REPLACE INTO copy VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def is_watched(db: Connection, path: Path) -> bool:
     query = "SELECT 1 FROM copy WHERE path = ? AND digest IS NOT NULL"
-    return db.execute(query, (_as_text(path),)).fetchone() is not None
+    return db.execute(query, (as_text(path),)).fetchone() is not None
 
 
 def copies(db: Connection, memory: Path, named: Path | None = None) -> list[str]:
     """Those on record, and those that lie beside the memory, whose folder may have been moved."""
-    roles = {_as_text(path): role for path, role in _kept_beside(memory)}
+    roles = {as_text(path): role for path, role in _kept_beside(memory)}
     if named:
-        roles[_as_text(named)] = "the older server's file"
+        roles[as_text(named)] = "the older server's file"
     roles.update(db.execute("SELECT path, role FROM copy"))
     return [f"{path} ({role})" for path, role in sorted(roles.items()) if os.path.exists(path)]
 
@@ -57,46 +62,69 @@ def _kept_beside(memory: Path) -> Iterator[tuple[Path, str]]:
             yield path, "an unfinished write"
 
 
+def changed_sources(db: Connection) -> list[str]:
+    """A notice for each source that an older server has written to since it was read."""
+    return [
+        f"{path} has changed since it was migrated, so some client may still be running the old "
+        "server. `mms import` on that file brings across only what is new in it."
+        for path, _, *earlier in db.execute(_WATCHED).fetchall()
+        if _differs(Path(path), FileSignature(*earlier))
+    ]
+
+
+def key_plain_digests(db: Connection) -> list[Path]:
+    """Replace the digests that 0.1.0 stored. Returns the sources that are as they were."""
+    unchanged = []
+    for path, _, size, modified_ns, digest in db.execute(_WATCHED).fetchall():
+        if not digest.startswith(_KEYED):
+            earlier = FileSignature(size, modified_ns, _keyed(digest))
+            db.execute("UPDATE copy SET digest = ? WHERE path = ?", (earlier.digest, path))
+            if os.path.isfile(path) and not _differs(Path(path), earlier):
+                unchanged.append(Path(path))
+    return unchanged
+
+
 def notices(db: Connection, named: Path | None) -> list[str]:
     """`named` is the memory file that the user named, if this database stands in for one."""
-    found = []
-    rows = db.execute(
-        "SELECT path, unread, size, modified_ns, digest FROM copy WHERE digest IS NOT NULL"
-    ).fetchall()
-    for path, unread, *earlier in rows:
-        with suppress(OSError):  # a source that has been removed needs no more care
-            if _differs(Path(path), FileSignature(*earlier)):
-                found.append(
-                    f"{path} has changed since it was migrated, so some client may still be "
-                    "running the old server. `mms import` on that file brings its news across."
-                )
-            elif unread:
-                found.append(
-                    f"{path} has records that could not be read ({unread:,}). "
-                    "`mms import --dry-run` on that file lists them: mend them, then import it."
-                )
+    rows = db.execute(_WATCHED).fetchall()
+    found = changed_sources(db) + [
+        f"{path} has records that could not be read ({unread:,}). "
+        "`mms import --dry-run` on that file lists them: mend them, then import it."
+        for path, unread, *earlier in rows
+        if unread and os.path.exists(path) and not _differs(Path(path), FileSignature(*earlier))
+    ]
     with suppress(OSError):
         is_known = "SELECT 1 FROM copy WHERE path = ?"
         if (
             named
             and named.stat().st_size
-            and not db.execute(is_known, (_as_text(named),)).fetchone()
+            and not db.execute(is_known, (as_text(named),)).fetchone()
             # It may have been migrated under another path, before its folder was moved.
             and all(_differs(named, FileSignature(*earlier)) for _, _, *earlier in rows)
         ):
             found.append(
-                f"{_as_text(named)} was never migrated, since the database beside it is used "
+                f"{as_text(named)} was never migrated, since the database beside it is used "
                 "instead. `mms import` on that file brings its memories across."
             )
     return found
 
 
 def _differs(path: Path, earlier: FileSignature) -> bool:
-    size, modified_ns = _size_and_time(path)
-    # Copying, syncing and checking out all change a file's time and leave its content.
-    return size != earlier.size or (
-        modified_ns != earlier.modified_ns and _digest(path) != earlier.digest
-    )
+    try:
+        size, modified_ns = _size_and_time(path)
+        # Copying, syncing and checking out all change a file's time and leave its content.
+        return size != earlier.size or (
+            modified_ns != earlier.modified_ns
+            and _recent_digest(path, size, modified_ns) != _keyed(earlier.digest)
+        )
+    except OSError:
+        return False  # a source that has been removed needs no more care
+
+
+@lru_cache(maxsize=16)
+def _recent_digest(path: Path, *_version: int) -> str:
+    """Searches ask each time, and must not each read a file that was merely touched."""
+    return _digest(path)
 
 
 def _parts(path: Path) -> list[Path]:
@@ -117,8 +145,18 @@ def _digest(path: Path) -> str:
     for part in _parts(path):
         with part.open("rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return " ".join(digests)
+    return _keyed(" ".join(digests))
 
 
-def _as_text(path: Path) -> str:
+def _keyed(digest: str) -> str:
+    """The memory holds the rest of its source, so a plain digest would confirm a guess at what was
+    forgotten."""
+    import hmac
+
+    if digest.startswith(_KEYED):
+        return digest
+    return _KEYED + hmac.digest(secret_key(), digest.encode(), "sha256").hex()
+
+
+def as_text(path: Path) -> str:
     return os.fsencode(path.resolve()).decode(errors="replace")

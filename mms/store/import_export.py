@@ -1,6 +1,6 @@
 """Adding a file to a memory, and writing a memory out as text."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -10,40 +10,74 @@ from mms.database.connection import transaction
 from mms.errors import StorageError
 from mms.formats.exports import FORMATS
 from mms.formats.from_graph import graph_records
+from mms.formats.records import Record
 from mms.formats.report import Report
 from mms.graph.editor import Editor
-from mms.store import copies, migrate
+from mms.store import copies, migrate, readings
 from mms.store.atomic_files import atomic_write, write_text
 from mms.store.backup import note_copy, require_no_source, require_other_file
 from mms.store.databases import is_database, scratch_memory
 from mms.store.errors import explained
 from mms.store.open import open_backend, read_memory
 from mms.store.paths import Location, MemoryOptions, locate
+from mms.store.readings import Reading
 from mms.store.sources import open_source
+
+Selection = Callable[[Connection], Generator[Record, None, None]]
 
 
 def import_file(
-    options: MemoryOptions, path: Path, *, dry_run: bool, keep_history: bool
+    options: MemoryOptions, path: Path, *, dry_run: bool, keep_history: bool, force: bool = False
 ) -> tuple[int | None, Report]:
     """Returns the id of the change, if it made one, and the account of what was new."""
-    location = locate(options)
-    require_other_file(location, path)
-    with explained(path):
-        signature = copies.signature(path) if path.is_file() else None
-    with open_source(path) as source, ExitStack() as stack:
+    require_other_file(locate(options), path)
+    with open_source(path) as source:
+        change_id = import_readings(
+            options,
+            lambda _: [source.reading],
+            source.report,
+            dry_run=dry_run,
+            keep_history=keep_history,
+            force=force,
+        )
+    return change_id, source.report
+
+
+def import_readings(
+    options: MemoryOptions,
+    read: Callable[[Connection], Iterable[Reading]],
+    report: Report,
+    *,
+    dry_run: bool,
+    keep_history: bool,
+    force: bool = False,
+) -> int | None:
+    """Import any number of files as one change. `force` disregards what was read before."""
+    with ExitStack() as stack:
         if dry_run:
-            db = stack.enter_context(closing(_scratch_copy(options, location)))
+            db = stack.enter_context(closing(_scratch_copy(options, locate(options))))
             stack.enter_context(transaction(db))
         else:
             db = stack.enter_context(stack.enter_context(open_backend(options)).writing())
         editor = Editor(db, tool="import", now=times.now(), keep_history=keep_history)
-        change_id = source.load_into(editor, merging=True)
-        if copies.is_watched(db, path):
-            unread = source.report.unreadable.count
-            copies.remember(db, path, migrate.MIGRATED, signature, unread)
-        elif signature:
+        return readings.load(
+            editor, _noted(db, read(db), report), report, merging=True, force=force
+        )
+
+
+def _noted(db: Connection, files: Iterable[Reading], report: Report) -> Iterator[Reading]:
+    """List each file among the memory's copies, once it has been read."""
+    unread = 0
+    for reading in files:
+        path = reading.path
+        is_watched = path is not None and path.is_file() and copies.is_watched(db, path)
+        signature = copies.signature(path) if path and is_watched else None
+        yield reading
+        if path and signature:
+            copies.remember(db, path, migrate.MIGRATED, signature, report.unreadable.count - unread)
+        elif path:
             copies.remember(db, path, "imported")
-    return change_id, source.report
+        unread = report.unreadable.count
 
 
 def _scratch_copy(options: MemoryOptions, location: Location) -> Connection:
@@ -53,16 +87,20 @@ def _scratch_copy(options: MemoryOptions, location: Location) -> Connection:
         return scratch_memory(location.path, db)
 
 
-def exported(options: MemoryOptions, format: str) -> Generator[str, None, None]:
+def exported(
+    options: MemoryOptions, format: str, select: Selection = graph_records
+) -> Generator[str, None, None]:
     """The text of an export, piece by piece, from one snapshot."""
     with read_memory(options) as db:
-        yield from FORMATS[format](graph_records(db))
+        yield from FORMATS[format](select(db))
 
 
-def export_to_file(options: MemoryOptions, format: str, path: Path) -> None:
+def export_to_file(
+    options: MemoryOptions, format: str, path: Path, select: Selection = graph_records
+) -> None:
     location = locate(options)
     require_other_file(location, path)
-    with read_memory(options) as db, explained(path), closing(graph_records(db)) as records:
+    with read_memory(options) as db, explained(path), closing(select(db)) as records:
         require_no_source(db, location, path)
         text = FORMATS[format](records)
         if path.exists() and not path.is_file():  # such as a pipe, which cannot be replaced

@@ -23,6 +23,7 @@ from mms.store.databases import scratch_memory
 from mms.store.errors import explained, require_writable
 from mms.store.mirror import Mirror
 from mms.store.paths import make_private_file
+from mms.store.user_files import remember_live
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +48,7 @@ class JsonlFile(Backend):
         self._rescued: Path | None = None
         if not read_only:
             make_private_file(path)
+            remember_live(path)
         self._db = scratch_memory(path)
 
     @contextmanager

@@ -4,7 +4,7 @@ import glob
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError, UsageError
 from mms.formats.report import Report
 from mms.graph.editor import Editor
-from mms.store import copies
+from mms.store import copies, readings
 from mms.store.atomic_files import free_name, is_same_file, locked
 from mms.store.databases import (
     atomic_database,
@@ -46,7 +46,8 @@ def fill(
         signature = copies.signature(source) if watch and source.is_file() else None
     with open_source(source, stopping) as opened, transaction(db):
         bring_up_to_date(db, source)
-        opened.load_into(Editor(db, tool="migrate", now=times.now(), keep_history=False))
+        editor = Editor(db, tool="migrate", now=times.now(), keep_history=False)
+        readings.load(editor, [opened.reading], opened.report)
         if signature:
             copies.remember(db, source, MIGRATED, signature, opened.report.unreadable.count)
     return opened.report
@@ -103,6 +104,19 @@ def _remember_go_source(db: Connection, source: Path) -> None:
     migrated = copies.signature(backups[-1]) if backups else present
     is_same = migrated.digest == present.digest
     copies.remember(db, source, MIGRATED, present if is_same else migrated._replace(modified_ns=0))
+    _remember_reading(db, source, backups[-1] if backups else source)
+
+
+def adopt_sources(db: Connection) -> None:
+    """Record what a source holds, for a memory migrated before readings were recorded."""
+    for source in copies.key_plain_digests(db):
+        _remember_reading(db, source, source)
+
+
+def _remember_reading(db: Connection, source: Path, as_it_was: Path) -> None:
+    # With no record, importing the source again has to be forced.
+    with suppress(StorageError), open_source(as_it_was) as opened:
+        readings.remember(db, opened.reading._replace(path=source))
 
 
 def migrate(source: Path, target: Path, *, dry_run: bool, force: bool) -> Outcome:

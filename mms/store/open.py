@@ -152,6 +152,9 @@ def _upgrade_schema(path: Path) -> None:
         with transaction(db):
             bring_up_to_date(db, path)
             copies.remember(db, kept, "kept from before an upgrade")
+            from mms.store.migrate import adopt_sources
+
+            adopt_sources(db)
     log.info("Upgraded %s. The earlier version is kept as %s.", path, kept)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mms.errors import UsageError
+from mms.store.user_files import is_live
 
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
 
@@ -35,6 +36,10 @@ class Location(NamedTuple):
 def locate(options: MemoryOptions) -> Location:
     """Apply the path rules. This looks at the disk and changes nothing."""
     location = _locate(options)
+    jsonl = location.named or location.path.with_suffix(".jsonl")
+    may_be_live = options.storage is None and (location.named or not options.memory)
+    if may_be_live and not os.path.exists(location.path) and is_live(jsonl):
+        location = Location(jsonl, "it has been served live before", is_live_jsonl=True)
     # A link stays a link: its target is what gets replaced, locked and logged beside.
     return location._replace(path=Path(os.path.realpath(location.path)))
 

@@ -4,10 +4,11 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
 from pathlib import Path
+from stat import S_ISREG
 
 from mms import times
 from mms.errors import StorageError
@@ -16,10 +17,9 @@ from mms.formats.go_reader import read_go_database
 from mms.formats.json_reader import read_records
 from mms.formats.records import OtherRecord, Record
 from mms.formats.report import Report
-from mms.formats.to_graph import Loader
-from mms.graph.editor import Editor
 from mms.store.databases import SQLITE_HEADER, connect_untouched, kind_of, scratch_memory
 from mms.store.errors import explained
+from mms.store.readings import Reading
 
 _RECORDS_PER_TICK = 500
 _QUIET_SECONDS = 0.5
@@ -29,15 +29,17 @@ _BAR_WIDTH = 30
 class Source:
     """A file's records, which can be loaded once."""
 
-    def __init__(self, path: Path, stack: ExitStack, stopping: threading.Event | None) -> None:
+    def __init__(
+        self, path: Path, report: Report, stack: ExitStack, stopping: threading.Event | None
+    ) -> None:
         self.path = path
-        self.report = Report()
+        self.report = report
         self._stopping = stopping
         self._taken = 0
         file = stack.enter_context(path.open("rb"))
         stat = os.fstat(file.fileno())
         # Nothing in the file can be younger than the file.
-        self._undated = min(times.now(), max(0, stat.st_mtime_ns // 1_000_000))
+        undated = min(times.now(), max(0, stat.st_mtime_ns // 1_000_000))
         self._fraction: Callable[[], float]
         if file.peek(len(SQLITE_HEADER)).startswith(SQLITE_HEADER):
             file.close()
@@ -47,7 +49,11 @@ class Source:
             records = stack.enter_context(closing(read_records(file, path, self.report)))
         usable = (record for record in records if not isinstance(record, OtherRecord))
         # Reaching the first one now refuses a foreign file before anything is written.
-        self._records = chain(list(islice(usable, 1)), usable)
+        watched = self._watched(chain(list(islice(usable, 1)), usable))
+        is_file = S_ISREG(stat.st_mode)  # a pipe's name says nothing of what came through it before
+        self.reading = Reading(
+            path if is_file else None, stack.enter_context(closing(watched)), undated
+        )
 
     def _database_records(self, stack: ExitStack) -> Iterator[Record]:
         db = stack.enter_context(closing(connect_untouched(self.path)))
@@ -63,32 +69,28 @@ class Source:
         self._fraction = lambda: self._taken / max(total, 1)
         return records
 
-    def load_into(self, editor: Editor, *, merging: bool = False) -> int | None:
-        """Make the change, and return its id if there was anything new."""
+    def _watched(self, records: Iterator[Record]) -> Generator[Record, None, None]:
         with _progress_bar(self.path.name) as show:
-            loader = Loader(editor, self.report, self._undated, merging=merging)
-            loader.load(self._watched_records(show))
-            return editor.finish()
-
-    def _watched_records(self, show: Callable[[float], None]) -> Iterator[Record]:
-        while True:
-            with explained(self.path):
-                batch = list(islice(self._records, _RECORDS_PER_TICK))
-            if not batch:
-                return
-            if self._stopping and self._stopping.is_set():
-                raise StorageError(f"Stopped reading {self.path}. The next start begins again.")
-            yield from batch
-            self._taken += len(batch)
-            show(self._fraction())
+            while True:
+                with explained(self.path):
+                    batch = list(islice(records, _RECORDS_PER_TICK))
+                if not batch:
+                    return
+                if self._stopping and self._stopping.is_set():
+                    raise StorageError(f"Stopped reading {self.path}. The next start begins again.")
+                yield from batch
+                self._taken += len(batch)
+                show(self._fraction())
 
 
 @contextmanager
-def open_source(path: Path, stopping: threading.Event | None = None) -> Iterator[Source]:
+def open_source(
+    path: Path, stopping: threading.Event | None = None, *, report: Report | None = None
+) -> Iterator[Source]:
     """Raises StorageError on entry if the file is no memory. Setting `stopping` stops a load."""
     with ExitStack() as stack:
         with explained(path):
-            source = Source(path, stack, stopping)
+            source = Source(path, report or Report(), stack, stopping)
         yield source
 
 

@@ -143,7 +143,7 @@ def test_each_form_gives_its_graph(tmp_path, form):
 
     assert graph(tmp_path / "other.db") == expected
     assert graph(file, storage="jsonl") == expected
-    assert graph(file) == expected
+    assert graph(file, storage="sqlite") == expected
     assert file.read_bytes() == text.encode()
 
 

@@ -195,3 +195,16 @@ def test_following_edits_gives_the_same_as_reading_afresh(tmp_path_factory, line
             with backend.reading() as db:
                 assert sorted(repr(it[:3]) for it in graph_records(db)) == afresh
                 assert integrity.problems(db) + index_problems(db) == []
+
+
+async def test_a_file_that_has_been_served_live_stays_live(file):
+    async with serve(file, **LIVE) as memory:
+        await memory.create_entities(entities=[entity("Mira")])
+    async with serve(file) as memory:
+        await memory.create_entities(entities=[entity("Noor")])
+    assert "Noor" in file.read_text()
+    assert list(contents_of(file.parent)) == [file.name]
+
+    assert names(file, storage="sqlite") == {"Mira", "Noor"}
+    write(file, entity_line("Ola"))
+    assert names(file) == {"Mira", "Noor"}

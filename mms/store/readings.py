@@ -1,0 +1,249 @@
+"""Remembers what a file held when it was last read, so that importing it again brings only news.
+
+A memory drifts away from the file that it came from: facts are corrected, deleted and forgotten.
+Comparing the file with the memory would bring all of those back. So the file is compared with
+itself, as it was. Each name, type, alias, fact and relation that is read leaves a *mark*, a short
+hash, and whatever has a known mark is passed over.
+
+    memory.json, first read    Mira: "PIN is 4711", "Lives in Oslo"    three marks are stored
+    in mms                     the PIN is forgotten; Oslo becomes Rome
+    memory.json, read again    the same, and "Has a cat"               only the cat is added
+
+A plain hash would give the PIN away to anyone who has the database and tries 10,000 texts. So the
+hashes are keyed, and the key stays in the user's state folder, out of the database and its backups.
+Without that key the marks say nothing, and the import is refused unless it is forced.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from mms.database import Connection
+from mms.errors import InvalidRequest
+from mms.formats.records import EntityRecord, Record, RelationRecord, SynonymRecord
+from mms.formats.report import Report
+from mms.formats.to_graph import Loader
+from mms.graph import names
+from mms.graph.editor import Editor
+from mms.store import copies
+from mms.store.user_files import key_file, secret_key
+
+# A mark starts with a hash of its entity's name, which narrows the search for what it stood for.
+_OWNER_BYTES = 2
+_MARK_BYTES = 8
+
+
+class Reading(NamedTuple):
+    """One file's records. Without a path, nothing is remembered of them."""
+
+    path: Path | None
+    records: Iterable[Record]
+    undated: int  # the date of whatever has none
+    ends_gone: bool = False  # whether what has left the file since its last reading becomes past
+
+
+def load(
+    editor: Editor,
+    readings: Iterable[Reading],
+    report: Report,
+    *,
+    merging: bool = False,
+    force: bool = False,
+) -> int | None:
+    """Make one change of all that is new, and return its id if there was any.
+
+    With `force`, what was read before counts as new too.
+    """
+    loader = Loader(editor, report, 0, merging=merging)
+    ledger = _Ledger(editor.db)
+
+    def news() -> Iterator[Record]:
+        for reading in readings:
+            loader.undated = reading.undated
+            if reading.path is None:
+                yield from reading.records
+                continue
+            known = ledger.begin(reading, force=force)
+            report.was_read_before |= bool(known)
+            for record in reading.records:
+                marks = ledger.note(record)
+                if not known:
+                    yield record
+                elif not known.issuperset(marks):
+                    yield _new_part(editor, record, [mark not in known for mark in marks])
+
+    loader.load(news())
+    change_id = editor.finish()
+    ledger.save(change_id)
+    return change_id
+
+
+def remember(db: Connection, reading: Reading) -> None:
+    """Record a file as read, for a memory that got its contents by another way."""
+    ledger = _Ledger(db)
+    ledger.begin(reading, force=True)
+    for record in reading.records:
+        ledger.note(record)
+    ledger.save(None)
+
+
+def paths_under(db: Connection, folder: Path) -> list[Path]:
+    """The files in or below a folder that have been read, whether or not they still exist."""
+    folder = Path(copies.as_text(folder))
+    return [path for path in _paths(db) if path.is_relative_to(folder)]
+
+
+def _paths(db: Connection) -> list[Path]:
+    return [Path(path) for (path,) in db.execute("SELECT DISTINCT path FROM reading ORDER BY 1")]
+
+
+def _new_part(editor: Editor, record: Record, is_new: list[bool]) -> Record:
+    """`is_new` is in the order of `_Marker.marks`."""
+    if not isinstance(record, EntityRecord):
+        return record
+    flags = iter(is_new)
+    has_new_name, has_new_type = next(flags), next(flags)
+    record = record._replace(
+        aliases=[alias for alias in record.aliases if next(flags)],
+        observations=[text for text in record.observations if next(flags)],
+    )
+    # It may have been renamed, merged or retyped since. The file knows nothing of that.
+    if not has_new_name and (held := names.holder(editor.db, record.name)):
+        if has_new_type and record.type not in (None, held.type):
+            editor.set_type(held.id, str(record.type))
+        return record._replace(name=held.name, type=None)
+    return record
+
+
+class _Marker:
+    def __init__(self) -> None:
+        self._keyed = hashlib.blake2b(key=secret_key(), digest_size=_MARK_BYTES)
+        self.key_id = self._keyed.digest()
+
+    def marks(self, record: Record) -> list[bytes]:
+        match record:
+            case EntityRecord():
+                items = ["name", f"type {record.type}"]
+                items += (f"alias {alias}" for alias in record.aliases)
+                items += (f"fact {text}" for text in record.observations)
+                return self._of(record.name, items)
+            case RelationRecord():
+                return self._of(record.from_name, [f"relation {record.type}\0{record.to_name}"])
+            case SynonymRecord():
+                return self._of("", [f"synonym {record.first}\0{record.second}"])
+        return []
+
+    def _of(self, name: str, items: Iterable[str]) -> list[bytes]:
+        named = self._keyed.copy()
+        named.update(f"{len(name)} {name}".encode())
+        owner = named.digest()[:_OWNER_BYTES]
+        marks = []
+        for item in items:
+            hashed = named.copy()
+            hashed.update(item.encode())
+            marks.append(owner + hashed.digest()[_OWNER_BYTES:])
+        return marks
+
+
+class _File(NamedTuple):
+    path: str
+    before: set[bytes]  # its marks at the last reading
+    now: bytearray  # kept packed, since a migration may have millions
+    ends_gone: bool
+
+
+class _Ledger:
+    """The marks of the files in one import."""
+
+    def __init__(self, db: Connection) -> None:
+        self._db = db
+        self._marker = _Marker()
+        self._files: list[_File] = []
+        self._missing = [path for path in _paths(db) if not os.path.exists(path)]
+        self._in_missing: set[bytes] | None = None
+
+    def begin(self, reading: Reading, *, force: bool) -> set[bytes]:
+        """Turn to the next file. Returns the marks to pass over."""
+        assert reading.path is not None
+        path = copies.as_text(reading.path)
+        before, known = self._recall(path)
+        if not known and not force:
+            known = self._known_by_another_path(reading.path, reading.ends_gone)
+            if not known:
+                self._require_never_read(reading.path)
+        self._files.append(_File(path, before, bytearray(), reading.ends_gone))
+        return set() if force else known
+
+    def note(self, record: Record) -> list[bytes]:
+        marks = self._marker.marks(record)
+        self._files[-1].now.extend(b"".join(marks))
+        return marks
+
+    def save(self, change_id: int | None) -> None:
+        key_id = self._marker.key_id
+        for path, before, packed, _ in self._files:
+            added, gone = bytes(packed), b""
+            if before:
+                now = _unpack(added)
+                added, gone = b"".join(now - before), b"".join(before - now)
+                if not added and not gone:
+                    continue
+            self._db.execute(
+                "INSERT INTO reading VALUES (NULL, ?, ?, ?, 0, ?, ?, ?)",
+                (path, key_id, change_id, added, gone, b""),
+            )
+
+    def _recall(self, path: str) -> tuple[set[bytes], set[bytes]]:
+        """The marks of the file's last reading, and those of all its readings.
+
+        A line that left the file and came back is no news, unless its leaving ended the fact.
+        """
+        last: set[bytes] = set()
+        ever: set[bytes] = set()
+        for added, gone, ended in self._db.execute(
+            "SELECT added, gone, ended FROM reading"
+            " WHERE path = ? AND key_id = ? AND NOT undone ORDER BY id",
+            (path, self._marker.key_id),
+        ):
+            marks = _unpack(added)
+            last |= marks
+            last -= _unpack(gone)
+            ever |= marks
+            ever -= _unpack(ended)
+        return last, ever
+
+    def _known_by_another_path(self, path: Path, is_note: bool) -> set[bytes]:
+        """A file that was moved keeps its name. A note may have been renamed too."""
+        if not is_note:
+            return self._known_in(it for it in self._missing if it.name == path.name)
+        if self._in_missing is None:
+            self._in_missing = self._known_in(
+                it for it in self._missing if it.suffix == path.suffix
+            )
+        return self._in_missing
+
+    def _known_in(self, paths: Iterable[Path]) -> set[bytes]:
+        return set().union(*(self._recall(str(path))[1] for path in paths))
+
+    def _require_never_read(self, path: Path) -> None:
+        query = "SELECT DISTINCT key_id FROM reading WHERE path = ? AND NOT undone"
+        key_ids = {key_id for (key_id,) in self._db.execute(query, (copies.as_text(path),))}
+        if self._marker.key_id in key_ids:
+            return
+        if key_ids:
+            why = f"by another user or machine, whose key is not in {key_file()}"
+        elif copies.is_watched(self._db, path):
+            why = "by an earlier release, which kept no record of what it held"
+        else:
+            return
+        raise InvalidRequest(
+            f"{path} was read before {why}. mms cannot tell its news from what was corrected, "
+            "deleted or forgotten since. Import a file that has only the new lines, or give "
+            "--force to bring in all that this memory lacks."
+        )
+
+
+def _unpack(packed: bytes) -> set[bytes]:
+    return {packed[at : at + _MARK_BYTES] for at in range(0, len(packed), _MARK_BYTES)}

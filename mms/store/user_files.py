@@ -1,0 +1,78 @@
+"""What mms keeps for a user apart from any memory: a secret key, indexes, which files are live."""
+
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_KEY_BYTES = 32
+
+
+def state_folder() -> Path:
+    return _folder("XDG_STATE_HOME", "~/.local/state", "state")
+
+
+def cache_folder() -> Path:
+    return _folder("XDG_CACHE_HOME", "~/.cache", "cache")
+
+
+def _folder(variable: str, default: str, on_windows: str) -> Path:
+    # The XDG specification has a relative path ignored.
+    if os.path.isabs(base := os.environ.get(variable, "")):
+        return Path(base, "mms")
+    if sys.platform == "win32" and os.path.isabs(base := os.environ.get("LOCALAPPDATA", "")):
+        return Path(base, "mms", on_windows)
+    return Path(os.path.expanduser(default), "mms")
+
+
+def index_file(live_file: Path) -> Path:
+    """The database that mirrors a live JSONL file."""
+    return cache_folder() / f"{_name_for(live_file)}.db"
+
+
+def is_live(path: Path) -> bool:
+    return os.path.isfile(path) and os.path.exists(_live_marker(path))
+
+
+def remember_live(path: Path) -> None:
+    """So that a command that is given the file alone does not migrate it."""
+    marker = _live_marker(path)
+    with suppress(OSError):  # a service may have no home folder
+        marker.parent.mkdir(0o700, parents=True, exist_ok=True)
+        marker.touch(0o600)
+
+
+def _live_marker(path: Path) -> Path:
+    return state_folder() / "live" / _name_for(path)
+
+
+def _name_for(path: Path) -> str:
+    import hashlib  # slow to load, and a start on a database has no use for it
+
+    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
+
+
+def key_file() -> Path:
+    return state_folder() / "import.key"
+
+
+def secret_key() -> bytes:
+    """Keys every hash of a source that a memory stores. `readings` says why."""
+    return _key_in(key_file())
+
+
+@cache
+def _key_in(path: Path) -> bytes:
+    fresh = os.urandom(_KEY_BYTES)
+    try:
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        if not path.exists() or path.stat().st_size < _KEY_BYTES:
+            # Appending lets processes that start together agree: the first one's bytes count.
+            with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(fresh)
+                file.flush()
+                os.fsync(file.fileno())
+        return path.read_bytes()[:_KEY_BYTES]
+    except OSError:
+        return fresh  # as good as a key that was lost, which `readings` detects
