@@ -48,7 +48,7 @@ def _wire(model: BaseModel) -> dict[str, Any]:
     return model.model_dump(by_alias=True, exclude_none=True, mode="json")
 
 
-def _tool(tool: Tool) -> mcp_types.Tool:
+def _tool(tool: Tool[Any]) -> mcp_types.Tool:
     return mcp_types.Tool(
         name=tool.name,
         title=tool.title,

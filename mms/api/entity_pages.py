@@ -1,39 +1,44 @@
 """Putting entities and relations on a page, as far as they fit.
 
-Each function returns None if everything went on, and otherwise the id to resume after. Within an
-entity's aliases that is the number shown so far, which is below the id of any observation.
+Each function returns None if everything went on, and otherwise the key to resume after: usually an
+id. Within an entity's aliases it is the number shown so far, which is below any observation's id.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mms.api import results
 from mms.api.paging import Page
-from mms.api.schemas import NUMBER, STRING, STRINGS, Fields, list_of, optional, record
+from mms.api.schemas import INTEGER, NUMBER, STRING, STRINGS, list_of, optional, record
 from mms.api.tool import Result
-from mms.database import Connection
-from mms.graph import reads
-from mms.graph.records import Alias, Entity, Fact
+from mms.graph.records import Alias, Entity, Fact, Period
 from mms.times import to_iso
 
 T = TypeVar("T")
 
-_DETAIL: Fields = {
-    "content": STRING,
-    "createdAt": STRING,
-    "updatedAt": optional(STRING),
-    "source": optional(STRING),
-    "confidence": optional(NUMBER),
-    "tags": optional(STRINGS),
-}
+_DETAIL = record(
+    {
+        "content": STRING,
+        "createdAt": STRING,
+        "updatedAt": optional(STRING),
+        **results.PERIOD,
+        "source": optional(STRING),
+        "confidence": optional(NUMBER),
+        "tags": optional(STRINGS),
+    }
+)
+UPCOMING = {"upcoming": optional(list_of(record({"content": STRING, "validFrom": STRING})))}
 ENTITY_IN_FULL = record(
     {
         **results.ENTITY,
         "aliases": optional(STRINGS),
+        **UPCOMING,
+        "pastCount": optional(INTEGER),
         "createdAt": optional(STRING),
         "updatedAt": optional(STRING),
-        "observationDetails": optional(list_of(record(_DETAIL))),
+        "observationDetails": optional(list_of(_DETAIL)),
+        "pastObservations": optional(list_of(_DETAIL)),
     }
 )
 
@@ -68,29 +73,52 @@ def put_entity(
     return put_rows(page, shown["observations"], rows, batch[-1][0] if batch else after)
 
 
-def put_entity_in_detail(
-    db: Connection, page: Page, entities: list[Result], shown: Result, id: int, after: int
+def put_entity_in_parts(
+    page: Page,
+    entities: list[Result],
+    shown: Result,
+    rows: Iterable[tuple[int, Result]],
+    after: int,
 ) -> int | None:
-    created_at, activity = reads.dates(db, id)
-    shown["createdAt"] = to_iso(created_at)
-    shown["updatedAt"] = to_iso(activity.updated_at)
-    shown["observationDetails"] = []
+    """As `put_entity`, where a fact shows in several lists. A row has its item for each of them."""
     if "aliases" in shown and not page.is_slight(shown["aliases"]):
         return _put_aliases(page, entities, shown, after)
     unplaced = [shown]
-    for observation_id, fact in reads.observations(db, id, after):
-        detail = _detail(fact)
-        if not page.take(*unplaced, fact.content, detail):
+    for key, parts in rows:
+        if not page.take(*unplaced, *parts.values(), *(it for it in parts if it not in shown)):
             return after
         entities += unplaced
         unplaced = []
-        shown["observations"].append(fact.content)
-        shown["observationDetails"].append(detail)
-        after = observation_id
+        for name, item in parts.items():
+            shown.setdefault(name, []).append(item)
+        after = key
     if unplaced and not page.take(shown):
         return after
     entities += unplaced
     return None
+
+
+def fact_parts(fact: Fact, at: int, *, details: bool = False) -> Result:
+    """What a fact that has not ended adds to its entity. A start that is yet to come is shown."""
+    parts: Result = {"observations": fact.content}
+    if details:
+        parts["observationDetails"] = detail(fact)
+    elif fact.period.starts_after(at):
+        parts["upcoming"] = {"content": fact.content, "validFrom": fact.valid_from}
+    return parts
+
+
+def relation_items(
+    rows: Iterable[tuple[Any, ...]], at: int, *, details: bool = False
+) -> Iterator[tuple[int, Result]]:
+    """From the rows of `reads.named_relations`. A start that is yet to come is always shown."""
+    for id, _, _, type, _, valid_from, valid_until, origin, target in rows:
+        item = {"from": origin, "to": target, "relationType": type}
+        if details:
+            item |= results.period(Period(valid_from, valid_until))
+        elif valid_from and Period(valid_from).starts_after(at):
+            item["validFrom"] = valid_from
+        yield id, item
 
 
 def _put_aliases(page: Page, entities: list[Result], shown: Result, after: int) -> int:
@@ -105,11 +133,11 @@ def _put_aliases(page: Page, entities: list[Result], shown: Result, after: int) 
     return after + 1 + taken
 
 
-def _detail(fact: Fact) -> Result:
-    detail: Result = {"content": fact.content, "createdAt": to_iso(fact.created_at)}
+def detail(fact: Fact) -> Result:
+    shown: Result = {"content": fact.content, "createdAt": to_iso(fact.created_at)}
     if fact.updated_at is not None:
-        detail["updatedAt"] = to_iso(fact.updated_at)
-    return detail | meta(fact)
+        shown["updatedAt"] = to_iso(fact.updated_at)
+    return shown | results.period(fact.period) | meta(fact)
 
 
 def meta(fact: Fact) -> Result:

@@ -1,17 +1,16 @@
 """Keeping results within the reply budget: pages and cursors for reads, cuts for echoes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from zlib import crc32
 
 from pydantic_core import to_json
 
-from mms.api import schemas
 from mms.api.schemas import BOOLEAN, STRING, optional
 from mms.api.tool import Result
 from mms.errors import InvalidRequest
 
-CURSOR = {"cursor": optional(schemas.text(max_length=2_000))}
 CUT = {"truncated": optional(BOOLEAN)}
 CONTINUED = {**CUT, "nextCursor": optional(STRING)}
 
@@ -36,6 +35,16 @@ class Page:
             self._room, self._is_empty = 0, False
             return True
         return False
+
+    @contextmanager
+    def share(self, fraction: float) -> Iterator[None]:
+        """Within the block, only this part of the budget can be taken, and nothing oversize."""
+        held_back, was_empty = max(self._room - int(self._budget * fraction), 0), self._is_empty
+        self._room -= held_back
+        self._is_empty, before = False, self._room
+        yield
+        self._is_empty = was_empty and self._room == before
+        self._room += held_back
 
     def take_leading(self, items: Sequence[object]) -> int:
         """Make room for as many items as fit, and return how many."""

@@ -9,7 +9,7 @@ from mms import limits
 from mms.api.paging import cut_to_fit
 from mms.api.tool import Call, Result
 from mms.api.tools import read_graph
-from mms.api.tools.open_nodes import open_named
+from mms.api.tools.open_nodes import open_nodes
 from mms.errors import NotFound
 from mms.graph import names, reads, usage
 from mms.times import to_iso
@@ -41,8 +41,9 @@ def _recent(call: Call) -> Result:
     return cut_to_fit({"entities": entities}, call.budget)
 
 
-def _revision(call: Call) -> int:
-    return reads.revision(call.db)
+def _revision(call: Call) -> object:
+    """The totals move too when the clock ends a fact, which no write records."""
+    return reads.revision(call.db), reads.totals(call.db, call.now)
 
 
 VIEWS = {
@@ -83,7 +84,7 @@ def read(call: Call, uri: str) -> Result:
         raise NotFound(f"No resource {names.quoted(uri)}.")
     if names.find(call.db, name) is None:
         raise NotFound(names.explain_missing(call.db, name))
-    return open_named(call, [name])
+    return open_nodes(call, {"names": [name]})
 
 
 def fingerprint(call: Call, uri: str) -> object:
@@ -94,8 +95,8 @@ def fingerprint(call: Call, uri: str) -> object:
     entity = names.find(call.db, name) if name else None
     if entity is None:
         return None
-    contents = tuple(islice(reads.contents(call.db, entity.id), _ROWS_WATCHED))
-    links = tuple(islice(reads.links(call.db, entity.id), _ROWS_WATCHED))
+    contents = tuple(islice(reads.contents(call.db, entity.id, call.present), _ROWS_WATCHED))
+    links = tuple(islice(reads.named_relations(call.db, entity.id, call.present), _ROWS_WATCHED))
     if _ROWS_WATCHED in (len(contents), len(links)):
         return _revision(call)  # too large to compare each time, so any change may be to it
     return hash((entity, contents, links, *reads.aliases(call.db, entity.id)))

@@ -1,34 +1,22 @@
 """The parts that several tools' results share."""
 
 from mms.api.paging import CUT, cut_to_fit
-from mms.api.schemas import (
-    BOOLEAN,
-    INTEGER,
-    KNOWN_NAME,
-    STRING,
-    STRINGS,
-    Fields,
-    Shape,
-    optional,
-    record,
-)
-from mms.api.tool import Arguments, Call, Result
-from mms.graph.records import Entity, Link
+from mms.api.schemas import BOOLEAN, INTEGER, STRING, STRINGS, Fields, optional, record
+from mms.api.tool import Call, Result
+from mms.graph.records import Entity, Link, Period
 
 HEADING = {"name": STRING, "entityType": STRING}
 ENTITY = {**HEADING, "observations": STRINGS}
-RELATION = record({"from": STRING, "to": STRING, "relationType": STRING})
+PERIOD = {"validFrom": optional(STRING), "validUntil": optional(STRING)}
+RELATION = record({"from": STRING, "to": STRING, "relationType": STRING, **PERIOD})
 CHANGE = {"changeId": optional(INTEGER)}
 ECHO = {**CHANGE, **CUT}
 OUTCOME: Fields = {"success": BOOLEAN, "message": STRING, **CHANGE}
 
 
-def link_fields(relation_type: Shape) -> dict[str, Shape]:
-    return {"from": KNOWN_NAME, "to": KNOWN_NAME, "relationType": relation_type}
-
-
-def read_link(item: Arguments) -> Link:
-    return Link(item["from"], item["to"], item["relationType"])
+def period(of: Period) -> Result:
+    bounds = {"validFrom": of.valid_from, "validUntil": of.valid_until}
+    return {key: bound for key, bound in bounds.items() if bound}
 
 
 def relation(link: Link) -> Result:

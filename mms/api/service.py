@@ -27,6 +27,7 @@ from mms.version import VERSION
 if TYPE_CHECKING:
     from mms.api.semantic import Semantic
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 CATALOGUE_FILE = Path(__file__).with_name("catalogue.json")
@@ -43,17 +44,24 @@ async def open_service(
     store: Store,
     *,
     max_reply_bytes: int = 40_000,
-    history_days: int = 90,
+    history_days: int | None = None,
     prune_history: bool = True,
     count_uses: bool = True,
     clock: times.Clock = times.now,
     semantic: "Semantic | None" = None,
 ) -> AsyncIterator["MemoryService"]:
+    """A server prunes history, and stores `history_days` for all to follow. A command does neither,
+    though with 0 it keeps no history of its own writes."""
     uses = UseLog(store, counting=count_uses)
-    service = MemoryService(store, uses, max_reply_bytes, history_days, clock, semantic)
+    keep_history = prune_history or history_days != 0
+    service = MemoryService(store, uses, max_reply_bytes, keep_history, clock, semantic)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(uses.keep_saving)
         if prune_history and not store.backend.read_only:
+            if history_days is not None:
+                # In line from this moment, so that no client's write comes before it.
+                storing = store.write(lambda db: retention.set_days(db, history_days, clock()))
+                nursery.start_soon(_log_outcome, storing)
             nursery.start_soon(service.keep_pruning)
         yield service
         nursery.cancel_scope.cancel()
@@ -66,14 +74,14 @@ class MemoryService:
         store: Store,
         uses: UseLog,
         budget: int,
-        history_days: int,
+        keep_history: bool,
         clock: times.Clock,
         semantic: "Semantic | None",
     ) -> None:
         self.store = store
         self.uses = uses
         self._budget = budget
-        self._history_days = history_days
+        self._keep_history = keep_history
         self._clock = clock
         self._semantic = semantic
 
@@ -98,14 +106,12 @@ class MemoryService:
     def job(
         self, work: Callable[[Call], T], tool: str = "", client: str | None = None
     ) -> Callable[[Connection], T]:
-        backend, days, semantic = self.store.backend, self._history_days, self._semantic
-        return lambda db: work(
-            Call(db, self._clock(), self._budget, self.uses, backend, days, tool, client, semantic)
-        )
+        rest = self.uses, self.store.backend, tool, client, self._semantic, self._keep_history
+        return lambda db: work(Call(db, self._clock(), self._budget, *rest))
 
     async def wait_for_change(self, seen: object) -> object:
         # Polling is the only way to hear of other processes, and runs only while someone listens.
-        while (state := await self.store.read(_state)) == seen:
+        while (state := await self.store.read(self.job(_state))) == seen:
             await trio.sleep(_POLL_SECONDS)
         return state
 
@@ -118,15 +124,23 @@ class MemoryService:
             try:
                 await self.prune()
             except StorageError as error:
-                logging.getLogger(__name__).warning("Old history was not pruned: %s", error)
+                log.warning("Old history was not pruned: %s", error)
             await trio.sleep(_PRUNING_SECONDS)
 
     async def prune(self) -> None:
         """Drop expired history in small batches, resting so that other writers get their turn."""
-        before = self._clock() - self._history_days * times.DAY
-        if await self.store.read(lambda db: retention.has_expired(db, before)):
-            while await self.store.write(lambda db: retention.prune(db, before)):
+        now = self._clock()
+        if await self.store.read(lambda db: retention.has_expired(db, now)):
+            while await self.store.write(lambda db: retention.prune(db, now)):
                 await trio.sleep(0.01)
+
+
+async def _log_outcome(storing: Awaitable[str | None]) -> None:
+    try:
+        if loss := await storing:
+            log.warning("%s", loss)
+    except StorageError as error:
+        log.warning("--history-days was not stored: %s", error)
 
 
 def _without_writes(catalogue: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -138,8 +152,9 @@ def _without_writes(catalogue: Mapping[str, Any]) -> Mapping[str, Any]:
     }
 
 
-def _state(db: Connection) -> object:
-    return reads.revision(db), usage.most_recent(db, 1, {})
+def _state(call: Call) -> object:
+    db = call.db
+    return reads.revision(db), reads.totals(db, call.now), usage.most_recent(db, 1, {})
 
 
 class Caller:
@@ -154,7 +169,7 @@ class Caller:
     ) -> Awaitable[bytes]:
         tool = TOOLS[name]
         job = self._job(
-            lambda call: to_json(tool.run(call, tool.validate(arguments))),
+            lambda call: to_json(tool.call(call, arguments)),
             name,
             client and client[:_CLIENT_CHARACTERS],
         )

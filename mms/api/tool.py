@@ -2,25 +2,28 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
-from pydantic_core import ErrorDetails, SchemaValidator, ValidationError
+from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, to_json
 
-from mms.api import schemas
-from mms.api.schemas import Fields
-from mms.api.uses import UseLog
+from mms.api import arguments
+from mms.api.schemas import STRING, STRINGS, Field, Fields, optional
 from mms.database import Connection
+from mms.database.validity import When
 from mms.errors import InvalidRequest
 from mms.graph.editor import Editor
-from mms.store.backend import Backend
 
 if TYPE_CHECKING:
     from mms.api.semantic import Semantic
+    from mms.api.uses import UseLog
+    from mms.store.backend import Backend
 
-Arguments = dict[str, Any]
+A = TypeVar("A")
 Result = dict[str, Any]
 
 _PROBLEMS_SHOWN = 5
+_KEY_CHARACTERS = 50
+_NOTES: Fields = {"ignored": optional(STRINGS), "message": optional(STRING)}
 
 
 class Call(NamedTuple):
@@ -29,12 +32,16 @@ class Call(NamedTuple):
     db: Connection
     now: int
     budget: int  # the most bytes of JSON that the result may take
-    uses: UseLog
-    backend: Backend
-    history_days: int
+    uses: "UseLog"
+    backend: "Backend"
     tool: str
     client: str | None
     semantic: "Semantic | None" = None
+    keep_history: bool = True
+
+    @property
+    def present(self) -> When:
+        return When(self.now)
 
     def editor(self) -> Editor:
         return Editor(
@@ -42,27 +49,30 @@ class Call(NamedTuple):
             tool=self.tool,
             client=self.client,
             now=self.now,
-            keep_history=self.history_days > 0,
+            keep_history=self.keep_history,
         )
 
 
-class Tool:
+class Tool(Generic[A]):
     """A tool's one definition. The catalogue and the reference are made from these."""
 
     def __init__(
         self,
-        run: Callable[[Call, Arguments], Result],
+        run: Callable[[Call, A], Result],
         *,
         title: str,
         description: str,
         effect: Literal["reads", "adds", "alters"],
-        arguments: Fields,
         result: Fields,
+        belongs: Mapping[str, str] = {},
         is_look_up: Callable[[Mapping[str, Any]], bool] = lambda given: False,
     ) -> None:
-        """`is_look_up` tells from unchecked arguments that a read is likely to be very quick.
+        """`run` annotates its parameter `arguments` with a TypedDict: see `mms.api.arguments`.
 
-        Only SQL can be interrupted, so it must rule out whatever would keep Python busy for long.
+        `belongs` says, of arguments that models wrongly send to this tool, what to use instead.
+
+        `is_look_up` tells from unchecked arguments that a read is likely to be very quick. Only SQL
+        can be interrupted, so it must rule out whatever would keep Python busy for long.
         """
         self.name = run.__name__
         self.run = run
@@ -70,24 +80,69 @@ class Tool:
         self.description = description
         self.effect = effect
         self.writes = effect != "reads"
-        self.arguments = arguments
-        self.result = result
+        self.result = {**result, **{key: it for key, it in _NOTES.items() if key not in result}}
         self.is_look_up = is_look_up
+        self._declared = run.__annotations__["arguments"]
+        self._belongs = belongs
 
-    def validate(self, given: Mapping[str, Any]) -> Arguments:
+    @cached_property
+    def arguments(self) -> dict[str, Field]:
+        """As they are published."""
+        return arguments.fields(self._declared, published=True)
+
+    def call(self, call: Call, given: Mapping[str, Any]) -> Result:
+        """Run it on arguments as a client sent them.
+
+        Some clients add keys of their own, so an unknown one is reported and not refused.
+        """
+        known = self._declared.__annotations__
+        unknown = [key for key in given if key not in known and given[key] not in (None, "")]
+        if not unknown:
+            return self.run(call, self.validate(given))
+        for key in unknown:
+            # It may be dryRun or permanently, and to go on would do what was not meant.
+            if self.effect == "alters" and (given[key] is True or given[key] in ("true", "True")):
+                raise InvalidRequest(
+                    f"Nothing was changed: {self.name} has no option "
+                    f"{key[:_KEY_CHARACTERS]}. {self._usage}"
+                )
+        valid = self.validate(given)
+        ignored = [key[:_KEY_CHARACTERS] for key in unknown[:_PROBLEMS_SHOWN]]
+        notes = self._notes_on(ignored, len(unknown))
+        result = self.run(
+            call._replace(budget=call.budget - len(to_json([ignored, notes])) - 30), valid
+        )
+        message = " ".join(filter(None, [result.get("message"), *notes]))
+        return result | {"ignored": ignored, "message": message}
+
+    def validate(self, given: Mapping[str, Any]) -> A:
         try:
-            valid: Arguments = self._validator.validate_python(given)
+            valid: A = self._validator.validate_python(given)
         except ValidationError as error:
             problems = map(_explain, error.errors(include_url=False)[:_PROBLEMS_SHOWN])
-            raise InvalidRequest(
-                f"Bad arguments: {'; '.join(problems)}. "
-                f"{self.name} takes {', '.join(self.arguments)}."
-            ) from None
+            raise InvalidRequest(f"Bad arguments: {'; '.join(problems)}. {self._usage}") from None
         return valid
+
+    def _notes_on(self, ignored: list[str], count: int) -> list[str]:
+        places = {
+            key: f"it belongs inside each item of {argument}"
+            for argument, keys in arguments.item_keys(self._declared).items()
+            for key in keys
+        } | dict(self._belongs)
+        notes = [f"{key} was not used: {places[key]}." for key in ignored if key in places]
+        if strays := [key for key in ignored if key not in places]:
+            notes.append(f"Not used: {', '.join(strays)}. {self._usage}")
+        if count > len(ignored):
+            notes.append(f"Nor were {count - len(ignored)} more arguments.")
+        return notes
+
+    @property
+    def _usage(self) -> str:
+        return f"{self.name} takes {', '.join(self.arguments)}."
 
     @cached_property
     def _validator(self) -> SchemaValidator:
-        return SchemaValidator(schemas.arguments(self.arguments))
+        return SchemaValidator(arguments.lenient_record(arguments.fields(self._declared)))
 
 
 def _explain(problem: ErrorDetails) -> str:

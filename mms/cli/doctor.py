@@ -8,6 +8,7 @@ from pathlib import Path
 
 import apsw
 
+from mms import times
 from mms.cli.arguments import command, switch
 from mms.cli.memory import memory_options
 from mms.cli.settings import SEMANTIC, Settings
@@ -116,7 +117,7 @@ def _index_problems(db: Connection) -> list[str]:
 
 def _summarise(backend: Backend) -> None:
     with backend.reading() as db:
-        entities, observations, relations = reads.totals(db)
+        entities, observations, relations = reads.totals(db, times.now())
         (changes,) = db.execute("SELECT count(*) FROM change").fetchone()
         copies, notices = backend.copies(db), backend.notices(db)
         vectors = stored.state(db)

@@ -34,7 +34,7 @@ def entity_record(db: Connection, entity: Entity) -> EntityRecord:
     if any(has_details for _, has_details in rows):
         details = {
             fact.content: Details(*fact[1:5], tuple(fact.tags))
-            for _, fact in reads.observations(db, entity.id)
+            for _, fact in reads.observations(db, entity.id, None)
         }
     contents = [content for content, _ in rows]
     aliases = [alias.name for alias in reads.aliases(db, entity.id)]

@@ -9,12 +9,9 @@ from mms.errors import InvalidRequest
 from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
 from mms.graph import names, reads
-from mms.graph.editor import Editor, FactFields, NewEntity
-from mms.graph.journal import EntityRow
-from mms.graph.records import UNKNOWN_TYPE, Activity, Entity, Fact, Relation
-from mms.search.synonyms import add_synonym, remove_synonym
+from mms.graph.editor import Editor
+from mms.graph.records import UNKNOWN_TYPE, Activity, Entity, EntityRow, Fact, Relation
 
-_ENTITIES_PER_BATCH = 500
 _RELATIONS_PER_BATCH = 25_000
 _NO_DETAILS = Details()
 
@@ -49,7 +46,6 @@ class Loader:
         self._former = former or Former({}, {})
         self._began_empty = self._db.execute("SELECT 1 FROM entity").fetchone() is None
         self._created: dict[str, int] = {}  # ids by name
-        self._batch: dict[str, NewEntity] = {}
         self._aliases: list[tuple[Place, str, str]] = []
 
     def load(self, records: Iterable[Record]) -> None:
@@ -76,24 +72,20 @@ class Loader:
                 if len(relations) == _RELATIONS_PER_BATCH:
                     batch_sizes.append(waiting.write(marshal.dumps(relations)))
                     relations.clear()
-        self._add_batch()
         return [*batch_sizes, waiting.write(marshal.dumps(relations))]
 
     def _load_entity(self, record: EntityRecord) -> None:
         born = self.undated if record.created_at is None else record.created_at
         contents = dict.fromkeys(record.observations)
-        facts: list[FactFields]
         if record.details:
             facts = [_fact(text, record.details.get(text, _NO_DETAILS), born) for text in contents]
         else:
-            facts = [(text, born, None, None, None, ()) for text in contents]
-        if record.name in self._batch:
-            self._add_batch()
+            facts = [Fact(text, born) for text in contents]
         may_be_held = record.name in self._created or not self._began_empty
         held = self._same_entity(record) if may_be_held else None
         if held:
             self._join(held, record)
-            added = self._editor.add_observations(held.id, map(Fact._make, facts))
+            added = self._editor.add_observations(held.id, facts)
             self._report.observations += len(added)
         else:
             self._create(record, facts, born)
@@ -112,10 +104,10 @@ class Loader:
         self._report.repaired.add(record.place, "this name is no longer another entity's alias")
         return None
 
-    def _create(self, record: EntityRecord, facts: Sequence[FactFields], born: int) -> None:
+    def _create(self, record: EntityRecord, facts: Sequence[Fact], born: int) -> None:
         updated = born
         if record.details and facts and record.created_at is None:
-            dates = [created_at for _, created_at, *_ in facts]
+            dates = [fact.created_at for fact in facts]
             born, updated = min(dates), max(dates)
         if record.updated_at is not None:
             updated = record.updated_at
@@ -126,18 +118,12 @@ class Loader:
         if name in self._former.entities:
             entity_id, former = self._former.entities[name]
             activity = Activity(updated, max(used, former.used_at), former.use_count)
-            self._editor.put_entity(entity_id, EntityRow(name, type, born, activity, 0))
-            self._editor.add_observations(entity_id, map(Fact._make, facts))
-            self._created[name] = entity_id
+            self._editor.put_entity(entity_id, EntityRow(name, type, born, *activity))
         else:
-            self._batch[name] = name, type, born, (updated, used, record.use_count), facts
-            if len(self._batch) == _ENTITIES_PER_BATCH:
-                self._add_batch()
-
-    def _add_batch(self) -> None:
-        ids = self._editor.add_entities(list(self._batch.values()))
-        self._created.update(zip(self._batch, ids, strict=True))
-        self._batch.clear()
+            row = EntityRow(name, type, born, updated, used, record.use_count)
+            entity_id = self._editor.add_entity(row)
+        self._editor.add_observations(entity_id, facts)
+        self._created[name] = entity_id
 
     def _join(self, held: Entity, record: EntityRecord) -> None:
         prevails = self._merging and held.name not in self._created
@@ -158,30 +144,28 @@ class Loader:
             self._report.repaired.add(place, "an alias that names another entity was left out")
 
     def _load_relations(self, relations: list[_WaitingRelation]) -> None:
-        new = []
-        for from_name, to_name, type, born, *place in relations:
-            from_id = self._created.get(from_name) or self._end(from_name, Place(*place), born)
-            to_id = self._created.get(to_name) or self._end(to_name, Place(*place), born)
-            if former_id := self._former.relations.get((from_id, to_id, type)):
-                self._editor.put_relation(Relation(former_id, from_id, to_id, type, born))
-            else:
-                new.append((from_id, to_id, type, born))
-        self._report.relations += self._editor.add_relations(new)
+        for from_name, to_name, type, born, line, item, file in relations:
+            place = Place(line, item, file)
+            from_id = self._created.get(from_name) or self._end(from_name, place, born)
+            to_id = self._created.get(to_name) or self._end(to_name, place, born)
+            id = self._former.relations.get((from_id, to_id, type), 0)
+            self._report.relations += self._editor.add_relation(
+                Relation(id, from_id, to_id, type, born)
+            )
 
     def _end(self, name: str, place: Place, born: int) -> int:
         if held := names.holder(self._db, name):
             return held.id
         self._report.repaired.add(place, "a relation's missing end was created, of type unknown")
         self._create(EntityRecord(name, None), (), born)
-        self._add_batch()
         return self._created[name]
 
     def _load_synonym(self, record: SynonymRecord) -> None:
         try:
             if not record.is_removed:
-                self._report.synonyms += add_synonym(self._db, record.first, record.second)
+                self._report.synonyms += self._editor.add_synonym(record.first, record.second)
             elif not self._merging:
-                remove_synonym(self._db, record.first, record.second)
+                self._editor.remove_synonym(record.first, record.second)
         except InvalidRequest:
             self._report.repaired.add(Place(), "a synonym that could find nothing was left out")
 

@@ -2,35 +2,35 @@
 and the history cannot fall out of step with it.
 
 They trust their caller: names are normalised and free, and ids exist. `writes` holds the rules.
+An `add_` method chooses the id and skips a repeat; a `put_` method writes the row as it is given,
+which is what undo needs.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pydantic_core import to_json
 
 from mms.database import Connection
-from mms.database.ids import LAST_POSITION, POSITION_BITS
+from mms.database.ids import LAST_POSITION, POSITION_BITS, entity_of
 from mms.errors import InvalidRequest
-from mms.graph import reads
-from mms.graph.journal import EntityRow, Journal, Kind, NamedRelation
-from mms.graph.records import Activity, Alias, Fact, Observation, Relation
-from mms.graph.tallies import OpenEntity, Tallies
+from mms.graph import periods, reads, settings
+from mms.graph.journal import NO_ENTITY, Journal, Kind, NamedRelation, Synonym
+from mms.graph.records import Activity, Alias, EntityRow, Fact, Observation, Relation
+from mms.graph.tallies import Tallies
+from mms.search import synonyms
 from mms.search.index import IndexWriter
 from mms.search.text.words import name_key
 
 # Buffered work is written out this often, which bounds the memory that a large change needs.
 _EDITS_PER_FLUSH = 10_000
 
-_INSERT = "INSERT INTO observation (id, content, created_at, fingerprint, words"
-_INSERT_PLAIN = f"{_INSERT}) VALUES (?, ?, ?, ?, ?)"
-_INSERT_WITH_META = (
-    f"{_INSERT}, updated_at, source, confidence, tags) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-)
-
-# Plain tuples will do for a Fact and an Activity, and are several times quicker to make and encode.
-FactFields = tuple[str, int, int | None, str | None, float | None, Sequence[str]]
-NewEntity = tuple[str, str, int, tuple[int, int, int], Sequence[FactFields]]
+_INSERT_ENTITY = f"""
+    INSERT INTO entity (id, {", ".join(EntityRow._fields)}, name_key, observation_count,
+                        relation_count) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0)"""
+_INSERT_OBSERVATION = f"""
+    INSERT INTO observation (id, {", ".join(Fact._fields)}, starts_at, ends_at, fingerprint, words)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_INSERT_RELATION = "INSERT INTO relation VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 class Editor:
@@ -55,6 +55,7 @@ class Editor:
         self._tallies = Tallies(db)
         self._index = IndexWriter(db)
         self.change_id = self._tallies.last_change_id + 1
+        keep_history = keep_history and settings.HISTORY_DAYS.get(db) > 0
         self._journal = Journal(db, self.change_id) if keep_history else None
         self._last_old_entity_id = self._tallies.last_entity_id
         self._used: dict[int, bool] = {}  # entity id: whether it was also updated
@@ -85,7 +86,7 @@ class Editor:
             return None
         if self._chain is None:
             for entity_id, updated in self._used.items():
-                old = self._tallies.entity(entity_id).activity
+                old = self._tallies.entity(entity_id)
                 updated_at = self.now if updated else old.updated_at
                 self.set_activity(entity_id, Activity(updated_at, self.now, old.use_count + 1))
         self._tallies.last_change_id = self.change_id
@@ -96,59 +97,58 @@ class Editor:
 
     # Entities
 
+    def add_entity(self, row: EntityRow) -> int:
+        entity_id = self._tallies.last_entity_id = self._tallies.last_entity_id + 1
+        self.put_entity(entity_id, row)
+        return entity_id
+
     def put_entity(self, entity_id: int, row: EntityRow, merged_into: int | None = None) -> None:
-        self.db.execute(
-            "INSERT INTO entity VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?)",
-            (entity_id, *row[:3], *row.activity, row.next_position, name_key(row.name)),
-        )
-        self._tallies.open_entities[entity_id] = OpenEntity(row, 0, 0)
+        self.db.execute(_INSERT_ENTITY, (entity_id, *row, name_key(row.name)))
+        self._tallies.entities[entity_id] = row
         self._tallies.types["entity", row.type] += 1
         self._index.refresh_entity(entity_id)
-        self._note("entity", entity_id, row.name, None, row, other_id=merged_into)
-
-    def is_bare(self, entity_id: int) -> bool:
-        """Whether the entity has no observation, relation or alias, and so can be removed."""
-        entity = self._tallies.entity(entity_id)
-        return not (
-            entity.observation_count or entity.relation_count or reads.aliases(self.db, entity_id)
-        )
+        self._note("entity", entity_id, None, row, other_id=merged_into)
 
     def remove_entity(self, entity_id: int, merged_into: int | None = None) -> None:
-        """Remove an entity that is bare."""
-        row = self._tallies.entity(entity_id).row()
+        """Remove an entity that has no observation, relation or alias left."""
+        row = self._tallies.entity(entity_id)
         self.db.execute("DELETE FROM entity WHERE id = ?", (entity_id,))
-        del self._tallies.open_entities[entity_id]
         self._used.pop(entity_id, None)
+        self._tallies.drop_entity(entity_id)
         self._tallies.types["entity", row.type] -= 1
         self._index.refresh_entity(entity_id)
-        self._note("entity", entity_id, row.name, row, None, other_id=merged_into, freed=row.name)
+        self._note("entity", entity_id, row, None, other_id=merged_into, freed=row.name)
 
     def set_name(self, entity_id: int, name: str) -> None:
-        entity = self._updating(entity_id)
-        old, entity.name = entity.name, name
+        old = self._tallies.entity(entity_id)
+        self._tallies.entities[entity_id] = old._replace(name=name)
         self.db.execute(
             "UPDATE entity SET name = ?, name_key = ? WHERE id = ?",
             (name, name_key(name), entity_id),
         )
-        self._index.refresh_entity(entity_id)
-        self._note("name", entity_id, name, old, name, freed=old)
+        self._names_changed(entity_id)
+        self._note("name", entity_id, old.name, name, freed=old.name)
 
     def set_type(self, entity_id: int, type: str) -> None:
-        entity = self._updating(entity_id)
-        old, entity.type = entity.type, type
+        old = self._tallies.entity(entity_id)
+        self._tallies.entities[entity_id] = old._replace(type=type)
         self.db.execute("UPDATE entity SET type = ? WHERE id = ?", (type, entity_id))
-        self._tallies.types["entity", old] -= 1
+        self._tallies.types["entity", old.type] -= 1
         self._tallies.types["entity", type] += 1
-        self._index.refresh_entity(entity_id)
-        self._note("type", entity_id, entity.name, old, type)
+        self._names_changed(entity_id)
+        self._note("type", entity_id, old.type, type)
 
     def activity(self, entity_id: int) -> Activity:
         return self._tallies.entity(entity_id).activity
 
     def set_activity(self, entity_id: int, activity: Activity) -> None:
-        entity = self._tallies.entity(entity_id)
-        old, entity.activity = entity.activity, activity
-        self._note("activity", entity_id, entity.name, old, activity)
+        old = self._tallies.entity(entity_id)
+        self._tallies.entities[entity_id] = old._replace(**activity._asdict())
+        self._note("activity", entity_id, old.activity, activity)
+
+    def _names_changed(self, entity_id: int) -> None:
+        self.mark_used(entity_id, updated=True)
+        self._index.refresh_entity(entity_id)
 
     # Aliases
 
@@ -163,196 +163,148 @@ class Editor:
             "INSERT INTO alias VALUES (?, ?, ?, ?)",
             (alias.name, entity_id, alias.position, name_key(alias.name)),
         )
-        self._index.refresh_entity(entity_id)
-        self._note("alias", entity_id, self._updating(entity_id).name, None, alias)
+        self._names_changed(entity_id)
+        self._note("alias", entity_id, None, alias)
 
     def remove_alias(self, entity_id: int, alias: Alias) -> None:
         self.db.execute("DELETE FROM alias WHERE name = ?", (alias.name,))
-        self._index.refresh_entity(entity_id)
-        name = self._updating(entity_id).name
-        self._note("alias", entity_id, name, alias, None, freed=alias.name)
+        self._names_changed(entity_id)
+        self._note("alias", entity_id, alias, None, freed=alias.name)
 
     # Observations
 
     def add_observations(self, entity_id: int, facts: Iterable[Fact]) -> list[Observation]:
-        """Append the facts whose text the entity doesn't hold yet, and return those."""
+        """Append the facts that the entity doesn't hold yet, and return those."""
         entity = self._tallies.entity(entity_id)
-        fresh: dict[str, Fact] = {}
-        for fact in facts:
-            if fact.content not in fresh and not (
-                entity.observation_count
-                and reads.find_observation(self.db, entity_id, fact.content)
-            ):
-                fresh[fact.content] = fact
-        if entity.next_position + len(fresh) > LAST_POSITION:
-            raise InvalidRequest("That entity has no room for more observations. Start another.")
         first_id = entity_id << POSITION_BITS | entity.next_position
-        entity.next_position += len(fresh)
-        added = list(map(Observation._make, enumerate(fresh.values(), first_id)))
+        added: list[Observation] = []
+        by_text: dict[str, list[Observation]] = {}
+        for fact in facts:
+            same = by_text.setdefault(fact.content, [])
+            if entity.next_position and not same:
+                same += reads.find_observations(self.db, entity_id, fact.content)
+            if not (same and periods.repeated(fact.period, same, self.now)):
+                id = first_id + len(added)
+                if fact.valid_until:
+                    id = periods.placed(id, fact.period, self.now)
+                added.append(Observation(id, fact))
+                same.append(added[-1])
+        if (next_position := entity.next_position + len(added)) > LAST_POSITION:
+            raise InvalidRequest("That entity has no room for more observations. Start another.")
         if added:
+            self._tallies.entities[entity_id] = entity._replace(next_position=next_position)
             self.put_observations(entity_id, added)
         return added
 
     def put_observations(self, entity_id: int, observations: Sequence[Observation]) -> None:
-        entity = self._updating(entity_id)
-        self._insert_observations(observations)
-        entity.observation_count += len(observations)
-        self._tallies.observations += len(observations)
-        for id, fact in observations:
-            self._note("observation", entity_id, entity.name, None, (id, tuple(fact)))
+        self._insert_observations(entity_id, observations)
+        for observation in observations:
+            self._note("observation", entity_id, None, observation)
 
     def remove_observation(self, observation: Observation) -> None:
-        entity_id = observation.id >> POSITION_BITS
-        entity = self._updating(entity_id)
         self._delete_observation(observation.id)
-        entity.observation_count -= 1
-        self._tallies.observations -= 1
-        self._note(
-            "observation", entity_id, entity.name, (observation.id, tuple(observation.fact)), None
+        self._note("observation", entity_of(observation.id), observation, None)
+
+    def revise_observation(self, old: Observation, fact: Fact) -> None:
+        """Put another fact in an observation's position."""
+        self.replace_observation(
+            old, Observation(periods.placed(old.id, fact.period, self.now), fact)
         )
 
-    def replace_observation(self, old: Observation, fact: Fact) -> None:
-        entity_id = old.id >> POSITION_BITS
-        new = Observation(old.id, fact)
+    def replace_observation(self, old: Observation, new: Observation) -> None:
         self._delete_observation(old.id)
-        self._insert_observations([new])
-        self._note("observation", entity_id, self._updating(entity_id).name, old, new)
+        self._insert_observations(entity_of(old.id), [new])
+        self._note("observation", entity_of(old.id), old, new)
 
-    def _insert_observations(self, observations: Iterable[tuple[int, FactFields]]) -> None:
-        index, fingerprint = self._index.add_observation, reads.fingerprint
-        plain, with_meta = [], []
-        for id, (content, created_at, updated_at, source, confidence, tags) in observations:
-            mark = fingerprint(id >> POSITION_BITS, content)
-            row = id, content, created_at, mark, index(id, content, tags)
-            if updated_at is None and source is None and confidence is None and not tags:
-                plain.append(row)
-            else:
-                listed = to_json(tags).decode() if tags else None
-                with_meta.append((*row, updated_at, source, confidence, listed))
-        # sqlite3 is slow to bind None: four of them take as long as the insert itself.
-        if plain:
-            self.db.executemany(_INSERT_PLAIN, plain)
-        if with_meta:
-            self.db.executemany(_INSERT_WITH_META, with_meta)
+    def _insert_observations(self, entity_id: int, observations: Iterable[Observation]) -> None:
+        self.mark_used(entity_id, updated=True)
+        rows = []
+        for id, fact in observations:
+            self._tallies.count_observation(entity_id, id, 1)
+            words = self._index.add_observation(id, fact.content, fact.tags)
+            content, created_at, updated_at, source, confidence, tags, *dates = fact
+            meta = source, confidence, to_json(tags).decode() if tags else None
+            lookups = *_moments(fact), reads.fingerprint(entity_id, content), words
+            rows.append((id, content, created_at, updated_at, *meta, *dates, *lookups))
+        self.db.executemany(_INSERT_OBSERVATION, rows)
 
     def _delete_observation(self, observation_id: int) -> None:
-        key = (observation_id,)
+        entity_id, key = entity_of(observation_id), (observation_id,)
+        self.mark_used(entity_id, updated=True)
+        self._tallies.count_observation(entity_id, observation_id, -1)
         (words,) = self.db.execute("SELECT words FROM observation WHERE id = ?", key).fetchone()
         self._index.remove_observation(observation_id, words)
         self.db.execute("DELETE FROM observation WHERE id = ?", key)
 
     # Relations
 
-    def add_relation(self, from_id: int, to_id: int, type: str) -> bool:
-        """Returns whether it was new."""
-        relation = Relation(self._tallies.last_relation_id + 1, from_id, to_id, type, self.now)
-        is_new = self.put_relation(relation)
-        self._tallies.last_relation_id += is_new
-        return is_new
-
-    def put_relation(self, relation: Relation) -> bool:
-        """Returns whether it was new."""
-        query = "INSERT OR IGNORE INTO relation VALUES (?, ?, ?, ?, ?)"
-        self.db.execute(query, relation)
-        if not self.db.changes():
+    def add_relation(self, relation: Relation) -> bool:
+        """Returns whether it was new. One with the id 0 is given a fresh one."""
+        same = reads.find_relations(self.db, relation.from_id, relation.to_id, relation.type)
+        if same and periods.repeated(relation.period, same, self.now):
             return False
-        from_name, named = self._count_relation(relation, 1)
-        self._note("relation", relation.from_id, from_name, None, named, other_id=relation.to_id)
+        if not (id := relation.id):
+            id = self._tallies.last_relation_id = self._tallies.last_relation_id + 1
+        self.put_relation(relation._replace(id=periods.placed(id, relation.period, self.now)))
         return True
 
+    def put_relation(self, relation: Relation) -> None:
+        self.replace_relation(None, relation)
+
     def remove_relation(self, relation: Relation) -> None:
-        self.db.execute("DELETE FROM relation WHERE id = ?", (relation.id,))
-        from_name, named = self._count_relation(relation, -1)
-        self._note("relation", relation.from_id, from_name, named, None, other_id=relation.to_id)
+        self.replace_relation(relation, None)
 
-    def _count_relation(self, relation: Relation, step: int) -> tuple[str, NamedRelation]:
-        origin = self._tallies.entity(relation.from_id)
-        target = self._tallies.entity(relation.to_id)
-        origin.relation_count += step
-        if target is not origin:
-            target.relation_count += step
-        self._tallies.types["relation", relation.type] += step
-        return origin.name, NamedRelation(relation, target.name)
+    def end_relation(self, relation: Relation, valid_until: str) -> None:
+        ended = relation._replace(valid_until=valid_until)
+        id = periods.placed(relation.id, ended.period, self.now)
+        self.replace_relation(relation, ended._replace(id=id))
 
-    # Many at once, for a file's worth
+    def replace_relation(self, old: Relation | None, new: Relation | None) -> None:
+        """The two have the same ends."""
+        if old:
+            self.db.execute("DELETE FROM relation WHERE id = ?", (old.id,))
+            self._tallies.count_relation(old, -1)
+        if new:
+            self.db.execute(_INSERT_RELATION, (*new, *_moments(new)))
+            self._tallies.count_relation(new, 1)
+        either = old or new
+        assert either is not None
+        to_name = self._tallies.entity(either.to_id).name if self._journal else ""
+        before, after = old and NamedRelation(old, to_name), new and NamedRelation(new, to_name)
+        self._note("relation", either.from_id, before, after, other_id=either.to_id)
 
-    def add_entities(self, entities: Sequence[NewEntity]) -> range:
-        """Each with its observations, among which no text may come twice. Returns the new ids."""
-        first_id = self._tallies.last_entity_id + 1
-        ids = range(first_id, first_id + len(entities))
-        rows = []
-        observations: list[tuple[int, FactFields]] = []
-        for entity_id, (name, type, born, activity, facts) in zip(ids, entities, strict=True):
-            count = len(facts)
-            if count > LAST_POSITION:
-                raise InvalidRequest("An entity has more observations than there is room for.")
-            rows.append((entity_id, name, type, born, *activity, count, count, name_key(name)))
-            observations += enumerate(facts, entity_id << POSITION_BITS)
-            self._tallies.types["entity", type] += 1
-            self._index.refresh_entity(entity_id)
-        self.db.executemany("INSERT INTO entity VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?)", rows)
-        self._insert_observations(observations)
-        self._tallies.last_entity_id += len(entities)
-        self._tallies.observations += len(observations)
-        if self._journal:
-            for entity_id, (name, *fields, facts) in zip(ids, entities, strict=True):
-                self._note("entity", entity_id, name, None, (name, *fields, 0))
-                for observation in enumerate(map(tuple, facts), entity_id << POSITION_BITS):
-                    self._note("observation", entity_id, name, None, observation)
-        else:
-            self._count_edits(len(entities) + len(observations))
-        return ids
+    # Synonyms
 
-    def add_relations(self, relations: Sequence[tuple[int, int, str, int]]) -> int:
-        """As `add_relation`, each with its date. Returns how many were new."""
-        self._flush()  # the counts change in the rows, so no entity may be open
-        last_id = self._tallies.last_relation_id
-        self.db.executemany(
-            "INSERT OR IGNORE INTO relation VALUES (?, ?, ?, ?, ?)",
-            [(id, *relation) for id, relation in enumerate(relations, last_id + 1)],
-        )
-        added = self.db.execute("SELECT * FROM relation WHERE id > ?", (last_id,)).fetchall()
-        self._tallies.last_relation_id += len(relations)
-        ends = Counter(end for row in added for end in {row[1], row[2]})
-        self.db.executemany(
-            "UPDATE entity SET relation_count = relation_count + ?2 WHERE id = ?1",
-            sorted(ends.items()),
-        )
-        for row in added:
-            self._tallies.types["relation", row[3]] += 1
-        if self._journal:
-            links = list(reads.links(self.db, after=last_id))
-            for row, (_, from_id, to_id, from_name, to_name, _) in zip(added, links, strict=True):
-                self._note("relation", from_id, from_name, None, (row, to_name), other_id=to_id)
-        else:
-            self._count_edits(len(added))
-        return len(added)
+    def add_synonym(self, first: str, second: str) -> bool:
+        """Returns whether the pair was new."""
+        if is_new := synonyms.add_synonym(self.db, first, second):
+            self._note("synonym", NO_ENTITY, None, Synonym(first, second))
+        return is_new
+
+    def remove_synonym(self, first: str, second: str) -> bool:
+        """Returns whether there was such a pair."""
+        if was_there := synonyms.remove_synonym(self.db, first, second):
+            self._note("synonym", NO_ENTITY, Synonym(first, second), None)
+        return was_there
 
     # Bookkeeping
-
-    def _updating(self, entity_id: int) -> OpenEntity:
-        self.mark_used(entity_id, updated=True)
-        return self._tallies.entity(entity_id)
 
     def _note(
         self,
         kind: Kind,
         entity_id: int,
-        entity_name: str,
         old: object,
         new: object,
         *,
         other_id: int | None = None,
         freed: str | None = None,
     ) -> None:
-        """The last step of each edit: it may flush, which closes the open entities."""
+        """The last step of each edit."""
         if self._journal and not self._permanent:
-            self._journal.note(kind, entity_id, entity_name, other_id, old, new, freed)
-        self._count_edits(1)
-
-    def _count_edits(self, count: int) -> None:
-        self._changed = self._changed or count > 0
-        self._unflushed_edits += count
+            name = "" if entity_id == NO_ENTITY else self._tallies.entity(entity_id).name
+            self._journal.note(kind, entity_id, name, other_id, old, new, freed)
+        self._changed = True
+        self._unflushed_edits += 1
         if self._unflushed_edits >= _EDITS_PER_FLUSH:
             self._flush()
 
@@ -362,3 +314,9 @@ class Editor:
         if self._journal:
             self._journal.flush()
         self._index.flush()
+
+
+def _moments(row: Fact | Relation) -> tuple[int | None, int | None]:
+    if row.valid_from or row.valid_until:
+        return row.period.starts_at, row.period.ends_at
+    return None, None

@@ -1,16 +1,22 @@
-"""Permanent deletion: out of the graph, and out of history in every earlier wording."""
+"""Permanent deletion: out of the graph and out of history, as if it had never been there.
+
+Every edit that holds the forgotten thing is erased. The other edits of the same changes stay, and
+can still be undone.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 from mms.database import Connection
-from mms.graph import journal, lineage, names, reads, writes
+from mms.graph import journal, lineage, names, periods, reads, writes
 from mms.graph.editor import Editor
 from mms.graph.journal import EDIT_COLUMNS, Edit
+from mms.graph.records import Entity, Observation
 
 
 def forget_entity(editor: Editor, name: str) -> bool:
-    """Returns whether there was anything by that name, living or deleted."""
+    """Returns whether there was an entity by that name, living or deleted."""
     db = editor.db
     living = names.exact(db, name)
     forgotten = _called(db, name)
@@ -22,8 +28,9 @@ def forget_entity(editor: Editor, name: str) -> bool:
         if living:
             texts.add(name)
             texts.update(alias.name for alias in reads.aliases(db, living.id))
-            texts.update(content for _, content in reads.contents(db, living.id))
-        _erase_texts(editor, targets, {it for it in texts if not _is_held(db, targets, it)})
+            texts.update(content for _, content in reads.contents(db, living.id, None))
+        unheld = {text for text in texts if not _is_held(db, targets, text)}
+        _erase_edits(editor, [it for it in _edits_of(db, targets) if unheld & set(_texts(it))])
     if living:
         writes.delete_entity(editor, living.id)
     for entity_id in forgotten:
@@ -31,11 +38,117 @@ def forget_entity(editor: Editor, name: str) -> bool:
     return True
 
 
-def forget_observations(editor: Editor, name: str, contents: Sequence[str]) -> set[str]:
-    """Returns the texts that were there, in the entity or in its history."""
-    family = lineage.with_merge_targets(editor.db, _called(editor.db, name))
-    deleted = writes.delete_observations(editor, name, contents)
-    return deleted | _erase_texts(editor, family, set(contents), only="observation")
+def forget_name(editor: Editor, name: str) -> list[Entity]:
+    """Forget an alias or a former name. Returns the entities that had it, which live on.
+
+    Where history used the name, it now uses the entity's present one.
+    """
+    db = editor.db
+    holder = names.holder(db, name)
+    bearers = {}
+    for entity_id in lineage.former_holders(db, name) | ({holder.id} if holder else set()):
+        if (living := lineage.successor(db, entity_id)) and living.name != name:
+            bearers[entity_id] = living
+    if holder and holder.name != name:
+        alias = next(it for it in reads.aliases(db, holder.id) if it.name == name)
+        editor.remove_alias(holder.id, alias)
+    for entity_id, living in bearers.items():
+        family = lineage.with_merge_targets(db, [entity_id])
+        naming = [it for it in _edits_of(db, family) if it.kind != "entity" and name in it.names]
+        _erase_edits(editor, naming)
+        _rename_in_history(db, entity_id, name, living.name)
+        editor.mark_changed()
+    return list(dict.fromkeys(bearers.values()))
+
+
+def _rename_in_history(db: Connection, entity_id: int, name: str, instead: str) -> None:
+    values = {"entity": entity_id, "name": name, "instead": instead}
+    for column in ("entity_name", "freed_name"):
+        db.execute(
+            f"UPDATE edit SET {column} = :instead WHERE entity_id = :entity AND {column} = :name",
+            values,
+        )
+    for kind, end, field in (("entity", "entity_id", "name"), ("relation", "other_id", "to_name")):
+        for side in ("old", "new"):
+            db.execute(
+                f"""UPDATE edit SET {side} = json_set({side}, '$.{field}', :instead)
+                    WHERE {end} = :entity AND kind = '{kind}' AND {side} ->> '{field}' = :name""",
+                values,
+            )
+
+
+def forget_observations(editor: Editor, name: str, contents: Collection[str]) -> set[str]:
+    """Returns the texts that were there: present, past or in history.
+
+    A fact takes its earlier wordings with it. An earlier wording goes alone.
+    """
+    db = editor.db
+    # `name` may come from a line of history, so it is followed through renames and merges.
+    holder = names.holder(db, name)
+    bearers = lineage.former_holders(db, name) | ({holder.id} if holder else set())
+    owners = (
+        [holder] if holder else list(filter(None, (lineage.successor(db, it) for it in bearers)))
+    )
+    family = lineage.with_earlier_lives(db, bearers | {owner.id for owner in owners})
+    family = lineage.with_merge_targets(db, family)
+    holding: defaultdict[str, list[Edit]] = defaultdict(list)
+    for edit in _edits_of(db, family):
+        if edit.kind == "observation":
+            for text in set(_texts(edit)):
+                holding[text].append(edit)
+    held = [
+        observation
+        for owner in set(owners)
+        for content in contents
+        for observation in reads.find_observations(db, owner.id, content)
+    ]
+    found = {it.fact.content for it in held} | (holding.keys() & contents)
+    latest = periods.unended(held, editor.now) + _deleted_while_true(holding, found, editor.now)
+
+    doomed = set(held)
+    if series := {it.fact.series for it in latest} - {None}:
+        for owner in owners:
+            rows = reads.observations(db, owner.id, None)
+            doomed.update(it for it in rows if it.fact.series in series)
+    for observation in sorted(doomed):
+        editor.remove_observation(observation)
+
+    wordings = {it.fact.content for it in (*doomed, *latest) if it.fact.series in series}
+    wordings.update(
+        value.fact.content
+        for edits in holding.values()
+        for edit in edits
+        for value in edit.values
+        if value.fact.series in series
+    )
+    living = {id for id in family if reads.entity(db, id)}
+    wordings = _with_corrected(holding, wordings | {it.fact.content for it in latest})
+    # An earlier wording may since have been stated again, as a fact of its own.
+    gone = found | {text for text in wordings if not _is_held(db, living, text)}
+    _erase_edits(editor, [edit for text in gone for edit in holding.get(text, ())])
+    return found
+
+
+def _deleted_while_true(
+    holding: dict[str, list[Edit]], texts: set[str], now: int
+) -> list[Observation]:
+    """Those of the texts that were last seen being deleted, not ended or reworded."""
+    last = [max(holding[text], key=_order) for text in texts if text in holding]
+    return periods.unended([edit.old for edit in last if edit.new is None], now)
+
+
+def _order(edit: Edit) -> tuple[int, int]:
+    return edit.change_id, edit.step
+
+
+def _with_corrected(holding: dict[str, list[Edit]], texts: set[str]) -> set[str]:
+    """The texts, and all that history shows were reworded into them or out of them."""
+    found, pending = set(texts), list(texts)
+    while pending:
+        fresh = {text for edit in holding.get(pending.pop(), ()) for text in _texts(edit)} - found
+        found |= fresh
+        pending += fresh
+    return found
 
 
 def _called(db: Connection, name: str) -> set[int]:
@@ -48,32 +161,6 @@ def _called(db: Connection, name: str) -> set[int]:
     else:  # while the name is an alias, deleting needs its entity's exact name
         found = lineage.deleted_as(db, name)
     return lineage.with_earlier_lives(db, found)
-
-
-def _erase_texts(
-    editor: Editor, entity_ids: set[int], texts: set[str], only: str | None = None
-) -> set[str]:
-    """Erase these entities' edits that hold any of `texts`. Returns the texts found.
-
-    An edit that reworded one leads on to its other wording, unless that is still in the graph.
-    """
-    holding = defaultdict(list)
-    for edit in _edits_of(editor.db, entity_ids):
-        if only in (None, edit.kind):
-            for text in _texts(edit):
-                holding[text].append(edit)
-    found = texts & holding.keys()
-    living = {id for id in entity_ids if reads.entity(editor.db, id)}
-    pending = list(found)
-    while pending:
-        for edit in holding.pop(pending.pop(), ()):
-            _erase(editor, "change_id = ? AND step = ?", (edit.change_id, edit.step))
-            pending.extend(
-                text
-                for text in _texts(edit)
-                if text in holding and not _is_held(editor.db, living, text)
-            )
-    return found
 
 
 def _edits_of(db: Connection, entity_ids: Iterable[int]) -> Iterator[Edit]:
@@ -91,15 +178,22 @@ def _texts(edit: Edit) -> list[str]:
 def _is_held(db: Connection, entity_ids: set[int], text: str) -> bool:
     holder = names.holder(db, text)
     return (holder is not None and holder.id in entity_ids) or any(
-        reads.find_observation(db, entity_id, text) for entity_id in entity_ids
+        reads.find_observations(db, entity_id, text) for entity_id in entity_ids
     )
 
 
-def _erase(editor: Editor, which: str, parameters: tuple[int, ...]) -> None:
-    """Delete edits. The changes that held them are no longer whole, so cannot be undone."""
+def _erase_edits(editor: Editor, edits: Iterable[Edit]) -> None:
+    for edit in edits:
+        _erase(editor, "change_id = ? AND step = ?", _order(edit))
+
+
+def _erase(editor: Editor, which: str, parameters: tuple[Any, ...]) -> None:
+    """Delete edits. A change that has none left to show is marked, since it cannot be undone."""
+    db = editor.db
+    erased = db.execute(f"DELETE FROM edit WHERE {which} RETURNING change_id", parameters)
+    db.executemany(
+        """UPDATE change SET permanent = 1 WHERE id = ?1
+           AND NOT EXISTS (SELECT 1 FROM edit WHERE change_id = ?1 AND kind != 'activity')""",
+        set(erased.fetchall()),
+    )
     editor.mark_changed()
-    editor.db.execute(
-        f"UPDATE change SET permanent = 1 WHERE id IN (SELECT change_id FROM edit WHERE {which})",
-        parameters,
-    )
-    editor.db.execute(f"DELETE FROM edit WHERE {which}", parameters)

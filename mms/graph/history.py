@@ -28,16 +28,19 @@ def subjects(db: Connection, name: str) -> set[int]:
 
 
 def changes(
-    db: Connection, about: set[int] | None, newest: int
+    db: Connection, about: set[int] | None, newest: int, since: int
 ) -> Iterator[tuple[Change, set[int] | None]]:
-    """From change `newest` backwards, each with the part of `about` that it touched."""
+    """From change `newest` backwards, each with the part of `about` that it touched.
+
+    Clocks can be wrong, so a change from before `since` is skipped and doesn't end the list.
+    """
     if about is None:
-        query = f"SELECT {CHANGE_COLUMNS} FROM change WHERE id <= ? ORDER BY id DESC"
-        yield from ((Change(*row), None) for row in db.execute(query, (newest,)))
+        query = f"SELECT {CHANGE_COLUMNS} FROM change WHERE id <= ? AND at >= ? ORDER BY id DESC"
+        yield from ((Change(*row), None) for row in db.execute(query, (newest, since)))
         return
     sources = [_touches(db, end, id, newest) for id in about for end in _ENDS]
     for change_id, touches in groupby(heapq.merge(*sources, reverse=True), itemgetter(0)):
-        if change := journal.change(db, change_id):
+        if (change := journal.change(db, change_id)) and change.at >= since:
             yield change, {entity_id for _, entity_id in touches}
 
 

@@ -6,24 +6,21 @@ from typing import Any, Literal, NamedTuple
 from pydantic_core import from_json, to_json
 
 from mms.database import Connection
-from mms.graph.records import Activity, Alias, Fact, Observation, Relation
+from mms.graph.records import Activity, Alias, EntityRow, Fact, Observation, Relation
 
-Kind = Literal["entity", "name", "type", "alias", "observation", "relation", "activity"]
+Kind = Literal["entity", "name", "type", "alias", "observation", "relation", "activity", "synonym"]
 
-
-class EntityRow(NamedTuple):
-    """All that it takes to put a removed entity back."""
-
-    name: str
-    type: str
-    created_at: int
-    activity: Activity
-    next_position: int
+NO_ENTITY = 0  # the entity_id of an edit to the synonyms
 
 
 class NamedRelation(NamedTuple):
     relation: Relation
     to_name: str
+
+
+class Synonym(NamedTuple):
+    first: str
+    second: str
 
 
 class Edit(NamedTuple):
@@ -60,25 +57,55 @@ class Change(NamedTuple):
     permanent: bool
 
 
-_VALUE_READERS: dict[Kind, Callable[[Any], Any]] = {
-    "entity": lambda v: EntityRow(v[0], v[1], v[2], Activity(*v[3]), v[4]),
-    "name": str,
-    "type": str,
-    "alias": Alias._make,
-    "observation": lambda v: Observation(v[0], Fact._make([*v[1][:-1], tuple(v[1][-1])])),
-    "relation": lambda v: NamedRelation(Relation(*v[0]), v[1]),
-    "activity": Activity._make,
-}
-
 EDIT_COLUMNS = "change_id, step, kind, entity_id, entity_name, other_id, old, new"
 CHANGE_COLUMNS = "id, at, tool, client, coalesce(chain, id), undone_by, permanent"
 
 
+def encode(value: Any) -> str | None:
+    """A record is stored as one flat JSON object, without the fields that are None."""
+    if value is None:
+        return None
+    if isinstance(value, Observation):
+        value = _fields(value.fact) | {"id": value.id}
+    elif isinstance(value, NamedRelation):
+        value = _fields(value.relation) | {"to_name": value.to_name}
+    elif isinstance(value, tuple):
+        value = _fields(value)
+    return to_json(value).decode()
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {name: it for name, it in zip(record._fields, record, strict=False) if it is not None}
+
+
+def _observation(id: int, tags: list[str], **fact: Any) -> Observation:
+    return Observation(id, Fact(**fact, tags=tuple(tags)))
+
+
+def _relation(to_name: str, **relation: Any) -> NamedRelation:
+    return NamedRelation(Relation(**relation), to_name)
+
+
+_RECORDS: dict[Kind, Callable[..., Any]] = {
+    "entity": EntityRow,
+    "alias": Alias,
+    "observation": _observation,
+    "relation": _relation,
+    "activity": Activity,
+    "synonym": Synonym,
+}
+
+
+def _decode(kind: Kind, stored: str | None) -> Any:
+    value = stored and from_json(stored)
+    return _RECORDS[kind](**value) if isinstance(value, dict) else value
+
+
 def decode(rows: Iterable[tuple[Any, ...]]) -> Iterator[Edit]:
     """Edits from rows of EDIT_COLUMNS."""
-    for *where, old, new in rows:
-        read = _VALUE_READERS[where[2]]
-        yield Edit._make([*where, old and read(from_json(old)), new and read(from_json(new))])
+    for change_id, step, kind, entity_id, entity_name, other_id, old, new in rows:
+        old, new = _decode(kind, old), _decode(kind, new)
+        yield Edit(change_id, step, kind, entity_id, entity_name, other_id, old, new)
 
 
 def change(db: Connection, change_id: int) -> Change | None:
@@ -106,27 +133,11 @@ class Journal:
         freed_name: str | None,
     ) -> None:
         self._steps += 1
-        self._rows.append(
-            (
-                self._change_id,
-                self._steps,
-                kind,
-                entity_id,
-                entity_name,
-                other_id or 0,
-                "" if old is None else to_json(old).decode(),
-                "" if new is None else to_json(new).decode(),
-                freed_name or "",
-            )
-        )
+        where = self._change_id, self._steps, kind, entity_id, entity_name, other_id
+        self._rows.append((*where, encode(old), encode(new), freed_name))
 
     def flush(self) -> None:
-        # sqlite3 is slow to bind None.
-        self._db.executemany(
-            "INSERT INTO edit VALUES"
-            " (?, ?, ?, ?, ?, nullif(?, 0), nullif(?, ''), nullif(?, ''), nullif(?, ''))",
-            self._rows,
-        )
+        self._db.executemany("INSERT INTO edit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows)
         self._rows.clear()
 
     def close(

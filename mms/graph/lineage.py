@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from mms.database import Connection
 from mms.graph import reads
+from mms.graph.records import Entity
 
 _MERGED_INTO = """
     SELECT entity_id FROM edit INDEXED BY edit_by_merge
@@ -35,6 +36,15 @@ def deleted_holders(db: Connection, name: str) -> set[int]:
     return deleted_as(db, name) or {
         id for id in former_holders(db, name) if (fate := _fate(db, id)) and fate[1] is None
     }
+
+
+def successor(db: Connection, entity_id: int) -> Entity | None:
+    """The entity itself, or the living one that one or more merges have made it part of."""
+    seen = set()
+    while entity_id not in seen and (fate := _fate(db, entity_id)) and fate[1]:
+        seen.add(entity_id)
+        entity_id = fate[1]
+    return reads.entity(db, entity_id)
 
 
 def with_merged(db: Connection, entity_ids: Iterable[int]) -> set[int]:

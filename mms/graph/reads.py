@@ -1,29 +1,45 @@
-"""Plain reads of the graph. Those that can be long are lazy, and resume after a given id."""
+"""Plain reads of the graph. Those that can be long are lazy, and resume after a given id.
+
+A read that takes a `When` gives what holds then. Given None, it gives all, the past included.
+"""
 
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 from zlib import crc32
 
 from pydantic_core import from_json
 
 from mms.database import Connection
-from mms.database.ids import POSITION_BITS, observation_range
-from mms.graph.records import Activity, Alias, Entity, Fact, Observation, Relation, Totals
+from mms.database.ids import PAST, POSITION_BITS, observation_range
+from mms.database.validity import PRESENT, SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS, When
+from mms.graph.records import (
+    UNKNOWN_TYPE,
+    Activity,
+    Alias,
+    Counts,
+    Entity,
+    Fact,
+    Observation,
+    Relation,
+    Totals,
+)
 
 END = (1 << 63) - 1  # above every id
 
-_OBSERVATION = (
-    "SELECT id, content, created_at, updated_at, source, confidence, tags FROM observation"
-)
-_RELATION = "SELECT id, from_id, to_id, type, created_at FROM relation"
-_LINK = """
-    SELECT relation.id AS id, from_id, to_id, origin.name, target.name, relation.type FROM relation
-    CROSS JOIN entity AS origin ON origin.id = from_id
-    CROSS JOIN entity AS target ON target.id = to_id"""
-_LINKS_OF_ENTITY = f"""
-    {_LINK} WHERE from_id = :entity AND relation.id > :after UNION ALL
-    {_LINK} WHERE to_id = :entity AND from_id != :entity AND relation.id > :after ORDER BY id"""
+_OBSERVATION_COLUMNS = f"id, {', '.join(Fact._fields)}"
+_OBSERVATION = f"SELECT {_OBSERVATION_COLUMNS} FROM observation"
+_RELATION = f"SELECT {', '.join(Relation._fields)} FROM relation"
+_NAMED_RELATION = f"""
+    SELECT {", ".join(Relation._fields)}, (SELECT name FROM entity WHERE id = from_id),
+        (SELECT name FROM entity WHERE id = to_id) FROM relation"""
+_LAPSED_OBSERVATIONS = f"{SCHEDULED_OBSERVATIONS} AND ends_at <= :at"
+_LAPSED_RELATIONS = f"{SCHEDULED_RELATIONS} AND ends_at <= :at"
+_COUNTS = f"""
+    SELECT observation_count, relation_count, past_count,
+        (SELECT count(*) FROM {_LAPSED_OBSERVATIONS} AND id BETWEEN :first AND :last),
+        (SELECT count(*) FROM {_LAPSED_RELATIONS} AND :entity IN (from_id, to_id))
+    FROM entity WHERE id = :entity"""
 
 
 def revision(db: Connection) -> int:
@@ -31,16 +47,42 @@ def revision(db: Connection) -> int:
     return int(db.execute("SELECT last_change_id FROM state").fetchone()[0])
 
 
-def totals(db: Connection) -> Totals:
-    query = "SELECT entity_count, observation_count, relation_count FROM state"
-    return Totals(*db.execute(query).fetchone())
+# Counts. The stored ones are of the rows without the bit PAST, so those that have ended since they
+# were written are taken off here.
 
 
-def type_counts(db: Connection, after: int = 0) -> Iterator[tuple[int, str, str, int]]:
+def totals(db: Connection, now: int) -> Totals:
+    query = f"""
+        SELECT entity_count, observation_count - (SELECT count(*) FROM {_LAPSED_OBSERVATIONS}),
+            relation_count - (SELECT count(*) FROM {_LAPSED_RELATIONS}) FROM state"""
+    return Totals(*db.execute(query, {"at": now}).fetchone())
+
+
+def type_counts(db: Connection, now: int, after: int = 0) -> Iterator[tuple[int, str, str, int]]:
     """Each type's id, kind ('entity' or 'relation'), name and number of uses."""
-    return db.execute(
-        "SELECT id, kind, type, count FROM type_count WHERE id > ? ORDER BY id", (after,)
-    )
+    query = f"SELECT type, count(*) FROM {_LAPSED_RELATIONS} GROUP BY type"
+    lapsed = {("relation", type): count for type, count in db.execute(query, {"at": now})}
+    query = "SELECT id, kind, type, count FROM type_count WHERE id > ? ORDER BY id"
+    for id, kind, type, stored in db.execute(query, (after,)):
+        if count := stored - lapsed.get((kind, type), 0):
+            yield id, kind, type, count
+
+
+def counts(db: Connection, entity_id: int, when: When) -> Counts:
+    if when.as_of:
+        facts, links = (
+            sum(1 for _ in rows)
+            for rows in (contents(db, entity_id, when), named_relations(db, entity_id, when))
+        )
+        past = chain(past_observations(db, entity_id, when), past_relations(db, entity_id, when))
+        return Counts(facts, links, sum(1 for _ in past))
+    first, last = observation_range(entity_id)
+    values = {"entity": entity_id, "first": first, "last": last, "at": when.at}
+    facts, links, ended, lapsed_facts, lapsed_links = db.execute(_COUNTS, values).fetchone()
+    return Counts(facts - lapsed_facts, links - lapsed_links, ended + lapsed_facts + lapsed_links)
+
+
+# Entities
 
 
 def entity(db: Connection, entity_id: int) -> Entity | None:
@@ -49,14 +91,22 @@ def entity(db: Connection, entity_id: int) -> Entity | None:
 
 
 def entities(db: Connection, after: int = 0) -> Iterator[Entity]:
-    """Oldest first."""
+    """In the order stored."""
     query = "SELECT id, name, type FROM entity WHERE id > ? ORDER BY id"
     return map(Entity._make, db.execute(query, (after,)))
 
 
-def newest_entities(db: Connection, before: int, limit: int) -> list[Entity]:
-    query = "SELECT id, name, type FROM entity WHERE id < ? ORDER BY id DESC LIMIT ?"
-    return list(map(Entity._make, db.execute(query, (before, limit)).fetchall()))
+def newest_entities(
+    db: Connection, before: tuple[int, int, int] = (1, END, END)
+) -> Iterator[tuple[tuple[int, int, int], Entity]]:
+    """By date, with mere ends of relations last. Each comes with its key, to resume `before`."""
+    query = f"""
+        SELECT created_at, id, name, type FROM entity
+        WHERE (type != '{UNKNOWN_TYPE}') = ? AND (created_at, id) < (?, ?)
+        ORDER BY created_at DESC, id DESC"""
+    for start in (before, (0, END, END))[: 1 + bool(before[0])]:
+        for created_at, id, name, type in db.execute(query, start):
+            yield (start[0], created_at, id), Entity(id, name, type)
 
 
 def dates(db: Connection, entity_id: int) -> tuple[int, Activity]:
@@ -72,26 +122,70 @@ def aliases(db: Connection, entity_id: int) -> list[Alias]:
     return list(map(Alias._make, db.execute(query, (entity_id,))))
 
 
-def observations(db: Connection, entity_id: int, after: int = 0) -> Iterator[Observation]:
-    query = f"{_OBSERVATION} WHERE id BETWEEN ? AND ? ORDER BY id"
-    return map(_observation, db.execute(query, _ids_after(entity_id, after)))
+def is_bare(db: Connection, entity_id: int) -> bool:
+    """Whether the entity has no observation, relation or alias, past or present."""
+    held = chain(contents(db, entity_id, None), named_relations(db, entity_id, None))
+    return next(held, None) is None and not aliases(db, entity_id)
 
 
-def contents(db: Connection, entity_id: int, after: int = 0) -> Iterator[tuple[int, str]]:
+# Observations
+
+
+def observations(
+    db: Connection, entity_id: int, when: When | None, after: int = 0
+) -> Iterator[Observation]:
+    return map(_observation, _held(db, _OBSERVATION_COLUMNS, entity_id, when, after))
+
+
+def contents(
+    db: Connection, entity_id: int, when: When | None, after: int = 0
+) -> Iterator[tuple[int, str]]:
     """As `observations`, but only ids and texts, which is much quicker."""
-    query = "SELECT id, content FROM observation WHERE id BETWEEN ? AND ? ORDER BY id"
-    return db.execute(query, _ids_after(entity_id, after))
+    return _held(db, "id, content", entity_id, when, after)
+
+
+def past_observations(
+    db: Connection, entity_id: int, when: When, after: int = 0
+) -> Iterator[Observation]:
+    query = f"{_OBSERVATION} WHERE id BETWEEN :first AND :last AND {when.ended} ORDER BY id"
+    for past in (False, True):
+        values = _ids_after(entity_id, after, past) | {"at": when.at}
+        yield from map(_observation, db.execute(query, values))
+
+
+def newest_observations(
+    db: Connection, entity_id: int, when: When, before: tuple[int, int] = (END, END)
+) -> Iterator[tuple[tuple[int, int], Observation]]:
+    """By when each began or, if unknown, was learnt. Each has its key, to resume `before`."""
+    query = f"""
+        SELECT coalesce(starts_at, created_at) AS began, id FROM observation
+        WHERE (id BETWEEN :first AND :last OR id BETWEEN :first | :past AND :last | :past)
+            AND {when.holds} AND (began, id) < (:began, :id)
+        ORDER BY began DESC, id DESC"""
+    values = {"at": when.at, "past": PAST * when.as_of, "began": before[0], "id": before[1]}
+    for began, id in db.execute(query, _ids_after(entity_id, 0, False) | values):
+        if found := observation(db, id):
+            yield (began, id), found
+
+
+def entities_with_upcoming(db: Connection, now: int, entity_id: int | None = None) -> set[int]:
+    """Those with an observation that has yet to start: of all entities, or of just one."""
+    first, last = observation_range(entity_id) if entity_id else (0, PAST)
+    query = f"""
+        SELECT id >> {POSITION_BITS} FROM {SCHEDULED_OBSERVATIONS}
+        AND id BETWEEN ? AND ? AND starts_at > ?"""
+    return {id for (id,) in db.execute(query, (first, last, now))}
 
 
 def contents_by_entity(
-    db: Connection, first_id: int, after: int
+    db: Connection, now: int, first_id: int, after: int
 ) -> Iterator[tuple[Entity, list[Alias], Iterator[tuple[int, str]]]]:
-    """Each entity from `first_id` on, with its aliases and its `contents`, in one pass.
+    """Each entity from `first_id` on, with its aliases and its present `contents`, in one pass.
 
     An entity's contents can be read only until the next entity is asked for.
     """
-    query = "SELECT id, content FROM observation WHERE id >= ? ORDER BY id"
-    rows = db.execute(query, _ids_after(first_id, after)[:1])
+    query = f"SELECT id, content FROM observation WHERE id >= :first AND {PRESENT} ORDER BY id"
+    rows = db.execute(query, _ids_after(first_id, after, False) | {"at": now})
     groups = groupby(rows, lambda row: row[0] >> POSITION_BITS)
     owner = 0
     group: Iterator[tuple[int, str]] = iter(())
@@ -111,48 +205,84 @@ def observation(db: Connection, observation_id: int) -> Observation | None:
     return _observation(row) if row else None
 
 
-def find_observation(db: Connection, entity_id: int, content: str) -> Observation | None:
-    row = db.execute(
-        f"{_OBSERVATION} WHERE fingerprint = ? AND content = ?",
-        (fingerprint(entity_id, content), content),
-    ).fetchone()
-    return _observation(row) if row else None
+def find_observations(db: Connection, entity_id: int, content: str) -> list[Observation]:
+    """Each time that the entity has held this text, past or present."""
+    query = f"{_OBSERVATION} WHERE fingerprint = ? AND content = ?"
+    return list(map(_observation, db.execute(query, (fingerprint(entity_id, content), content))))
 
 
 def fingerprint(entity_id: int, content: str) -> int:
     return entity_id << 32 | crc32(content.encode())
 
 
-def relations(db: Connection, entity_id: int) -> list[Relation]:
-    """Those from the entity and those to it, oldest first."""
-    query = f"{_RELATION} WHERE from_id = :entity OR to_id = :entity ORDER BY id"
-    return list(map(Relation._make, db.execute(query, {"entity": entity_id})))
+def _held(
+    db: Connection, columns: str, entity_id: int, when: When | None, after: int
+) -> Iterator[Any]:
+    query = f"""
+        SELECT {columns} FROM observation
+        WHERE id BETWEEN :first AND :last AND {when.holds if when else 1} ORDER BY id"""
+    at = {"at": when and when.at}
+    rows = db.execute(query, _ids_after(entity_id, after, False) | at)
+    if when and not when.as_of:
+        return rows
+    return chain(rows, db.execute(query, _ids_after(entity_id, after, True) | at))
 
 
-def find_relation(db: Connection, from_id: int, to_id: int, type: str) -> Relation | None:
-    query = f"{_RELATION} WHERE from_id = ? AND to_id = ? AND type = ?"
-    row = db.execute(query, (from_id, to_id, type)).fetchone()
-    return Relation(*row) if row else None
-
-
-def links(
-    db: Connection, entity_id: int | None = None, after: int = 0
-) -> Iterator[tuple[int, int, int, str, str, str]]:
-    """Relations, of one entity or of all, oldest first: id, the ends' ids and names, and type."""
-    if entity_id is None:
-        return db.execute(f"{_LINK} WHERE relation.id > ? ORDER BY id", (after,))
-    return db.execute(_LINKS_OF_ENTITY, {"entity": entity_id, "after": after})
-
-
-def _ids_after(entity_id: int, after: int) -> tuple[int, int]:
-    first, last = observation_range(entity_id)
+def _ids_after(entity_id: int, after: int, past: bool) -> dict[str, Any]:
+    first, last = observation_range(entity_id, past=past)
     # Both numbers may come from a cursor that someone made up.
-    return min(max(first, after + 1), END), min(last, END)
+    return {"first": min(max(first, after + 1), END), "last": min(last, END)}
 
 
 def _observation(row: tuple[Any, ...]) -> Observation:
-    observation_id, content, created_at, updated_at, source, confidence, tags = row
+    id, content, created_at, updated_at, source, confidence, tags, *dates = row
     tags = tuple(from_json(tags)) if tags else ()
-    return Observation(
-        observation_id, Fact(content, created_at, updated_at, source, confidence, tags)
-    )
+    return Observation(id, Fact(content, created_at, updated_at, source, confidence, tags, *dates))
+
+
+# Relations
+
+
+def relations(db: Connection, entity_id: int) -> list[Relation]:
+    """All those from the entity and to it, past or present, in the order stored."""
+    query = f"{_RELATION} WHERE from_id = ?1 OR to_id = ?1 ORDER BY id"
+    return list(map(Relation._make, db.execute(query, (entity_id,))))
+
+
+def relation(db: Connection, relation_id: int) -> Relation | None:
+    row = db.execute(f"{_RELATION} WHERE id = ?", (relation_id,)).fetchone()
+    return Relation(*row) if row else None
+
+
+def find_relations(db: Connection, from_id: int, to_id: int, type: str) -> list[Relation]:
+    """Each time that this relation has held, past or present."""
+    query = f"{_RELATION} WHERE from_id = ? AND to_id = ? AND type = ?"
+    return list(map(Relation._make, db.execute(query, (from_id, to_id, type))))
+
+
+def named_relations(
+    db: Connection, entity_id: int | None, when: When | None, after: int = 0
+) -> Iterator[tuple[Any, ...]]:
+    """Those of one entity or of all, by id: a Relation's fields, then its ends' names.
+
+    They are plain tuples, since a hub or a whole graph has very many.
+    """
+    return _named(db, entity_id, when.holds if when else "1", when and when.at, after)
+
+
+def past_relations(
+    db: Connection, entity_id: int, when: When, after: int = 0
+) -> Iterator[tuple[Any, ...]]:
+    """In the form that `named_relations` gives."""
+    return _named(db, entity_id, when.ended, when.at, after)
+
+
+def _named(
+    db: Connection, entity_id: int | None, condition: str, at: int | None, after: int
+) -> Iterator[tuple[Any, ...]]:
+    query = f"{_NAMED_RELATION} WHERE id > :after AND {condition}"
+    if entity_id is not None:
+        query = f"""
+            {query} AND from_id = :entity UNION ALL
+            {query} AND to_id = :entity AND from_id != :entity"""
+    return db.execute(f"{query} ORDER BY id", {"entity": entity_id, "after": after, "at": at})

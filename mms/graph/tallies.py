@@ -1,32 +1,10 @@
-"""The counts that a change moves, gathered in memory and saved together."""
+"""The counts and dates that a change moves, gathered in memory and saved together."""
 
 from collections import defaultdict
 
 from mms.database import Connection
-from mms.graph.journal import EntityRow
-from mms.graph.records import Activity
-
-
-class OpenEntity:
-    """An entity's row while a change is at work on it."""
-
-    __slots__ = (
-        "activity",
-        "created_at",
-        "name",
-        "next_position",
-        "observation_count",
-        "relation_count",
-        "type",
-    )
-
-    def __init__(self, row: EntityRow, observation_count: int, relation_count: int) -> None:
-        self.name, self.type, self.created_at, self.activity, self.next_position = row
-        self.observation_count = observation_count
-        self.relation_count = relation_count
-
-    def row(self) -> EntityRow:
-        return EntityRow(self.name, self.type, self.created_at, self.activity, self.next_position)
+from mms.database.ids import PAST
+from mms.graph.records import EntityRow, Relation
 
 
 class Tallies:
@@ -38,37 +16,67 @@ class Tallies:
         self.last_change_id, self.last_entity_id, self.last_relation_id = db.execute(
             "SELECT last_change_id, last_entity_id, last_relation_id FROM state"
         ).fetchone()
-        self.open_entities: dict[int, OpenEntity] = {}
+        self.entities: dict[int, EntityRow] = {}  # those that the change is at work on
+        # What the stored counts have yet to gain: by entity id, and by kind and name of type.
+        self._observations: defaultdict[int, int] = defaultdict(int)
+        self._relations: defaultdict[int, int] = defaultdict(int)
+        self._past: defaultdict[int, int] = defaultdict(int)
+        self._all_observations = 0
         self.types: defaultdict[tuple[str, str], int] = defaultdict(int)
-        self.observations = 0
 
-    def entity(self, entity_id: int) -> OpenEntity:
-        opened = self.open_entities.get(entity_id)
-        if opened is None:
-            name, type, created_at, *activity, next_position, observations, relations = (
-                self._db.execute(
-                    "SELECT name, type, created_at, updated_at, used_at, use_count, next_position,"
-                    " observation_count, relation_count FROM entity WHERE id = ?",
-                    (entity_id,),
-                ).fetchone()
-            )
-            row = EntityRow(name, type, created_at, Activity(*activity), next_position)
-            opened = self.open_entities[entity_id] = OpenEntity(row, observations, relations)
-        return opened
+    def entity(self, entity_id: int) -> EntityRow:
+        if entity_id not in self.entities:
+            query = f"SELECT {', '.join(EntityRow._fields)} FROM entity WHERE id = ?"
+            self.entities[entity_id] = EntityRow(*self._db.execute(query, (entity_id,)).fetchone())
+        return self.entities[entity_id]
+
+    def count_observation(self, entity_id: int, observation_id: int, step: int) -> None:
+        if observation_id < PAST:
+            self._observations[entity_id] += step
+            self._all_observations += step
+        else:
+            self._past[entity_id] += step
+
+    def count_relation(self, relation: Relation, step: int) -> None:
+        counts = self._relations if relation.id < PAST else self._past
+        counts[relation.from_id] += step
+        if relation.to_id != relation.from_id:
+            counts[relation.to_id] += step
+        if relation.id < PAST:
+            self.types["relation", relation.type] += step
+
+    def drop_entity(self, entity_id: int) -> None:
+        """Its stored counts went with its row, and start from nothing if it is put back."""
+        for counts in (self._observations, self._relations, self._past):
+            counts.pop(entity_id, None)
 
     def flush(self) -> None:
         self._db.executemany(
-            "UPDATE entity SET updated_at = ?, used_at = ?, use_count = ?, next_position = ?,"
-            " observation_count = ?, relation_count = ? WHERE id = ?",
+            "UPDATE entity SET updated_at = ?, used_at = ?, use_count = ?, next_position = ?"
+            " WHERE id = ?",
             [
-                (*it.activity, it.next_position, it.observation_count, it.relation_count, entity_id)
-                for entity_id, it in self.open_entities.items()
+                (it.updated_at, it.used_at, it.use_count, it.next_position, entity_id)
+                for entity_id, it in self.entities.items()
             ],
         )
+        self.entities.clear()
+        self._save_totals()
+        for column, counts in (
+            ("observation_count", self._observations),
+            ("relation_count", self._relations),
+            ("past_count", self._past),
+        ):
+            if counts:
+                statement = f"UPDATE entity SET {column} = {column} + ?2 WHERE id = ?1"
+                self._db.executemany(statement, sorted(counts.items()))
+                counts.clear()
+
+    def _save_totals(self) -> None:
         added = {"entity": 0, "relation": 0}
         for (kind, type), count in self.types.items():
             added[kind] += count
             self._count_type(kind, type, count)
+        self.types.clear()
         self._db.execute(
             "UPDATE state SET last_change_id = ?, last_entity_id = ?, last_relation_id = ?,"
             " entity_count = entity_count + ?, observation_count = observation_count + ?,"
@@ -78,13 +86,11 @@ class Tallies:
                 self.last_entity_id,
                 self.last_relation_id,
                 added["entity"],
-                self.observations,
+                self._all_observations,
                 added["relation"],
             ),
         )
-        self.open_entities.clear()
-        self.types.clear()
-        self.observations = 0
+        self._all_observations = 0
 
     def _count_type(self, kind: str, type: str, count: int) -> None:
         if count:

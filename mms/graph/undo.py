@@ -1,18 +1,31 @@
 """Reversing a change, unless that would lose or overwrite later work.
 
-Two checks guard it. History says which later changes still stand on the same things, so that they
-can be named. Then each inverse edit checks that the graph is as the change left it, which also
-catches writes that history never saw.
+History holds a change as a list of edits, each with its old and new value. An undo is a new change
+that goes through the list backwards and swaps each pair, so it can be undone in its turn:
+
+    change 1   create Ash             entity: none -> Ash
+    change 2   add "Likes tea"        observation: none -> Likes tea
+    undo 1     refused, naming 2: taking Ash away would take "Likes tea" with it
+    change 3   undo 2                 observation: Likes tea -> none
+    change 4   undo 1                 allowed, since 2 and 3 cancel out
+
+Two checks guard it. First, each edit is reduced to its claims: the names, texts and relations that
+it touched. A later change with one of the same claims is a blocker, and is named in the refusal.
+Then each inverse edit checks that the graph is as the change left it, which also catches writes
+that history never saw or has had to forget.
 """
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 
 from mms.database import Connection
+from mms.database.ids import PAST
 from mms.errors import InvalidRequest, NotFound
-from mms.graph import history, journal, names, reads
+from mms.graph import history, journal, names, periods, reads
 from mms.graph.editor import Editor
 from mms.graph.journal import EDIT_COLUMNS, Change, Edit
+from mms.graph.periods import Row
+from mms.graph.records import Relation
 
 _NAMED_BLOCKERS = 10
 # Dates stand in nothing's way, and nor does what was both done and undone since.
@@ -112,7 +125,7 @@ def _blockers(db: Connection, change: Change) -> list[Change]:
 
 def _entities(edit: Edit) -> list[int]:
     """The entities that must exist for the edit to make sense."""
-    if edit.kind == "activity":
+    if edit.kind in ("activity", "synonym"):
         return []
     return [edit.entity_id, edit.other_id] if edit.other_id else [edit.entity_id]
 
@@ -146,6 +159,9 @@ def _repeats_relied_on(db: Connection, edit: Edit) -> Iterator[Hashable]:
 def _reverse(editor: Editor, edit: Edit) -> bool:
     """Apply the edit's inverse. Returns False if the graph is not as the edit left it."""
     db, entity_id, old, new = editor.db, edit.entity_id, edit.old, edit.new
+    if edit.kind == "synonym":
+        (editor.add_synonym if old else editor.remove_synonym)(*edit.values[0])
+        return True
     entity = reads.entity(db, entity_id)
     if edit.kind == "entity" and old:
         if entity or names.holder(db, old.name):
@@ -155,7 +171,7 @@ def _reverse(editor: Editor, edit: Edit) -> bool:
     if entity is None:
         return edit.kind == "activity"
     match edit.kind:
-        case "entity" if (entity.name, entity.type) == new[:2] and editor.is_bare(entity_id):
+        case "entity" if entity == (entity_id, new.name, new.type) and reads.is_bare(db, entity_id):
             editor.remove_entity(entity_id, edit.other_id)
         case "name" if entity.name == new and not names.holder(db, old):
             editor.set_name(entity_id, old)
@@ -167,10 +183,8 @@ def _reverse(editor: Editor, edit: Edit) -> bool:
             editor.remove_alias(entity_id, new)
         case "observation":
             return _reverse_observation(editor, edit)
-        case "relation" if old:
-            return bool(reads.entity(db, old.relation.to_id)) and editor.put_relation(old.relation)
-        case "relation" if reads.find_relation(db, *new.relation[1:4]) == new.relation:
-            editor.remove_relation(new.relation)
+        case "relation":
+            return _reverse_relation(editor, old and old.relation, new and new.relation)
         case "activity":
             _reverse_activity(editor, edit)
         case _:
@@ -179,18 +193,39 @@ def _reverse(editor: Editor, edit: Edit) -> bool:
 
 
 def _reverse_observation(editor: Editor, edit: Edit) -> bool:
-    old, new = edit.old, edit.new
-    if reads.observation(editor.db, (old or new).id) != new:
+    db, old, new = editor.db, edit.old, edit.new
+    if reads.observation(db, (new or old).id) != new:
         return False
     if old is None:
         editor.remove_observation(new)
-    elif reads.find_observation(editor.db, edit.entity_id, old.fact.content) not in (None, new):
+        return True
+    same = reads.find_observations(db, edit.entity_id, old.fact.content)
+    if _would_repeat(old, new, same, editor.now):
         return False
-    elif new is None:
+    if new is None:
         editor.put_observations(edit.entity_id, [old])
     else:
-        editor.replace_observation(new, old.fact)
+        editor.replace_observation(new, old)
     return True
+
+
+def _reverse_relation(editor: Editor, old: Relation | None, new: Relation | None) -> bool:
+    db = editor.db
+    if new and reads.relation(db, new.id) != new:
+        return False
+    if old:
+        same = reads.find_relations(db, old.from_id, old.to_id, old.type)
+        is_taken = not new and (reads.relation(db, old.id) or reads.relation(db, old.id ^ PAST))
+        if is_taken or not reads.entity(db, old.to_id) or _would_repeat(old, new, same, editor.now):
+            return False
+    editor.replace_relation(new, old)
+    return True
+
+
+def _would_repeat(old: Row, new: Row | None, same: list[Row], now: int) -> bool:
+    """Whether bringing `old` back in place of `new` would leave the same thing held twice now."""
+    others = [row for row in same if row != new]
+    return not periods.is_past(old, now) and bool(periods.repeated(old.period, others, now))
 
 
 def _reverse_activity(editor: Editor, edit: Edit) -> None:

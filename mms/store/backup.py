@@ -5,6 +5,7 @@ import shutil
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect
 from mms.errors import StorageError
@@ -51,7 +52,7 @@ def back_up(options: MemoryOptions, path: Path, *, force: bool) -> str:
         raise StorageError(f"{path} is a database that is in use. Choose another name.")
     with read_memory(options) as db:
         require_no_source(db, location, path)
-        totals = reads.totals(db)
+        totals = reads.totals(db, times.now())
         if location.is_live_jsonl:
             _copy_file(location.path, path)
         else:
@@ -72,7 +73,7 @@ def restore(options: MemoryOptions, path: Path) -> Outcome:
             db, report = stack.enter_context(closing(_checked_copy(path))), Report()
         else:
             db, report = stack.enter_context(migrate.staged(path, watch=False))
-        totals = reads.totals(db)
+        totals = reads.totals(db, times.now())
         if location.is_live_jsonl:
             kept = _restore_live_file(location.path, path, db)
         else:

@@ -70,7 +70,7 @@ class Mirror:
 
     def content(self, db: Connection) -> bytes:
         lines = list(filter(None, self._lines.values()))
-        if lines and not reads.totals(db).entities:
+        if lines and not reads.totals(db, times.now()).entities:
             lines.append(_EMPTY_GRAPH)
         return b"\n".join([*lines, b""])
 
@@ -148,9 +148,10 @@ def _unload_entity(editor: Editor, entity_id: int, former: Former) -> list[Relat
 
 
 def _unload_relation(editor: Editor, relation_id: int, former: Former) -> None:
-    row = editor.db.execute("SELECT * FROM relation WHERE id = ?", (relation_id,)).fetchone()
-    former.relations[row[1:4]] = relation_id
-    editor.remove_relation(Relation(*row))
+    relation = reads.relation(editor.db, relation_id)
+    assert relation is not None
+    former.relations[relation.from_id, relation.to_id, relation.type] = relation_id
+    editor.remove_relation(relation)
 
 
 def _arrange(db: Connection, read: Read, unchanged: Mapping[bytes, Key]) -> Mirror:
@@ -183,9 +184,7 @@ def _arrange(db: Connection, read: Read, unchanged: Mapping[bytes, Key]) -> Mirr
 
 def _relation_id(db: Connection, record: RelationRecord, ids: Mapping[str, int]) -> int:
     from_id, to_id = (ids.get(name) or names.require(db, name).id for name in record[:2])
-    relation = reads.find_relation(db, from_id, to_id, record.type)
-    assert relation is not None
-    return relation.id
+    return reads.find_relations(db, from_id, to_id, record.type)[0].id
 
 
 def _render(db: Connection, key: Key, originals: Iterable[EntityRecord | RelationRecord]) -> bytes:

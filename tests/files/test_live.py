@@ -12,7 +12,7 @@ from mms.errors import InvalidRequest, StorageError
 from mms.formats.from_graph import graph_records
 from mms.graph import integrity
 from mms.graph.editor import Editor
-from mms.graph.records import Activity
+from mms.graph.records import EntityRow
 from mms.search.integrity import index_problems
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
 from mms.store.open import open_backend
@@ -165,7 +165,7 @@ def test_a_write_never_overwrites_an_edit_made_meanwhile(file):
     with open_backend(options(file, **LIVE)) as backend:
         with pytest.raises(StorageError, match="Another program changed"), backend.writing() as db:  # noqa: PT012
             editor = Editor(db, tool="test", now=0)
-            editor.add_entities([("Refused", "x", 0, Activity(0, 0, 0), [])])
+            editor.add_entity(EntityRow("Refused", "x", 0, 0, 0, 0))
             editor.finish()
             write(file, entity_line("By hand"))
         with backend.reading() as db:

@@ -16,7 +16,7 @@ from mms.formats.records import EntityRecord, RelationRecord
 from mms.graph import integrity
 from mms.graph.editor import Editor
 from mms.graph.names import normalise
-from mms.graph.records import Activity, Fact
+from mms.graph.records import EntityRow, Fact, Relation
 from mms.search.integrity import index_problems
 from mms.store import import_export
 from mms.store.backup import back_up, restore
@@ -148,13 +148,12 @@ def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, fr
         ids = []
         for name in free_names[:2]:
             updated = data.draw(_MOMENT)
-            activity = Activity(updated, updated, 0)
-            new = (name, data.draw(_NAME), data.draw(_MOMENT), activity, [])
-            ids += editor.add_entities([new])
+            row = EntityRow(name, data.draw(_NAME), data.draw(_MOMENT), updated, updated, 0)
+            ids.append(editor.add_entity(row))
             editor.add_observations(ids[-1], data.draw(st.lists(_FACT, max_size=3)))
         for alias in free_names[2:]:
             editor.add_alias(data.draw(st.sampled_from(ids)), alias)
-        editor.add_relations([(*ids, data.draw(_NAME), data.draw(_MOMENT))])
+        editor.add_relation(Relation(0, *ids, data.draw(_NAME), data.draw(_MOMENT)))
         editor.finish()
         before = list(graph_records(db))
 

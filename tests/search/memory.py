@@ -37,9 +37,9 @@ class Memory:
 
     def call(self, name, /, **arguments):
         tool = TOOLS[name]
-        call = Call(self.db, self.now, self.budget, self.uses, NO_FILES, 90, name, None)
+        call = Call(self.db, self.now, self.budget, self.uses, NO_FILES, name, None)
         with transaction(self.db, write=tool.writes):
-            return tool.run(call, tool.validate(arguments))
+            return tool.call(call, arguments)
 
     def create(self, entities, type="thing", **meta):
         items = [

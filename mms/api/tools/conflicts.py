@@ -1,9 +1,12 @@
 """detect_conflicts: observations that contradict or repeat each other, and doubled entities."""
 
+from typing import NotRequired, TypedDict
+
 from mms.api import paging
+from mms.api.arguments import Cursor, KnownName
 from mms.api.paging import Page
-from mms.api.schemas import KNOWN_NAME, STRING, STRINGS, list_of, optional, record
-from mms.api.tool import Arguments, Call, Result, Tool
+from mms.api.schemas import STRING, STRINGS, list_of, optional, record
+from mms.api.tool import Call, Result, Tool
 from mms.database.ids import POSITION_BITS
 from mms.graph import names, reads
 from mms.graph.conflicts import Conflict, all_conflicts, duplicate_entities, start_of_next_stretch
@@ -21,7 +24,12 @@ def conflict_result(entity_name: str, conflict: Conflict) -> Result:
     return {"entityName": entity_name, **conflict._asdict()}
 
 
-def detect_conflicts(call: Call, arguments: Arguments) -> Result:
+class DetectConflicts(TypedDict):
+    entityName: NotRequired[KnownName]
+    cursor: NotRequired[Cursor]
+
+
+def detect_conflicts(call: Call, arguments: DetectConflicts) -> Result:
     name = arguments.get("entityName")
     entity_id = None if name is None else names.require(call.db, name).id
     scope = ("conflicts", entity_id)
@@ -59,7 +67,6 @@ DETECT_CONFLICTS = Tool(
         "delete or merge."
     ),
     effect="reads",
-    arguments={"entityName": optional(KNOWN_NAME), **paging.CURSOR},
     result={
         "conflicts": list_of(CONFLICT),
         "duplicateEntities": optional(list_of(STRINGS)),

@@ -1,57 +1,108 @@
 """The tools that add to the graph."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence
+from typing import Annotated, NotRequired, TypedDict
 
-from mms import limits
+from mms import limits, times
 from mms.api import results
-from mms.api.schemas import (
-    CONTENT,
-    KNOWN_NAME,
-    META,
-    NAME,
-    STRING,
-    STRINGS,
-    Field,
-    expected,
-    items,
-    list_of,
-    map_of,
-    optional,
-    record,
-    texts,
-)
-from mms.api.tool import Arguments, Call, Result, Tool
+from mms.api.arguments import EXPECTED, KnownContent, KnownName, Meta, Moment, Name, Text, Validity
+from mms.api.schemas import STRING, STRINGS, list_of, map_of, optional, record
+from mms.api.times import read_period
+from mms.api.tool import Call, Result, Tool
 from mms.api.tools.conflicts import CONFLICT, conflict_result
 from mms.errors import InvalidRequest
-from mms.graph import names, writes
+from mms.graph import facts, names, periods, reads, writes
 from mms.graph.conflicts import new_conflicts
-from mms.graph.records import Entity, Fact
+from mms.graph.editor import Editor
+from mms.graph.names import quoted
+from mms.graph.records import Entity, Fact, Link, Observation, Period
 from mms.graph.similar import similar_names
 
 _CONFLICTS_SHOWN = 3
 # Meta is stored with each observation beside it, so a small call could otherwise fill the disk.
 _META_CHARACTERS_PER_CALL = 8 * limits.MESSAGE_BYTES
+
+_BLANK = "Blank observations were left out."
 _META_UNUSED = (
-    "source, confidence and tags were stored only with the observations that were added. "
+    "Dates, source, confidence and tags were stored only with the observations that were added. "
     "To change those of one already held, use update_observations."
+)
+_DATES_UNUSED = (
+    "A relation that was already held kept its own dates. To end it, use delete_relations with "
+    "endedAt; to change when it began, delete it and create it again."
+)
+_STILL_HELD = (
+    "What has ended was stored as an earlier period of something that is still held as true. "
+    "If it is over, use {} with endedAt."
 )
 
 
-def create_entities(call: Call, arguments: Arguments) -> Result:
-    _check_meta(arguments["entities"], "observations")
-    editor = call.editor()
+class Described(Validity, Meta):
+    """What an item says of all the observations in it."""
+
+
+class NewEntity(Described):
+    name: Annotated[Name, "Unique, as a person would say it"]
+    entityType: Annotated[Name, "Such as person or project; reuse the types in use"]
+    observations: NotRequired[
+        Annotated[list[Text], EXPECTED, "One short, self-contained fact each"]
+    ]
+
+
+class CreateEntities(TypedDict):
+    entities: list[NewEntity]
+
+
+class NewObservations(Described):
+    entityName: KnownName
+    contents: list[Text]
+    replaces: NotRequired[
+        Annotated[list[KnownContent], "Exact texts of its facts that end as these begin"]
+    ]
+
+
+class AddObservations(TypedDict):
+    observations: list[NewObservations]
+
+
+NewRelation = TypedDict(
+    "NewRelation",
+    {
+        "from": KnownName,
+        "to": KnownName,
+        "relationType": Name,
+        "validFrom": NotRequired[Moment],
+        "validUntil": NotRequired[Moment],
+    },
+)
+
+
+class CreateRelations(TypedDict):
+    relations: list[NewRelation]
+
+
+class _Notes(dict[str, None]):
+    """The sentences of a reply's message, each said once."""
+
+    def add(self, sentence: str) -> None:
+        self[sentence] = None
+
+    def __str__(self) -> str:
+        return " ".join(self)
+
+
+def create_entities(call: Call, arguments: CreateEntities) -> Result:
+    _check_meta((item, item.get("observations", ())) for item in arguments["entities"])
+    editor, notes = call.editor(), _Notes()
     created: list[tuple[int, str]] = []
     existing: dict[int, Entity] = {}
     echoes: dict[int, Result] = {}
-    meta_unused = False
-    given = arguments["entities"]
-    drafts = [
-        (item["name"], item["entityType"], _facts(call, item, item.get("observations", ())))
-        for item in given
-    ]
-    outcomes = writes.create_entities(editor, drafts)
-    for item, (_, _, facts), (entity, is_new, added) in zip(given, drafts, outcomes, strict=True):
-        meta_unused |= _leaves_meta_unused(item, facts, added)
+    for item in arguments["entities"]:
+        given = _facts(call, item, item.get("observations", ()), read_period(item, call.now), notes)
+        entity, is_new, added = writes.create_entity(
+            editor, item["name"], item["entityType"], given
+        )
+        _review(call, item, entity, given, added, notes)
         if is_new:
             created.append((entity.id, entity.name))
         else:
@@ -59,38 +110,56 @@ def create_entities(call: Call, arguments: Arguments) -> Result:
         if is_new or added or entity.id in echoes:
             echo = echoes.setdefault(entity.id, {**results.heading(entity), "observations": []})
             echo["entityType"] = entity.type
-            echo["observations"] += [fact.content for fact in added]
+            echo["observations"] += [observation.fact.content for observation in added]
     return results.written(
         call,
         editor.finish(),
         {"entities": list(echoes.values())},
         existing=[results.heading(entity) for entity in existing.values()],
         similar=similar_names(call.db, created),
-        message=meta_unused and _META_UNUSED,
+        message=str(notes),
     )
 
 
-def create_relations(call: Call, arguments: Arguments) -> Result:
-    editor = call.editor()
-    links = [writes.relate(editor, results.read_link(item)) for item in arguments["relations"]]
-    added = [results.relation(link) for link in links if link]
-    return results.written(call, editor.finish(), {"relations": added})
+def create_relations(call: Call, arguments: CreateRelations) -> Result:
+    editor, notes = call.editor(), _Notes()
+    added = []
+    for item in arguments["relations"]:
+        origin, target = names.require(call.db, item["from"]), names.require(call.db, item["to"])
+        type, period = item["relationType"], read_period(item, call.now)
+        is_new = writes.relate(editor, origin, target, type, period)
+        if is_new:
+            added.append(results.relation(Link(origin.name, target.name, type)))
+        if any(period):
+            same = reads.find_relations(call.db, origin.id, target.id, type)
+            if is_new:
+                added[-1] |= results.period(period)
+                if _is_still_held(period, same, call.now):
+                    notes.add(_STILL_HELD.format("delete_relations"))
+            elif all(it.period != period for it in same):
+                notes.add(_DATES_UNUSED)
+    return results.written(call, editor.finish(), {"relations": added}, message=str(notes))
 
 
-def add_observations(call: Call, arguments: Arguments) -> Result:
-    _check_meta(arguments["observations"], "contents")
-    editor = call.editor()
-    added_to = []
+def add_observations(call: Call, arguments: AddObservations) -> Result:
+    _check_meta((item, item["contents"]) for item in arguments["observations"])
+    editor, notes = call.editor(), _Notes()
+    echoes = []
     added_ids: dict[Entity, list[int]] = {}
-    meta_unused = False
     for item in arguments["observations"]:
         entity = names.require(call.db, item["entityName"])
-        facts = _facts(call, item, item["contents"])
-        added = editor.add_observations(entity.id, facts)
-        meta_unused |= _leaves_meta_unused(item, facts, added)
-        contents = [fact.content for _, fact in added]
-        added_to.append({"entityName": entity.name, "addedObservations": contents})
-        added_ids.setdefault(entity, []).extend(observation.id for observation in added)
+        period = read_period(item, call.now)
+        if replaced := [it for it in item.get("replaces", ()) if it and it not in item["contents"]]:
+            period = _replace(editor, entity, replaced, item["contents"], period)
+        given = _facts(call, item, item["contents"], period, notes)
+        added = editor.add_observations(entity.id, given)
+        _review(call, item, entity, given, added, notes)
+        contents = [observation.fact.content for observation in added]
+        echoes.append({"entityName": entity.name, "addedObservations": contents})
+        if replaced:
+            echoes[-1]["endedObservations"] = replaced
+        if not period.has_ended(call.now):
+            added_ids.setdefault(entity, []).extend(observation.id for observation in added)
     change_id = editor.finish()
     conflicts: list[Result] = []
     for entity, ids in added_ids.items():
@@ -98,31 +167,66 @@ def add_observations(call: Call, arguments: Arguments) -> Result:
             found = new_conflicts(call.db, entity.id, ids, room)
             conflicts += (conflict_result(entity.name, conflict) for conflict in found)
     return results.written(
-        call,
-        change_id,
-        {"results": added_to},
-        possibleConflicts=conflicts,
-        message=meta_unused and _META_UNUSED,
+        call, change_id, {"results": echoes}, possibleConflicts=conflicts, message=str(notes)
     )
 
 
-def _facts(call: Call, item: Arguments, contents: Iterable[str]) -> list[Fact]:
+def _replace(
+    editor: Editor, entity: Entity, replaced: list[str], contents: list[str], period: Period
+) -> Period:
+    """End the replaced facts. Returns the period of the new ones, which begins as those end."""
+    if not any(map(str.strip, contents)):
+        raise InvalidRequest(
+            f"Nothing in contents replaces {quoted(replaced[0])}. "
+            "To end a fact with no successor, use delete_observations with endedAt."
+        )
+    start = period.valid_from or times.to_iso(editor.now)
+    for content in replaced:
+        facts.give_way(editor, entity, content, start)
+    return facts.check_period(period._replace(valid_from=start))
+
+
+def _facts(
+    call: Call, item: Meta, contents: Sequence[str], period: Period, notes: _Notes
+) -> list[Fact]:
     tags = tuple(dict.fromkeys(item["tags"])) if "tags" in item else ()
-    rest = (call.now, None, item.get("source"), item.get("confidence"), tags)
-    return [Fact(content, *rest) for content in contents]
+    rest = (call.now, None, item.get("source"), item.get("confidence"), tags, *period)
+    given = [Fact(content, *rest) for content in contents if content and not content.isspace()]
+    if len(given) < len(contents):
+        notes.add(_BLANK)
+    return given
 
 
-def _leaves_meta_unused(item: Arguments, facts: Sized, added: Sized) -> bool:
-    if added and len(added) == len(facts):
-        return False
-    return "source" in item or "confidence" in item or bool(item.get("tags"))
+def _review(
+    call: Call,
+    item: Described,
+    entity: Entity,
+    given: list[Fact],
+    added: list[Observation],
+    notes: _Notes,
+) -> None:
+    """Note what the caller may wrongly take to have been done."""
+    if (not added or len(added) < len(given)) and any(
+        item.get(key, []) != [] for key in Described.__annotations__
+    ):
+        notes.add(_META_UNUSED)
+    if "validUntil" in item:
+        for _, fact in added:
+            same = reads.find_observations(call.db, entity.id, fact.content)
+            if _is_still_held(fact.period, same, call.now):
+                notes.add(_STILL_HELD.format("delete_observations"))
 
 
-def _check_meta(given: list[Arguments], contents: str) -> None:
+def _is_still_held(period: Period, same: Iterable[periods.Row], now: int) -> bool:
+    unended = periods.unended(same, now) if period.has_ended(now) else []
+    return any(row.period.overlaps(period) for row in unended)
+
+
+def _check_meta(items: Iterable[tuple[Meta, Sequence[str]]]) -> None:
     size = sum(
-        (len(item.get("source", "")) + sum(map(len, item.get("tags", ())))) * len(item[contents])
-        for item in given
-        if ("source" in item or "tags" in item) and contents in item
+        (len(item.get("source", "")) + sum(map(len, item.get("tags", ())))) * len(contents)
+        for item, contents in items
+        if "source" in item or "tags" in item
     )
     if size > _META_CHARACTERS_PER_CALL:
         raise InvalidRequest("source and tags are too long for so many observations. Shorten them.")
@@ -132,59 +236,53 @@ CREATE_ENTITIES = Tool(
     create_entities,
     title="Create entities",
     description=(
-        "Remember new people, projects, places or ideas, each with its facts. Search first: the "
-        "thing may be known under another name. An existing name gains the new observations and "
-        "is listed in `existing`; `similar` shows old names close to a new one, to merge if they "
-        "are the same. source, confidence and tags describe the observations beside them."
+        "Remember new people, projects, places or ideas, with their facts. Search first: it may "
+        "be known under another name. An existing name gains the facts; `similar` shows close "
+        "names, to merge if they are the same."
     ),
     effect="adds",
-    arguments={
-        "entities": items(
-            {
-                "name": Field(NAME, "Unique, as a person would say it"),
-                "entityType": Field(NAME, "Such as person or project; reuse the types in use"),
-                "observations": expected(texts(CONTENT), "One short, self-contained fact each"),
-                **META,
-            }
-        )
-    },
     result={
         "entities": list_of(record(results.ENTITY)),
         "existing": optional(list_of(record(results.HEADING))),
         "similar": optional(map_of(STRINGS)),
-        "message": optional(STRING),
         **results.ECHO,
     },
+    belongs={"relations": "send it to create_relations"},
 )
 
 CREATE_RELATIONS = Tool(
     create_relations,
     title="Create relations",
     description=(
-        'Link entities that exist. Use the active voice: from "Ash", relationType "works at", '
-        'to "Acme". Returns the relations that were new.'
+        'Link entities that exist, in the active voice: from "Ash", relationType "works at", to '
+        '"Acme". End any relation that this one replaces, with delete_relations and endedAt.'
     ),
     effect="adds",
-    arguments={"relations": items(results.link_fields(NAME))},
     result={"relations": list_of(results.RELATION), **results.ECHO},
+    belongs={"entities": "send it to create_entities"},
 )
 
 ADD_OBSERVATIONS = Tool(
     add_observations,
     title="Add observations",
     description=(
-        "Add facts to entities that exist, one short, self-contained fact per string. Repeats are "
-        "skipped. If a fact replaces an old one, use update_observations instead; "
-        "`possibleConflicts` shows old facts that a new one may repeat or contradict."
+        "Add facts to entities that exist, one short, self-contained fact per string. If they "
+        "make old facts untrue, list those in `replaces`. validFrom and validUntil are ISO dates: "
+        "when the facts begin, and their last day. Settle any `possibleConflicts` in the reply."
     ),
     effect="adds",
-    arguments={
-        "observations": items({"entityName": KNOWN_NAME, "contents": texts(CONTENT), **META})
-    },
     result={
-        "results": list_of(record({"entityName": STRING, "addedObservations": STRINGS})),
+        "results": list_of(
+            record(
+                {
+                    "entityName": STRING,
+                    "addedObservations": STRINGS,
+                    "endedObservations": optional(STRINGS),
+                }
+            )
+        ),
         "possibleConflicts": optional(list_of(CONFLICT)),
-        "message": optional(STRING),
         **results.ECHO,
     },
+    belongs={"relations": "send it to create_relations", "entities": "send it to create_entities"},
 )

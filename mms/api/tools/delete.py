@@ -1,118 +1,203 @@
-"""The tools that delete."""
+"""The tools that delete something, end it, or forget it for good."""
 
 from collections.abc import Sequence
+from typing import Annotated, NotRequired, TypedDict
 
 from mms.api import results
-from mms.api.schemas import (
-    BOOLEAN,
-    INTEGER,
-    KNOWN_CONTENT,
-    KNOWN_NAME,
-    STRING,
-    STRINGS,
-    Fields,
-    Shape,
-    items,
-    list_of,
-    optional,
-    record,
-    texts,
-)
-from mms.api.tool import Arguments, Call, Result, Tool
-from mms.graph import forgetting, names, writes
+from mms.api.arguments import UNLISTED, KnownContent, KnownName, Moment
+from mms.api.schemas import INTEGER, STRING, STRINGS, Fields, Shape, list_of, optional, record
+from mms.api.times import read_ended_at
+from mms.api.tool import Call, Result, Tool
+from mms.errors import InvalidRequest
+from mms.graph import facts, forgetting, mentions, names, writes
 from mms.graph.editor import Editor
+from mms.graph.names import quoted
+from mms.graph.records import Link
 from mms.wording import plural
 
-_PERMANENT = {
-    "permanent": optional(BOOLEAN, "Also erase from history, with no undo. Only if asked to forget")
-}
-_COPIES_NAMED = 5
+_NAMED = 5
+
+Permanent = Annotated[bool, "Also erase from history, with no undo. Only if asked to forget"]
+EndedAt = Annotated[Moment, 'ISO date or "now": no longer true, but kept as the past']
+EndedAtInItem = Annotated[Moment, UNLISTED]
 
 
-def delete_entities(call: Call, arguments: Arguments) -> Result:
-    editor, permanent = _editor(call, arguments)
-    wanted = dict.fromkeys(arguments["entityNames"])
-    missing = []
-    for name in wanted:
-        if permanent:
-            if not forgetting.forget_entity(editor, name):
-                missing.append(name)
-        elif entity := names.exact(call.db, name):
+class DeleteEntities(TypedDict):
+    entityNames: list[KnownName]
+    permanent: NotRequired[Permanent]
+
+
+class Deletion(TypedDict):
+    entityName: KnownName
+    observations: list[KnownContent]
+    endedAt: NotRequired[EndedAtInItem]
+
+
+class DeleteObservations(TypedDict):
+    deletions: list[Deletion]
+    endedAt: NotRequired[EndedAt]
+    permanent: NotRequired[Permanent]
+
+
+KnownRelation = TypedDict(
+    "KnownRelation",
+    {
+        "from": KnownName,
+        "to": KnownName,
+        "relationType": KnownName,
+        "endedAt": NotRequired[EndedAtInItem],
+        # A relation that is copied from a reply may come with its start.
+        "validFrom": NotRequired[Annotated[Moment, UNLISTED]],
+    },
+)
+
+
+class DeleteRelations(TypedDict):
+    relations: list[KnownRelation]
+    endedAt: NotRequired[EndedAt]
+
+
+def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
+    editor, permanent = _editor(call, arguments.get("permanent", False))
+    deleted, missing, notes = [], [], []
+    for name in dict.fromkeys(arguments["entityNames"]):
+        if permanent and forgetting.forget_entity(editor, name):
+            deleted.append(name)
+        elif permanent and (bearers := forgetting.forget_name(editor, name)):
+            notes.append(
+                f"{quoted(name)} was only another name for {quoted(bearers[0].name)}. That name "
+                "was erased; the entity and its facts remain."
+            )
+        elif not permanent and (entity := names.exact(call.db, name)):
             writes.delete_entity(editor, entity.id)
+            deleted.append(name)
         else:
             missing.append(name)
-    count = len(wanted) - len(missing)
-    what = plural(count, "entity", "entities")
-    return _report(call, editor, count, what, permanent, missing, names_missed=missing)
+    change_id = editor.finish()
+    if len(notes) > _NAMED:
+        notes[_NAMED:] = [f"So were {len(notes) - _NAMED} more names."]
+    mentioning = mentions.entities_mentioning(call.db, deleted) if permanent else []
+    if mentioning:
+        notes.append("The entities in mentionedBy have facts that mention what was forgotten.")
+    what = plural(len(deleted), "entity", "entities")
+    sentences = [
+        f"Deleted {what}{' permanently' if permanent and deleted else ''}.",
+        *notes,
+        *_on_missing(call, missing),
+        *(_on_copies(call) if permanent and change_id else ()),
+    ]
+    result = {"success": True, "message": " ".join(sentences), "deleted": len(deleted)}
+    return results.written(call, change_id, result, notFound=missing, mentionedBy=mentioning)
 
 
-def delete_observations(call: Call, arguments: Arguments) -> Result:
-    editor, permanent = _editor(call, arguments)
-    delete = forgetting.forget_observations if permanent else writes.delete_observations
-    wanted: dict[str, dict[str, None]] = {}
+def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
+    editor, permanent = _editor(call, arguments.get("permanent", False))
+    wanted: dict[tuple[str, str | None], dict[str, None]] = {}
     for item in arguments["deletions"]:
-        wanted.setdefault(item["entityName"], {}).update(dict.fromkeys(item["observations"]))
-    count = 0
+        end = _end(call, item.get("endedAt") or arguments.get("endedAt"))
+        if end and permanent:
+            raise InvalidRequest("endedAt keeps a fact and permanent erases it. Give only one.")
+        contents = wanted.setdefault((item["entityName"], end), {})
+        contents.update(dict.fromkeys(item["observations"]))
+    ends: list[str | None] = []
     missing = []
-    for name, contents in wanted.items():
-        deleted = delete(editor, name, list(contents))
-        count += len(deleted)
-        if left := [content for content in contents if content not in deleted]:
+    for (name, end), contents in wanted.items():
+        if permanent:
+            done = forgetting.forget_observations(editor, name, contents)
+        elif (entity := names.exact(call.db, name)) is None:
+            done = set()
+        elif end:
+            done = {it for it in contents if facts.end(editor, entity.id, it, end)}
+        else:
+            done = {it for it in contents if facts.delete(editor, entity.id, it)}
+        ends += [end] * len(done)
+        if left := [content for content in contents if content not in done]:
             missing.append({"entityName": name, "observations": left})
-    what = plural(count, "observation")
     names_missed = [str(item["entityName"]) for item in missing]
-    return _report(call, editor, count, what, permanent, missing, names_missed)
+    ending = any(end for _, end in wanted)
+    return _report(call, editor, "observation", ends, missing, names_missed, ending, permanent)
 
 
-def delete_relations(call: Call, arguments: Arguments) -> Result:
+def delete_relations(call: Call, arguments: DeleteRelations) -> Result:
     editor = call.editor()
-    wanted = dict.fromkeys(map(results.read_link, arguments["relations"]))
-    missed = [link for link in wanted if not writes.delete_relation(editor, link)]
-    count = len(wanted) - len(missed)
+    wanted = {
+        Link(item["from"], item["to"], item["relationType"]): _end(
+            call, item.get("endedAt") or arguments.get("endedAt")
+        )
+        for item in arguments["relations"]
+    }
+    ends, missed = [], []
+    for link, end in wanted.items():
+        if writes.end_relation(editor, link, end) if end else writes.delete_relation(editor, link):
+            ends.append(end)
+        else:
+            missed.append(link)
     missing = [results.relation(link) for link in missed]
     names_missed = [name for link in missed for name in (link.from_name, link.to_name)]
-    return _report(call, editor, count, plural(count, "relation"), False, missing, names_missed)
+    return _report(call, editor, "relation", ends, missing, names_missed, any(wanted.values()))
 
 
-def _editor(call: Call, arguments: Arguments) -> tuple[Editor, bool]:
+def _editor(call: Call, permanent: bool) -> tuple[Editor, bool]:
     editor = call.editor()
-    permanent = arguments.get("permanent", False)
     if permanent:
         editor.make_permanent()
     return editor, permanent
 
 
+def _end(call: Call, ended_at: str | None) -> str | None:
+    return read_ended_at(ended_at, call.now) if ended_at else None
+
+
 def _report(
     call: Call,
     editor: Editor,
-    count: int,
-    what: str,
-    permanent: bool,
+    noun: str,
+    ends: list[str | None],
     missing: Sequence[object],
     names_missed: Sequence[str],
+    ending: bool,
+    permanent: bool = False,
 ) -> Result:
+    """`ends` has an item for each thing that was found: its end, or None if it was deleted."""
     change_id = editor.finish()
-    sentences = [f"Deleted {what}{' permanently' if permanent and count else ''}."]
-    if missing:
-        unknown = next((name for name in names_missed if not names.exact(call.db, name)), None)
-        sentences.append("See notFound for what matched nothing.")
-        if unknown is not None:
-            sentences.append(names.explain_missing(call.db, unknown))
-    if permanent and count and (copies := call.backend.copies(call.db)):
-        more = f" and {len(copies) - _COPIES_NAMED} more" if len(copies) > _COPIES_NAMED else ""
+    deleted = ends.count(None)
+    ended = len(ends) - deleted
+    sentences = []
+    if deleted or not ending:
         sentences.append(
-            f"These copies were not touched and may still hold it: "
-            f"{', '.join(copies[:_COPIES_NAMED])}{more}."
+            f"Deleted {plural(deleted, noun)}{' permanently' * bool(permanent and ends)}."
         )
-    result = {"success": True, "message": " ".join(sentences), "deleted": count}
-    return results.written(call, change_id, result, notFound=missing)
+    if ending:
+        sentences.append(f"Ended {plural(ended, noun)}{', kept as the past' * bool(ended)}.")
+    sentences += _on_missing(call, names_missed, " or had already ended" * ending)
+    if permanent and ends:
+        sentences += _on_copies(call)
+    result = {"success": True, "message": " ".join(sentences), "deleted": deleted}
+    return results.written(call, change_id, result, ended=ended, notFound=missing)
 
 
-def _deletion(not_found: Shape) -> Fields:
+def _on_missing(call: Call, names_missed: Sequence[str], or_else: str = "") -> list[str]:
+    if not names_missed:
+        return []
+    sentences = [f"See notFound for what matched nothing{or_else}."]
+    unknown = next((name for name in names_missed if not names.exact(call.db, name)), None)
+    return sentences if unknown is None else [*sentences, names.explain_missing(call.db, unknown)]
+
+
+def _on_copies(call: Call) -> list[str]:
+    if not (copies := call.backend.copies(call.db)):
+        return []
+    more = f" and {len(copies) - _NAMED} more" if len(copies) > _NAMED else ""
+    listed = ", ".join(copies[:_NAMED])
+    return [f"These copies were not touched and may still hold it: {listed}{more}."]
+
+
+def _deletion(not_found: Shape, **more: Shape) -> Fields:
     return {
         **results.OUTCOME,
         "deleted": INTEGER,
         "notFound": optional(list_of(not_found)),
+        **{key: optional(shape) for key, shape in more.items()},
         **results.ECHO,
     }
 
@@ -122,27 +207,25 @@ DELETE_ENTITIES = Tool(
     title="Delete entities",
     description="Delete entities by exact name, with their observations and relations.",
     effect="alters",
-    arguments={"entityNames": texts(KNOWN_NAME), **_PERMANENT},
-    result=_deletion(STRING),
+    result=_deletion(STRING, mentionedBy=STRINGS),
+    belongs={"endedAt": "only facts and relations can end, and undo_change reverses this"},
 )
 
 DELETE_OBSERVATIONS = Tool(
     delete_observations,
-    title="Delete observations",
-    description="Delete facts from entities. Give each one's exact text, as open_nodes shows it.",
+    title="Delete or end observations",
+    description=(
+        "Remove facts by their exact text. Give endedAt if they stopped being true, or a task is "
+        "done; without it they are deleted as mistakes."
+    ),
     effect="alters",
-    arguments={
-        "deletions": items({"entityName": KNOWN_NAME, "observations": texts(KNOWN_CONTENT)}),
-        **_PERMANENT,
-    },
-    result=_deletion(record({"entityName": STRING, "observations": STRINGS})),
+    result=_deletion(record({"entityName": STRING, "observations": STRINGS}), ended=INTEGER),
 )
 
 DELETE_RELATIONS = Tool(
     delete_relations,
-    title="Delete relations",
-    description="Delete relations. from, to and relationType must match exactly.",
+    title="Delete or end relations",
+    description="Remove relations, named exactly. Give endedAt if they stopped being true.",
     effect="alters",
-    arguments={"relations": items(results.link_fields(KNOWN_NAME))},
-    result=_deletion(results.RELATION),
+    result=_deletion(results.RELATION, ended=INTEGER),
 )

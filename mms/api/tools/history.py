@@ -1,33 +1,39 @@
 """The tools that show and reverse changes."""
 
-from typing import Any
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from pydantic_core import to_json
 
 from mms.api import paging, results
+from mms.api.arguments import ChangeId, Count, Cursor, KnownName
 from mms.api.entity_pages import meta
 from mms.api.paging import Page
-from mms.api.schemas import (
-    BOOLEAN,
-    INTEGER,
-    KNOWN_NAME,
-    STRING,
-    list_of,
-    optional,
-    record,
-    whole_number,
-)
-from mms.api.times import SINCE, read_since
-from mms.api.tool import Arguments, Call, Result, Tool
+from mms.api.schemas import BOOLEAN, INTEGER, STRING, list_of, optional, record
+from mms.api.times import Since, read_since
+from mms.api.tool import Call, Result, Tool
 from mms.errors import InvalidRequest
-from mms.graph import history, reads, undo
+from mms.graph import history, reads, retention, undo
 from mms.graph.journal import Change, Edit
+from mms.graph.settings import HISTORY_DAYS
 from mms.times import to_iso
+from mms.wording import plural
 
 _CHANGES = 20
 
 
-def read_history(call: Call, arguments: Arguments) -> Result:
+class ReadHistory(TypedDict):
+    entityName: NotRequired[KnownName]
+    since: NotRequired[Since]
+    before: NotRequired[Annotated[ChangeId, "A changeId: only older ones"]]
+    limit: NotRequired[Count]
+    cursor: NotRequired[Cursor]
+
+
+class UndoChange(TypedDict):
+    changeId: ChangeId
+
+
+def read_history(call: Call, arguments: ReadHistory) -> Result:
     name = arguments.get("entityName")
     since = read_since(arguments.get("since"), call.now)
     limit = arguments.get("limit", _CHANGES)
@@ -36,10 +42,12 @@ def read_history(call: Call, arguments: Arguments) -> Result:
     newest, after = paging.resume(arguments.get("cursor"), scope, (start, 0))
     about = None if name is None else history.subjects(call.db, name)
     result: Result = {"changes": []}
+    if since is not None and (note := _on_reach(call, since)):
+        result["message"] = note
     page = Page(call.budget, result)
-    for change, touched in history.changes(call.db, about, newest):
-        if since is not None and change.at < since:
-            break
+    for change, touched in history.changes(
+        call.db, about, newest, -reads.END if since is None else since
+    ):
         if change.id != newest:
             after = 0
         if limit and len(result["changes"]) == limit:
@@ -48,6 +56,18 @@ def read_history(call: Call, arguments: Arguments) -> Result:
         if stopped is not None:
             return paging.continued(result, scope, (change.id, stopped))
     return result
+
+
+def _on_reach(call: Call, since: int) -> str | None:
+    """So that an empty list is not taken to mean that nothing changed."""
+    oldest = retention.reach(call.db)
+    if oldest is not None and oldest <= since:
+        return None
+    reach = "is empty" if oldest is None else f"reaches back only to {to_iso(oldest)}"
+    return (
+        f"History {reach}; it is kept for {plural(HISTORY_DAYS.get(call.db), 'day')}. For what "
+        "was true earlier, use asOf in search_nodes or open_nodes."
+    )
 
 
 def _put_change(
@@ -85,12 +105,17 @@ def _put_change(
 def _describe(edit: Edit) -> list[Result]:
     """An edit as a model reads it. Changing both an observation's text and its meta makes two."""
     old, new = (_text(edit, value) for value in (edit.old, edit.new))
-    described = [] if old == new else [_entry(edit, edit.kind, old, new)]
-    if edit.kind == "observation" and edit.old and edit.new:
-        before, now = edit.old.fact, edit.new.fact
-        if meta(before) != meta(now):
-            old, new = (f"{now.content} {to_json(meta(fact)).decode()}" for fact in (before, now))
-            described.append(_entry(edit, "meta", old, new))
+    if edit.kind not in ("observation", "relation"):
+        return [] if old == new else [_entry(edit, edit.kind, old, new)]
+    rows = [it.fact if edit.kind == "observation" else it.relation for it in edit.values]
+    described = []
+    if old != new:
+        described.append(_entry(edit, edit.kind, old, new) | results.period(rows[-1].period))
+    elif rows[0].period != rows[-1].period:
+        described.append(_entry(edit, "dates", None, new) | results.period(rows[-1].period))
+    if edit.kind == "observation" and meta(rows[0]) != meta(rows[-1]):
+        old, new = (f"{new} {to_json(meta(fact)).decode()}" for fact in rows)
+        described.append(_entry(edit, "meta", old, new))
     return described
 
 
@@ -106,6 +131,8 @@ def _text(edit: Edit, value: Any) -> str | None:
             return str(value.fact.content)
         case "relation":
             return f"{edit.entity_name} → {value.relation.type} → {value.to_name}"
+        case "synonym":
+            return f"{value.first} = {value.second}"
         case _:
             return str(value)
 
@@ -115,11 +142,9 @@ def _entry(edit: Edit, kind: str, old: str | None, new: str | None) -> Result:
     return {key: value for key, value in entry.items() if value is not None}
 
 
-def undo_change(call: Call, arguments: Arguments) -> Result:
-    if not call.history_days:
-        raise InvalidRequest(
-            "Nothing can be undone: this server keeps no history (--history-days 0)."
-        )
+def undo_change(call: Call, arguments: UndoChange) -> Result:
+    if not (call.keep_history and HISTORY_DAYS.get(call.db)):
+        raise InvalidRequest("Nothing can be undone: no history is kept (--history-days 0).")
     editor = call.editor()
     change = undo.undo(editor, arguments["changeId"])
     return results.outcome(call, editor.finish(), f"Undid change {change.id} ({change.tool}).")
@@ -129,18 +154,10 @@ READ_HISTORY = Tool(
     read_history,
     title="Read history",
     description=(
-        "List changes, newest first, each edit as old and new. Use it for what changed lately, "
-        "what a fact said before, or the changeId to undo. entityName follows renames and merges, "
-        "and works for a deleted entity."
+        "List recent writes, newest first, each edit as old and new, with the changeId to undo. "
+        "entityName follows renames and merges, and works for a deleted entity."
     ),
     effect="reads",
-    arguments={
-        "entityName": optional(KNOWN_NAME),
-        **SINCE,
-        "before": optional(whole_number(1), "A changeId: only older ones, to skip a long change"),
-        "limit": optional(whole_number(), "Default 20"),
-        **paging.CURSOR,
-    },
     result={
         "changes": list_of(
             record(
@@ -158,6 +175,7 @@ READ_HISTORY = Tool(
                                 "kind": STRING,
                                 "old": optional(STRING),
                                 "new": optional(STRING),
+                                **results.PERIOD,
                             }
                         )
                     ),
@@ -172,10 +190,9 @@ UNDO_CHANGE = Tool(
     undo_change,
     title="Undo a change",
     description=(
-        "Reverse one write exactly, by the changeId that it returned or read_history shows. If "
-        "later changes depend on it, nothing happens and they are named. An undo can be undone."
+        "Reverse one write exactly, by its changeId. If later changes depend on it, nothing "
+        "happens and they are named."
     ),
     effect="alters",
-    arguments={"changeId": whole_number(1)},
     result=results.OUTCOME,
 )

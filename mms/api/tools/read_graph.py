@@ -1,28 +1,29 @@
 """read_graph: the summary, or everything."""
 
-from mms.api import paging, results
-from mms.api.entity_pages import begin_entity, put_entity, put_rows
+from itertools import islice
+from typing import Annotated, Literal, NotRequired, TypedDict
+
+from mms.api import entity_pages, paging, results
+from mms.api.arguments import Count, Cursor
+from mms.api.entity_pages import begin_entity, fact_parts, put_entity, put_rows, relation_items
 from mms.api.paging import Page
-from mms.api.schemas import (
-    BOOLEAN,
-    INTEGER,
-    STRINGS,
-    choice,
-    list_of,
-    map_of,
-    optional,
-    record,
-    whole_number,
-)
-from mms.api.tool import Arguments, Call, Result, Tool
+from mms.api.schemas import BOOLEAN, INTEGER, STRINGS, list_of, map_of, optional, record
+from mms.api.tool import Call, Result, Tool
 from mms.graph import reads
 
 _SUMMARY_ENTITIES = 50
 _MOST_SUMMARY_ENTITIES = 200
+_DATE_OFFSET = 1 << 50  # a cursor holds no negative number, and a date may be before 1970
 _ENTITIES, _RELATIONS = range(2)
 
 
-def read_graph(call: Call, arguments: Arguments) -> Result:
+class ReadGraph(TypedDict):
+    mode: NotRequired[Literal["summary", "full"]]
+    limit: NotRequired[Annotated[Count, "Entities per page"]]
+    cursor: NotRequired[Cursor]
+
+
+def read_graph(call: Call, arguments: ReadGraph) -> Result:
     cursor, limit = arguments.get("cursor"), arguments.get("limit")
     resumes_full = cursor is not None and paging.is_cursor_of(cursor, "full")
     if arguments.get("mode", "full" if resumes_full else "summary") == "full":
@@ -31,11 +32,12 @@ def read_graph(call: Call, arguments: Arguments) -> Result:
 
 
 def summary(call: Call, limit: int | None = None, cursor: str | None = None) -> Result:
-    before, after_type = paging.resume(cursor, "summary", (reads.END, 0))
+    typed, date, id, after_type = paging.resume(cursor, "summary", (1, reads.END, reads.END, 0))
+    before = typed, date - _DATE_OFFSET, id
     if limit is None:
         limit = _SUMMARY_ENTITIES
     limit = min(limit or _MOST_SUMMARY_ENTITIES, _MOST_SUMMARY_ENTITIES)
-    totals = reads.totals(call.db)
+    totals = reads.totals(call.db, call.now)
     result: Result = {
         "totalEntities": totals.entities,
         "totalObservations": totals.observations,
@@ -49,15 +51,15 @@ def summary(call: Call, limit: int | None = None, cursor: str | None = None) -> 
     if cursor is None and (notices := _notices(call)):
         result |= paging.cut_to_fit({"notices": notices}, call.budget // 2)
     page = Page(call.budget, result)
-    newest = reads.newest_entities(call.db, before, limit + 1)
-    headings = [results.heading(entity) for entity in newest[:limit]]
+    newest = list(islice(reads.newest_entities(call.db, before), limit + 1))
+    headings = [results.heading(entity) for _, entity in newest[:limit]]
     taken = page.take_leading(headings)
     result["entities"] = headings[:taken]
     result["hasMore"] = taken < len(newest)
-    before = newest[taken - 1].id if taken else before
+    typed, date, id = newest[taken - 1][0] if taken else before
     after_type = _put_types(call, page, result, after_type)
     if result["hasMore"] or after_type != reads.END:
-        return paging.continued(result, "summary", (before, after_type))
+        return paging.continued(result, "summary", (typed, date + _DATE_OFFSET, id, after_type))
     return result
 
 
@@ -70,14 +72,14 @@ def types(call: Call) -> Result:
     result: Result = {"entityTypes": {}, "relationTypes": {}}
     after_type = _put_types(call, Page(call.budget, result), result, 0)
     if after_type != reads.END:
-        return paging.continued(result, "summary", (0, after_type))
+        return paging.continued(result, "summary", (0, 0, 0, after_type))
     return result
 
 
 def _put_types(call: Call, page: Page, result: Result, after: int) -> int:
     """Returns the id to resume after, which is END once all have been shown."""
     shown = []
-    for type_id, kind, type, count in reads.type_counts(call.db, after):
+    for type_id, kind, type, count in reads.type_counts(call.db, call.now, after):
         if not page.take(type, count):
             break
         shown.append((-count, type, kind))
@@ -94,20 +96,26 @@ def full(call: Call, limit: int | None = None, cursor: str | None = None) -> Res
     result: Result = {"entities": [], "relations": []}
     page = Page(call.budget, result)
     if stage == _ENTITIES:
-        contents = reads.contents_by_entity(call.db, first_id, after)
+        with_upcoming = reads.entities_with_upcoming(call.db, call.now)
+        contents = reads.contents_by_entity(call.db, call.now, first_id, after)
         for count, (entity, aliases, rows) in enumerate(contents):
             if entity.id != first_id:
                 after = 0
             if limit and count == limit:
                 return paging.continued(result, "full", (_ENTITIES, entity.id, 0))
             shown = begin_entity(entity, aliases, after)
-            if (stopped := put_entity(page, result["entities"], shown, rows, after)) is not None:
+            if entity.id in with_upcoming:
+                held = reads.observations(call.db, entity.id, call.present, after)
+                parts = ((id, fact_parts(fact, call.now)) for id, fact in held)
+                stopped = entity_pages.put_entity_in_parts(
+                    page, result["entities"], shown, parts, after
+                )
+            else:
+                stopped = put_entity(page, result["entities"], shown, rows, after)
+            if stopped is not None:
                 return paging.continued(result, "full", (_ENTITIES, entity.id, stopped))
         after = 0
-    links = (
-        (id, {"from": origin, "to": target, "relationType": type})
-        for id, _, _, origin, target, type in reads.links(call.db, after=after)
-    )
+    links = relation_items(reads.named_relations(call.db, None, call.present, after), call.now)
     if (stopped := put_rows(page, result["relations"], links, after)) is not None:
         return paging.continued(result, "full", (_RELATIONS, 0, stopped))
     return result
@@ -121,11 +129,6 @@ READ_GRAPH = Tool(
         "through everything, which is long; to find something, use search_nodes."
     ),
     effect="reads",
-    arguments={
-        "mode": optional(choice("summary", "full"), "Default summary"),
-        "limit": optional(whole_number(), "Entities per page; in a summary 50, at most 200"),
-        **paging.CURSOR,
-    },
     result={
         "totalEntities": optional(INTEGER),
         "totalObservations": optional(INTEGER),
@@ -134,7 +137,12 @@ READ_GRAPH = Tool(
         "relationTypes": optional(map_of(INTEGER)),
         "entities": list_of(
             record(
-                {**results.HEADING, "observations": optional(STRINGS), "aliases": optional(STRINGS)}
+                {
+                    **results.HEADING,
+                    "observations": optional(STRINGS),
+                    "aliases": optional(STRINGS),
+                    **entity_pages.UPCOMING,
+                }
             )
         ),
         "relations": optional(list_of(results.RELATION)),

@@ -3,27 +3,15 @@
 from contextlib import closing
 from itertools import accumulate, islice
 from operator import sub
+from typing import Annotated, NotRequired, TypedDict
 
 from mms import limits
 from mms.api import paging, results
+from mms.api.arguments import EXPECTED, Count, Cursor, KnownName, Tags, text
 from mms.api.paging import Page
-from mms.api.schemas import (
-    BOOLEAN,
-    INTEGER,
-    KNOWN_NAME,
-    STRING,
-    STRINGS,
-    expected,
-    list_of,
-    map_of,
-    optional,
-    record,
-    text,
-    texts,
-    whole_number,
-)
-from mms.api.times import SINCE, read_since
-from mms.api.tool import Arguments, Call, Result, Tool
+from mms.api.schemas import BOOLEAN, INTEGER, STRING, STRINGS, list_of, map_of, optional, record
+from mms.api.times import Since, read_since
+from mms.api.tool import Call, Result, Tool
 from mms.errors import InvalidRequest
 from mms.search.decay import Recency
 from mms.search.postings import MOST_TAGS, NO_BOUND, NO_FILTERS, Filters, Reader
@@ -33,7 +21,19 @@ _DEFAULT_LIMIT = 10
 _CURSOR_BYTES_PER_HIT = 6
 
 
-def search_nodes(call: Call, arguments: Arguments) -> Result:
+Query = Annotated[str, text(max_length=limits.QUERY_CHARACTERS)]
+
+
+class SearchNodes(TypedDict):
+    query: NotRequired[Annotated[Query, EXPECTED, "Keywords or a whole question, in any language"]]
+    limit: NotRequired[Annotated[Count, "Entities per page; default 10, 0 for all that fit"]]
+    entityType: NotRequired[KnownName]
+    tags: NotRequired[Tags]
+    since: NotRequired[Since]
+    cursor: NotRequired[Cursor]
+
+
+def search_nodes(call: Call, arguments: SearchNodes) -> Result:
     query = arguments.get("query", "").strip()
     limit = arguments.get("limit", _DEFAULT_LIMIT)
     entity_type, since = arguments.get("entityType") or None, arguments.get("since") or None
@@ -133,18 +133,7 @@ SEARCH_NODES = Tool(
         "other words for the same thing."
     ),
     effect="reads",
-    arguments={
-        "query": expected(
-            text(max_length=limits.QUERY_CHARACTERS),
-            "Keywords or a whole question, in any language; any word may match. With a filter it "
-            "may be empty, which lists the newest",
-        ),
-        "limit": optional(whole_number(), "Entities per page; default 10, 0 for all that fit"),
-        "entityType": optional(KNOWN_NAME),
-        "tags": optional(texts(KNOWN_NAME)),
-        **SINCE,
-        **paging.CURSOR,
-    },
+    belongs={"until": "use asOf for what was true at a date"},
     result={
         "entities": list_of(
             record(

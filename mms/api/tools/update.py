@@ -1,25 +1,41 @@
-"""The tools that correct what the graph holds."""
+"""The tools that change what the graph holds."""
+
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from mms.api import results
-from mms.api.schemas import (
-    BOOLEAN,
-    CONTENT,
-    INTEGER,
-    KNOWN_CONTENT,
-    KNOWN_NAME,
-    META,
-    NAME,
-    Field,
-    optional,
-    texts,
-)
-from mms.api.tool import Arguments, Call, Result, Tool
+from mms.api.arguments import Content, KnownContent, KnownName, Meta, Name, Validity
+from mms.api.schemas import BOOLEAN, INTEGER
+from mms.api.times import read_period
+from mms.api.tool import Call, Result, Tool
 from mms.errors import InvalidRequest
-from mms.graph import names, writes
+from mms.graph import facts, names, writes
 from mms.graph.names import quoted
 
+_NAMED = 10
+_FIELDS = {"validFrom": "valid_from", "validUntil": "valid_until"}
 
-def merge_entities(call: Call, arguments: Arguments) -> Result:
+
+class MergeEntities(TypedDict):
+    sourceName: Annotated[KnownName, "The one to absorb"]
+    targetName: Annotated[KnownName, "The one to keep"]
+
+
+class UpdateEntities(TypedDict):
+    name: KnownName
+    entityType: NotRequired[Name]
+    newName: NotRequired[Name]
+    aliases: NotRequired[Annotated[list[Name], "Its other names; replaces the whole list"]]
+
+
+class UpdateObservations(Validity, Meta):
+    entityName: KnownName
+    oldContent: Annotated[KnownContent, "Its exact text"]
+    newContent: Content
+    correction: NotRequired[Annotated[bool, "The old wording was never true"]]
+    clear: NotRequired[list[Literal["source", "confidence", "validFrom", "validUntil"]]]
+
+
+def merge_entities(call: Call, arguments: MergeEntities) -> Result:
     source = names.require_exact(call.db, arguments["sourceName"])
     target = names.require_exact(call.db, arguments["targetName"])
     editor = call.editor()
@@ -32,7 +48,7 @@ def merge_entities(call: Call, arguments: Arguments) -> Result:
     return results.written(call, editor.finish(), result)
 
 
-def update_entities(call: Call, arguments: Arguments) -> Result:
+def update_entities(call: Call, arguments: UpdateEntities) -> Result:
     if arguments.keys() == {"name"}:
         raise InvalidRequest("Nothing to update. Give entityType, newName or aliases.")
     entity = names.require_exact(call.db, arguments["name"])
@@ -41,8 +57,12 @@ def update_entities(call: Call, arguments: Arguments) -> Result:
     if (type := arguments.get("entityType", entity.type)) != entity.type:
         editor.set_type(entity.id, type)
         done.append(f"its type is now {quoted(type)}")
-    if "aliases" in arguments and writes.replace_aliases(editor, entity, arguments["aliases"]):
-        done.append("its aliases were replaced")
+    if "aliases" in arguments:
+        added, removed = writes.replace_aliases(editor, entity, arguments["aliases"])
+        if added:
+            done.append(f"aliases added: {_listed(added)}")
+        if removed:
+            done.append(f"aliases removed: {_listed(removed)}")
     if (name := arguments.get("newName", entity.name)) != entity.name:
         writes.rename(editor, entity, name)
         done.append(f"it is now {quoted(name)}, and the old name is an alias")
@@ -54,40 +74,54 @@ def update_entities(call: Call, arguments: Arguments) -> Result:
     return results.outcome(call, editor.finish(), message)
 
 
-def update_observations(call: Call, arguments: Arguments) -> Result:
+def _listed(aliases: list[str]) -> str:
+    more = f" and {len(aliases) - _NAMED} more" if len(aliases) > _NAMED else ""
+    return ", ".join(map(quoted, aliases[:_NAMED])) + more
+
+
+def update_observations(call: Call, arguments: UpdateObservations) -> Result:
     entity = names.require_exact(call.db, arguments["entityName"])
     editor = call.editor()
-    tags = arguments.get("tags")
-    dropped_repeat = writes.update_observation(
+    updated = facts.update(
         editor,
         entity,
         arguments["oldContent"],
-        arguments["newContent"],
-        arguments.get("source"),
-        arguments.get("confidence"),
-        tags and list(dict.fromkeys(tags)),
+        _changes(call, arguments),
+        correction=arguments.get("correction", False),
     )
     change_id = editor.finish()
     if change_id is None:
-        return results.outcome(call, None, "The observation was already like that.")
-    repeat = " It already held the new text, so one copy remains." if dropped_repeat else ""
-    return results.outcome(
-        call, change_id, f"Updated the observation of {quoted(entity.name)}.{repeat}"
-    )
+        hint = "To remove its source, confidence or dates, list them in clear."
+        return results.outcome(call, None, f"The observation was already like that. {hint}")
+    sentences = [f"Updated the observation of {quoted(entity.name)}."]
+    if updated.kept_as_past:
+        sentences.append("The old wording is kept as the past.")
+    if updated.joined_a_repeat:
+        sentences.append("It already held the new text, so one copy remains.")
+    return results.outcome(call, change_id, " ".join(sentences))
+
+
+def _changes(call: Call, arguments: UpdateObservations) -> dict[str, Any]:
+    """The new values, by the names of a Fact's fields."""
+    given = {
+        "content": arguments["newContent"],
+        "source": arguments.get("source"),
+        "confidence": arguments.get("confidence"),
+        "tags": tuple(dict.fromkeys(arguments["tags"])) if "tags" in arguments else None,
+        **read_period(arguments, call.now)._asdict(),
+    }
+    cleared = dict.fromkeys(_FIELDS.get(it, it) for it in arguments.get("clear", ()))
+    return cleared | {field: value for field, value in given.items() if value is not None}
 
 
 MERGE_ENTITIES = Tool(
     merge_entities,
     title="Merge entities",
     description=(
-        "Join two entities that are the same thing. The source's observations and relations move "
-        "to the target, and its name becomes an alias of the target."
+        "Join two entities that are the same thing. All that the source holds moves to the "
+        "target, and its name becomes an alias."
     ),
     effect="alters",
-    arguments={
-        "sourceName": Field(KNOWN_NAME, "The one to absorb"),
-        "targetName": Field(KNOWN_NAME, "The one to keep"),
-    },
     result={
         "mergedObservations": INTEGER,
         "mergedRelations": INTEGER,
@@ -99,33 +133,20 @@ MERGE_ENTITIES = Tool(
 UPDATE_ENTITIES = Tool(
     update_entities,
     title="Update an entity",
-    description=(
-        "Change an entity's type, name or aliases. Its relations follow a new name, and the old "
-        "name stays as an alias."
-    ),
+    description="Change an entity's type, name or aliases. An old name stays as an alias.",
     effect="alters",
-    arguments={
-        "name": KNOWN_NAME,
-        "entityType": optional(NAME),
-        "newName": optional(NAME),
-        "aliases": optional(texts(NAME), "Its other names; replaces the whole list"),
-    },
     result=results.OUTCOME,
+    belongs={"observations": "send it to add_observations"},
 )
 
 UPDATE_OBSERVATIONS = Tool(
     update_observations,
     title="Update an observation",
     description=(
-        "Replace a fact that has changed or was wrong. It keeps its place and any source, "
-        "confidence or tags not given; the old wording stays in history."
+        "Replace a fact that has changed. The new wording begins now or at validFrom, and the old "
+        "one is kept as the past. With the same text, it sets only the dates, tags or source."
     ),
     effect="alters",
-    arguments={
-        "entityName": KNOWN_NAME,
-        "oldContent": Field(KNOWN_CONTENT, "Its exact present text"),
-        "newContent": CONTENT,
-        **META,
-    },
     result=results.OUTCOME,
+    belongs={"endedAt": "give validUntil here, or use delete_observations"},
 )

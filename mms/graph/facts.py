@@ -1,0 +1,170 @@
+"""The rules for changing, ending and deleting observations. `periods` has the model of time."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from mms import times
+from mms.database.validity import When
+from mms.errors import InvalidRequest, NotFound
+from mms.graph import periods, reads
+from mms.graph.editor import Editor
+from mms.graph.names import quoted
+from mms.graph.records import Entity, Fact, Observation, Period, Relation
+
+
+def delete(editor: Editor, entity_id: int, content: str) -> bool:
+    """Its earlier periods stay, unless they are all there is. Returns whether there was any."""
+    found = reads.find_observations(editor.db, entity_id, content)
+    for observation in periods.unended(found, editor.now) or found:
+        editor.remove_observation(observation)
+    return bool(found)
+
+
+def end(editor: Editor, entity_id: int, content: str, valid_until: str) -> bool:
+    """Returns whether there was such a fact that had not ended."""
+    found = reads.find_observations(editor.db, entity_id, content)
+    for observation in periods.unended(found, editor.now)[:1]:
+        check_end(content, observation, valid_until, editor.now)
+        _set_end(editor, observation, valid_until)
+        return True
+    return False
+
+
+def give_way(editor: Editor, entity: Entity, content: str, start: str) -> None:
+    """End a fact as the one that replaces it begins. One that has already ended stays as it is."""
+    old = require(editor, entity, content)
+    if not periods.is_past(old, editor.now):
+        _set_end(editor, old, periods.earlier_end(old.period, times.end_before(start)))
+
+
+def _set_end(editor: Editor, observation: Observation, valid_until: str) -> None:
+    if observation.fact.valid_until != valid_until:
+        editor.revise_observation(observation, observation.fact._replace(valid_until=valid_until))
+
+
+def check_end(what: str, row: Observation | Relation, valid_until: str, now: int) -> None:
+    """Something planned can be called off before it starts. Otherwise an end follows a start."""
+    period = row.period._replace(valid_until=valid_until)
+    if period.starts_after(times.end_of(valid_until)) and not period.starts_after(now):
+        raise InvalidRequest(
+            f"{quoted(what)} began at {period.valid_from}, so it cannot end at {valid_until}."
+        )
+
+
+def check_period(period: Period) -> Period:
+    if period.starts_at is not None and period.has_ended(period.starts_at):
+        raise InvalidRequest(
+            f"validUntil ({period.valid_until}) must be later than the start, {period.valid_from}."
+        )
+    return period
+
+
+class Updated(NamedTuple):
+    kept_as_past: bool
+    joined_a_repeat: bool
+
+
+def update(
+    editor: Editor, entity: Entity, content: str, changes: Mapping[str, Any], *, correction: bool
+) -> Updated:
+    """Give a fact the field values in `changes`. It keeps its position.
+
+    If its text changes and this is no correction, the old wording is kept as a fact that ends
+    where the new one begins.
+    """
+    old = require(editor, entity, content)
+    new = old.fact._replace(**changes)
+    succeeds = new.content != content and not correction
+    if succeeds and periods.is_past(old, editor.now):
+        raise InvalidRequest(
+            f"{quoted(content)} has already ended. To mend its wording, pass correction: true; "
+            "to say what is true now, use add_observations."
+        )
+    start = changes.get("valid_from") or times.to_iso(editor.now)
+    if old.period.starts_after(editor.now) and old.period.starts_after(times.start_of(start) - 1):
+        succeeds = False  # the old wording never comes to hold, so it has no past to keep
+    if succeeds:
+        series = old.fact.series or int.from_bytes(os.urandom(6))
+        new = new._replace(valid_from=start, valid_until=changes.get("valid_until"), series=series)
+    if "valid_from" in changes or "valid_until" in changes:
+        check_period(new.period)
+
+    others = [it for it in reads.find_observations(editor.db, entity.id, new.content) if it != old]
+    if repeat := periods.repeated(new.period, others, editor.now):
+        editor.remove_observation(repeat)
+        new = _joined(editor, entity.id, new, repeat.fact, changes)
+    if new != old.fact:
+        editor.revise_observation(old, new._replace(updated_at=editor.now))
+    if succeeds:
+        valid_until = periods.earlier_end(old.period, times.end_before(start))
+        editor.add_observations(
+            entity.id, [old.fact._replace(valid_until=valid_until, series=new.series)]
+        )
+    return Updated(succeeds, repeat is not None)
+
+
+def _joined(
+    editor: Editor, entity_id: int, fact: Fact, repeat: Fact, changes: Mapping[str, Any]
+) -> Fact:
+    """One fact out of two with the same text. What the caller didn't set comes from either."""
+    lacking = {
+        field: getattr(repeat, field)
+        for field in ("source", "confidence", "tags", "valid_until", "series")
+        if field not in changes and getattr(fact, field) in (None, ())
+    }
+    if "valid_from" not in changes:
+        lacking["valid_from"] = repeat.valid_from  # it has been true since before this update
+    fact = fact._replace(**lacking)
+    _join_series(editor, entity_id, repeat.series, fact.series)
+    return fact
+
+
+def adopt(editor: Editor, entity_id: int, facts: Sequence[Fact]) -> list[Observation]:
+    """Add another entity's facts. The earlier wordings of a repeat go to the one held."""
+    added = editor.add_observations(entity_id, facts)
+    taken = {id(observation.fact) for observation in added}
+    for fact in facts:
+        if fact.series and id(fact) not in taken:
+            same = reads.find_observations(editor.db, entity_id, fact.content)
+            if held := periods.repeated(fact.period, same, editor.now):
+                if held.fact.series is None:
+                    editor.revise_observation(held, held.fact._replace(series=fact.series))
+                else:
+                    _join_series(editor, entity_id, fact.series, held.fact.series)
+    return added
+
+
+def _join_series(editor: Editor, entity_id: int, old: int | None, new: int | None) -> None:
+    if old is not None and old != new:
+        for observation in list(reads.observations(editor.db, entity_id, None)):
+            if observation.fact.series == old:
+                editor.revise_observation(observation, observation.fact._replace(series=new))
+
+
+def require(editor: Editor, entity: Entity, content: str) -> Observation:
+    """The fact with this text that holds now, or else the next to, or else the last that did."""
+    found = reads.find_observations(editor.db, entity.id, content)
+    if not found:
+        raise NotFound(_explain_missing(editor, entity, content))
+    unended = periods.unended(found, editor.now)
+    return unended[0] if unended else max(found, key=lambda it: it.period.ends_at or 0)
+
+
+def _explain_missing(editor: Editor, entity: Entity, content: str) -> str:
+    wanted = set(content.casefold().split())
+
+    def likeness(held: str) -> float:
+        words = set(held.casefold().split())
+        shared = len(wanted & words)
+        return shared / (len(wanted) + len(words) - shared) + (content in held)
+
+    closest = max(
+        (held for _, held in reads.contents(editor.db, entity.id, When(editor.now))),
+        key=likeness,
+        default="",
+    )
+    problem = f"{quoted(entity.name)} has no observation {quoted(content)}."
+    if closest and likeness(closest):
+        return f"{problem} Did you mean {quoted(closest, 400)}? Give its exact text."
+    return f"{problem} Use open_nodes to see their exact texts."
