@@ -1,0 +1,214 @@
+"""Comparing a fact with an earlier one: does it deny it, replace it or repeat it?
+
+The hard part is telling a change from a list. "Lives in Porto" then "Lives in Glasgow" is a
+change, and "Speaks French" then "Speaks Portuguese" is not, though both pairs differ in their last
+word alone. So a likeness of wording is never enough. There must be a sign that the thing has one
+value at a time (a number, a status, a known verb, "the X is Y"), or the later fact must itself say
+that something is over. Every verdict is a guess, to be shown and never acted on.
+"""
+
+from typing import Literal, NamedTuple
+
+from mms.search import statement_words as lexicon
+from mms.search.statements import Statement as Statement
+from mms.search.statements import is_past_tense, is_topical, topic_of
+
+_STATES = lexicon.UNFINISHED | lexicon.FINISHED
+_QUALIFIERS = frozenset(("for", "in", "on", "when", "at", "during", "with"))
+
+
+class Verdict(NamedTuple):
+    type: Literal["potential_contradiction", "potential_change", "potential_duplicate"]
+    reason: str
+    # Nothing says that the thing has one value, so a third fact of the kind makes them a list.
+    may_be_list: bool = False
+
+
+_CHANGED = Verdict("potential_change", "They give different values for the same thing.")
+_CHANGED_OR_LIST = _CHANGED._replace(may_be_list=True)
+_ENDED = Verdict("potential_change", "The later one says that this has ended or changed.")
+_REPEATED = Verdict("potential_duplicate", "They say the same in nearly the same words.")
+
+
+def replaces(earlier: Statement, later: Statement) -> bool:
+    """Whether the later fact seems to make the earlier one untrue."""
+    verdict = compare(earlier, later)
+    return verdict is not None and verdict.type != "potential_duplicate"
+
+
+def compare(earlier: Statement, later: Statement) -> Verdict | None:
+    if earlier.roots.isdisjoint(later.roots):
+        return None
+    if earlier.is_denial != later.is_denial:
+        if word := _denial(*sorted((earlier, later), key=lambda each: len(each.denials))):
+            reason = f'They are about the same thing, but only one says "{word}".'
+            return Verdict("potential_contradiction", reason)
+    elif earlier.topic == later.topic and earlier.ended == later.ended:
+        return _REPEATED if earlier.denials == later.denials else None
+    if _ends(earlier, later) or _finishes(earlier, later):
+        return _ENDED
+    if earlier.is_denial or later.is_denial:
+        return _changed_value(earlier, later) if _has_label(earlier) else None
+    if _adds_little(earlier, later):
+        return _REPEATED
+    return (
+        _changed_kind(earlier, later)
+        or _changed_value(earlier, later)
+        or _changed_word(earlier, later)
+    )
+
+
+def _denial(affirming: Statement, denying: Statement) -> str | None:
+    """The word by which one fact denies the other."""
+    shared = len(affirming.topic & denying.topic)
+    smaller, larger = sorted((len(affirming.topic), len(denying.topic)))
+    # One may add detail, but if each names something of its own they are about different things.
+    if shared == 0 or shared < smaller or larger > (2 * shared if shared > 1 else 1):
+        return None
+    own = denying.denials - affirming.denials
+    start = next(place for place, word in enumerate(denying.words) if word in own)
+    # "Likes tea but not coffee" denies only the coffee.
+    named = [w for w in denying.words[start:] if is_topical(w) and w not in lexicon.HEADWORDS]
+    return denying.words[start] if topic_of(named[:1]) <= affirming.topic else None
+
+
+def _adds_little(earlier: Statement, later: Statement) -> bool:
+    smaller, larger = sorted((earlier.topic, later.topic), key=len)
+    return smaller < larger and len(smaller) * 5 >= len(larger) * 4
+
+
+def _ends(earlier: Statement, later: Statement) -> bool:
+    """As in "Uses npm", then "Switched from npm to pnpm"."""
+    ended = later.ended - {"used"}
+    if not ended or not ended <= earlier.topic or ended & earlier.ended or earlier.is_denial:
+        return False
+    if earlier.is_event and not (
+        earlier.ended or earlier.single_valued or earlier.words[0] in _STATES
+    ):
+        return False
+    # A fact that is mostly about other things only mentions it in passing.
+    return len(earlier.topic - later.topic) <= 3 + len(ended)
+
+
+def _finishes(earlier: Statement, later: Statement) -> bool:
+    """As in "Login bug is open", then "Login bug was fixed"."""
+    unfinished = earlier.bag & lexicon.UNFINISHED
+    if not unfinished or later.is_denial or not later.bag.isdisjoint(lexicon.UNFINISHED):
+        return False
+    task = topic_of(earlier.bag - unfinished)
+    is_done = not later.bag.isdisjoint(lexicon.FINISHED) or is_past_tense(later.words[0])
+    return (
+        is_done and bool(task) and task <= later.topic and earlier.bag.isdisjoint(lexicon.FINISHED)
+    )
+
+
+def _changed_kind(earlier: Statement, later: Statement) -> Verdict | None:
+    """As in "Lives in Leeds", then "Moved to Bristol"."""
+    if not (earlier.single_valued and later.single_valued):
+        return None
+    (*about, old), (*also_about, new) = earlier.single_valued, later.single_valued
+    return _CHANGED if about == also_about and not (old <= new or new <= old) else None
+
+
+def _has_label(statement: Statement) -> bool:
+    return bool(statement.link) and statement.words[statement.link or 0] in lexicon.LABEL_MARKS
+
+
+def _changed_value(earlier: Statement, later: Statement) -> Verdict | None:
+    """One subject with two values: "Rent is 950", then "Rent rose to 1,050"."""
+    if not (earlier.link and later.link):
+        return None
+    subject = earlier.words[: earlier.link]
+    if not topic_of(subject) or topic_of(subject) != topic_of(later.words[: later.link]):
+        return None
+    old, new = earlier.written[earlier.link + 1 :], later.written[later.link + 1 :]
+    shared = [word.lower() for word in old[: _shared_start(old, new)]]
+    old, new = old[len(shared) :], new[len(shared) :]
+    old_topic, new_topic = (topic_of(map(str.lower, value)) for value in (old, new))
+    if not (old and new) or old_topic == new_topic or _differ_in_scope(old, new):
+        return None
+    is_label = _has_label(earlier) and _has_label(later)
+    if is_label and (subject[-1] in lexicon.LIST_LABELS or earlier.is_event):
+        return None
+    if not lexicon.MANY_VALUED.isdisjoint((subject[0], *shared)):
+        return None
+    is_attribute = lexicon.ATTRIBUTES.intersection((subject[0], earlier.grammar[earlier.link - 1]))
+    if is_attribute or (is_label and subject[-1] in lexicon.ATTRIBUTES):
+        return _CHANGED
+    kinds = _kind(old), _kind(new)
+    if kinds[0] == kinds[1] and kinds[0] in ("number", "time", "state"):
+        return None if shared and shared[-1] in lexicon.NUMBERED else _CHANGED
+    if later.words[later.link] in lexicon.ALTERATIONS and kinds[0] == kinds[1]:
+        return _CHANGED
+    if is_label:
+        return _CHANGED_OR_LIST if max(len(old), len(new)) <= 3 else None
+    # "The capital of Peru is", "is a citizen of" and "was founded by" each expect one answer.
+    is_definite = (not shared and earlier.content.startswith("The ") and "of" in subject) or (
+        shared[-1:] in (["of"], ["by"])
+    )
+    is_named = (
+        "name" in kinds and "other" not in kinds and (old[0][0].isupper() or new[0][0].isupper())
+    )
+    return _CHANGED_OR_LIST if is_definite or is_named else None
+
+
+def _changed_word(earlier: Statement, later: Statement) -> Verdict | None:
+    """The same sentence but for one stretch: "Has 2 children", then "Has 3 children"."""
+    start = _shared_start(earlier.words, later.words)
+    if not start:
+        return None
+    end = _shared_start(earlier.words[start:][::-1], later.words[start:][::-1])
+    old, new = (each.written[start : len(each.words) - end] for each in (earlier, later))
+    if not (old and new):
+        return None
+    before, after = earlier.words[:start], earlier.words[start + len(old) :]
+    if len(before) > 2 and before[-1] == "of" and f"the {before[-2]} of" in earlier.content:
+        return _CHANGED_OR_LIST
+    if earlier.is_event or later.is_event or (earlier.link or 0) >= start:
+        return None
+    if _has_label(earlier) and before[(earlier.link or 0) - 1] in lexicon.LIST_LABELS:
+        return None
+    if len(old) == len(new) == 1 and _kind(old) == _kind(new) == "number":
+        is_which = before[-1] in lexicon.NUMBERED or f"#{old[0]}" in earlier.content
+        return None if is_which or after[:1] in (["has"], ["have"]) else _CHANGED_OR_LIST
+    if before[-1] in ("uses", "use", "using") and after[:1] in (["for"], ["as"]):
+        return _CHANGED_OR_LIST
+    if later.says_now and (after or len(new) == len(old)):
+        return _CHANGED
+    is_time = _kind(old) == _kind(new) == "time"
+    return _CHANGED_OR_LIST if is_time and before[0] == "prefers" else None
+
+
+def _shared_start(first: list[str], second: list[str]) -> int:
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((n for n, (a, b) in pairs if a != b), min(len(first), len(second)))
+
+
+def _kind(value: list[str]) -> str:
+    """What sort of value the words start with."""
+    start = [word.lower() for word in value[:2]]
+    if start == ["not", "started"] or (_STATES.intersection(start) and start != ["planned", "for"]):
+        return "state"
+    for word in value:
+        lower = word.lower()
+        if lower in lexicon.CALENDAR:
+            return "time"
+        if lower.removeprefix("v")[:1].isdigit() or lower in lexicon.NUMBER_WORDS:
+            return "number"
+        if word[0].isupper():
+            return "name"
+        if is_topical(lower) and lower not in ("planned", "scheduled", "due", "set"):
+            break
+    return "other"
+
+
+def _differ_in_scope(old: list[str], new: list[str]) -> bool:
+    """Whether each value is for a case of its own: "30 s for reads" and "5 s for writes"."""
+
+    def scope(value: list[str]) -> frozenset[str]:
+        start = next((n for n, w in enumerate(value) if n and w in _QUALIFIERS), len(value))
+        is_value = not topic_of(map(str.lower, value[:start])) or _kind(value[start:]) != "other"
+        return frozenset() if is_value else topic_of(map(str.lower, value[start:]))
+
+    first, second = scope(old), scope(new)
+    return not (first <= second or second <= first)

@@ -1,0 +1,177 @@
+"""The words that tell how two facts stand to each other.
+
+Japanese and Chinese words are listed with the rest. Being listed also makes each a unit, where
+other text in those scripts is compared a character at a time.
+"""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+NEGATIONS = _words("""
+    not no never false cannot cant dont doesnt didnt isnt arent wasnt werent wont wouldnt shouldnt
+    couldnt mustnt hasnt havent hadnt without non stopped off
+    nicht kein keine keinen niemals nunca jamais não nao не нет никогда ليس لا नहीं
+    ない なかった ません 不 不再 没有 沒有 没 沒 未 非対応
+""")
+
+# Words that change neither what a fact is about nor which way it goes.
+FILLERS = _words("""
+    always yes true longer anymore now still really currently current ever usually actually all more
+    user named called approximately about already 的 了 是 很 也 已 已经 已經 現在 现在 目前
+""")
+
+# The words that affirm a thing, then those that deny it.
+_OPPOSITES = """
+    like likes liked love loves loved enjoy enjoys enjoyed prefer prefers preferred
+        / dislike dislikes disliked hate hates hated avoid avoids avoided,
+    enabled enable enables / disabled disable disables,
+    active / inactive,
+    supported support supports / unsupported,
+    used use uses using / unused,
+    allowed allow allows permitted / disallowed disallow disallows forbidden forbids prohibited,
+    available / unavailable,
+    valid / invalid,
+    required mandatory / optional,
+    public / private,
+    online / offline,
+    accepted accepts approved / rejected rejects,
+    included include includes / excluded exclude excludes,
+    passed pass passes passing succeeded succeeds / failed fail fails failing,
+    able / unable,
+    compatible / incompatible,
+    complete / incomplete,
+    correct / incorrect,
+    stable / unstable,
+    installed / uninstalled,
+    resolved / unresolved,
+    married / unmarried,
+    agrees agree agreed / disagrees disagree disagreed,
+    trusts trusted / distrusts untrusted,
+    좋아한다 좋아함 좋아해요 / 싫어한다 싫어함 싫어해요,
+    好き 大好き 好む 喜欢 喜歡 得意 / 嫌い 大嫌い 嫌う 苦手 讨厌 討厭,
+    有効 启用 啟用 / 無効 禁用,
+    許可 允许 允許 / 禁止,
+    成功 / 失敗 失败,
+    使用 /,
+    行う 開く 開催 /
+"""
+_SIDES = [[side.split() for side in pair.split("/")] for pair in _OPPOSITES.split(",")]
+DENIALS = NEGATIONS.union(*(denying for _, denying in _SIDES))
+# Each of these words, to the one that stands for it, its synonyms and its opposites.
+HEADWORDS = {word: yes[0] for yes, no in _SIDES for word in yes + no}
+
+# What stands between a subject and its value: "Age: 28", "Rent is 950", "Rent rose to 1,050".
+LABEL_MARKS = _words(": =")
+COPULAS = _words("is are was were ist est es は 是 为 為")
+ALTERATIONS = _words("""
+    changed moved postponed rescheduled pushed delayed extended raised rose increased bumped grew
+    lowered cut reduced decreased dropped updated upgraded downgraded switched 改为 改為 改成
+""")
+
+# Things of which one has one at a time, so that a second value replaces the first.
+ATTRIBUTES = _words("""
+    status state priority severity stage phase progress version age name title role job position
+    occupation employer company manager boss lead owner assignee maintainer ceo address location
+    city home timezone email phone deadline due date budget salary rent price cost weight size limit
+    timeout port default favourite favorite preferred primary main current editor ide os shell theme
+    branch database framework host region url license licence partner wife husband spouse capital
+    ステータス 状態 状況 優先度 年齢 住所 担当 上司 締め切り 期限 バージョン 勤務先 職業 エディタ
+    状态 狀態 优先级 年龄 地址 负责人 負責人 经理 版本 截止 职位 职业
+""")
+# Labels that head the items of a list.
+LIST_LABELS = _words("""
+    note todo task decision feature lesson learning file goal tip idea rule example issue bug fix
+    step item fact preference like dislike hobby interest skill tool dependency requirement risk
+    question warning gotcha pattern endpoint route test command method function class component
+    module tag topic update change action event meeting link reference source see use uses supports
+    contains includes has provides added fixed created implemented completed done new important
+    project friend child pet language allergy constraint convention benefit field table option
+    メモ 注意 趣味 課題 备注 爱好
+""")
+# A number after one of these says which one is meant: "Room 101" has not become "Room 204".
+NUMBERED = _words("""
+    step phase stage sprint issue ticket bug pr task item room chapter section part page line run
+    build week day session round episode lesson note fact rule test case no number order invoice
+""")
+# Predicates that hold of many things at once, even after "is".
+MANY_VALUED = _words("""
+    interested allergic friends friend responsible familiar good fluent skilled experienced fond fan
+    afraid used supported compatible available related similar connected linked member involved
+    learning working reading watching planning considering needed imported tested mentioned
+    支持 対応 包括 包含
+""")
+
+# Ways to say one thing that has one value at a time. The first phrase names the kind.
+_SINGLE_VALUED = """
+    lives in, live in, living in, based in, resides in, moved to, relocated to, wohnt in, lebt in,
+        vive en, habite à, mora em, 住んで, 在住, 引っ越, 住在, 搬到;
+    works at, work at, working at, works for, employed at, employed by, job at, started at,
+        arbeitet bei, trabaja en, travaille chez, 勤務し, 勤めて, 転職, 就职于;
+    works as, work as, working as, promoted to, job title is, title is, role is;
+    reports to, managed by, manager is;
+    married to; engaged to; dating; studies at, studying at; drives a, drives an;
+    hosted in, hosted on, hosted at; deployed to, deployed on, deploys to; assigned to; owned by;
+    written in; licensed under; located in, located at; due on, due by; scheduled for; indents with
+"""
+SINGLE_VALUED = {
+    tuple(phrase.split()): kind.split(",")[0].strip()
+    for kind in _SINGLE_VALUED.split(";")
+    for phrase in kind.split(",")
+}
+
+UNFINISHED = _words("""
+    todo open pending progress ongoing underway wip blocked planned draft investigating waiting
+    broken needs 対応中 進行中 未着手 进行中 進行中 待办
+""")
+FINISHED = _words("""
+    done complete completed finished resolved fixed closed merged shipped released cancelled
+    canceled abandoned 完了 解決 完成 解决
+""")
+
+# What follows one of these is over: "no longer drinks coffee", "instead of Heroku".
+_ENDINGS = """
+    no longer, instead of, rather than, gave up, given up, broke up, used to, replaced, replaces,
+    stopped, quit, dropped, ditched, cancelled, canceled, sold, left, removed, abandoned, retired,
+    deprecated, uninstalled, previously, formerly, divorced, 不再, 放弃, 停止, 戒
+"""
+ENDINGS = frozenset(tuple(phrase.split()) for phrase in _ENDINGS.split(","))
+# With one of these, what follows "from" is over.
+SWITCHES = _words("""
+    switched switching migrated moved changed renamed upgraded downgraded transitioned relocated
+    converted ported resigned 乗り換え 移行 変更 切り替え 引っ越 転職 换 換 迁移 改用 搬到
+""")
+FROM = _words("from 从 從")
+# In Japanese, the thing that is over comes first.
+FROM_AFTER = "から"
+ENDINGS_AFTER = _words("やめ 辞め 解約 廃止 退職")
+CLAUSE_ENDS = _words("""
+    , ; ( to with by and but for in at on after because since as when last this now so
+    到 换 換 迁移 改用 搬到
+""")
+
+IRREGULAR_PAST = _words("""
+    ran met went saw read wrote bought sold made took gave got had did spoke sent paid won lost ate
+    drank flew drove swam found built began came left spent told said
+""")
+CALENDAR = _words("""
+    january february march april may june july august september october november december
+    monday tuesday wednesday thursday friday saturday sunday
+    mondays tuesdays wednesdays thursdays fridays saturdays sundays morning afternoon evening
+    mornings afternoons evenings daily weekly monthly
+""")
+NUMBER_WORDS = _words("""
+    one two three four five six seven eight nine ten eleven twelve twice
+    first second third fourth fifth sixth seventh eighth ninth tenth
+""")
+
+UNSPACED = frozenset(
+    word
+    for words in (
+        *(DENIALS, FILLERS, HEADWORDS, ALTERATIONS, ATTRIBUTES, LIST_LABELS, UNFINISHED, FINISHED),
+        *(SWITCHES, ENDINGS_AFTER, MANY_VALUED, [FROM_AFTER], *SINGLE_VALUED, *ENDINGS),
+    )
+    for word in words
+    if len(word) > 1 and "\u3041" <= word[0] <= "\u9fff"
+)

@@ -1,0 +1,176 @@
+"""A fact, taken apart far enough to compare it with another. See `changes` for the comparing.
+
+Most pairs of facts share no word and need no more than `roots`, so the rest is worked out on
+first use.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cache, cached_property, lru_cache
+from itertools import takewhile
+
+from mms.search import statement_words as lexicon
+from mms.search.text.english import STOP_WORDS, stem
+from mms.search.text.words import HAN, INDIC
+
+# A long note is compared by its opening, which bounds the work for a pair.
+_CHARACTERS = 600
+_MARKS = frozenset(":=,;(")
+_IGNORED = STOP_WORDS | lexicon.NEGATIONS | lexicon.FILLERS | _MARKS
+_UNSPOKEN = frozenset(("a", "an", "the", "now", "still", "currently", "user"))
+_LINKS = lexicon.LABEL_MARKS | lexicon.COPULAS | lexicon.ALTERATIONS
+_ASCII_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).lower().ljust(256)
+_KIND_CUES = frozenset(phrase[0] for phrase in lexicon.SINGLE_VALUED)
+
+_stem = lru_cache(maxsize=4096)(stem)
+
+
+def is_topical(word: str) -> bool:
+    """Whether a word says what a fact is about, as stop words and Japanese particles don't."""
+    return word not in _IGNORED and not "\u3041" <= word[0] <= "\u3096"
+
+
+def topic_of(words: Iterable[str]) -> frozenset[str]:
+    """What the words are about, whichever way they go: the same for "likes" and "hated"."""
+    return frozenset([lexicon.HEADWORDS.get(w) or _stem(w) for w in words if is_topical(w)])
+
+
+class Statement:
+    def __init__(self, content: str) -> None:
+        self.content = content
+        if content.isascii():
+            bag = set(content[:_CHARACTERS].encode().translate(_ASCII_WORDS).decode().split())
+        else:
+            bag = set(self.words)
+        # The first letters of its words. Two facts that share none have nothing in common.
+        self.roots = {word[:3] for word in bag - _IGNORED}
+        if not _KIND_CUES.isdisjoint(bag) and self.single_valued:
+            self.roots.add(self.single_valued[0])
+
+    @cached_property
+    def written(self) -> list[str]:
+        """Its words and the marks that divide it, as written. `2.3.1` or a path is one word."""
+        text = self.content[:_CHARACTERS]
+        if text.isascii():
+            found = _ascii_pieces().findall(text.replace("'", ""))
+        else:
+            text = unicodedata.normalize("NFKC", text).replace("、", ",")
+            found = _any_pieces().findall(re.sub("['\u2019]", "", text))
+        return [word for word in found if word.lower() not in _UNSPOKEN] or found
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [word.casefold() for word in self.written]
+
+    @cached_property
+    def grammar(self) -> list[str]:
+        """Its words, with a blank for each in a name, as "Never" is in "Saw Never Let Me Go"."""
+        before = [":", *self.written]
+        return [
+            "" if written.istitle() and previous != ":" else word
+            for previous, written, word in zip(before, self.written, self.words, strict=False)
+        ]
+
+    @cached_property
+    def bag(self) -> frozenset[str]:
+        return frozenset(self.words)
+
+    @cached_property
+    def topic(self) -> frozenset[str]:
+        return topic_of(self.bag)
+
+    @cached_property
+    def denials(self) -> frozenset[str]:
+        return lexicon.DENIALS.intersection(self.grammar)
+
+    @property
+    def is_denial(self) -> bool:
+        return len(self.denials) % 2 == 1
+
+    @property
+    def says_now(self) -> bool:
+        return self.content.startswith("Now ") or " now " in f"{self.content[:_CHARACTERS]} "
+
+    @cached_property
+    def link(self) -> int | None:
+        """The place of the word between its subject and its value: the "is" of "Rent is 950"."""
+        return (
+            next((place for place, word in enumerate(self.grammar) if word in _LINKS), None) or None
+        )
+
+    @cached_property
+    def is_event(self) -> bool:
+        """Whether it tells of something that happened, which a later fact can't make untrue."""
+        if self.words[0][:4].isdigit() and len(self.words[0]) >= 8:
+            return True  # a line of a diary, which opens with its date
+        if self.link:
+            return False
+        return any(map(is_past_tense, self.words[:4])) or self.words[-1].endswith(("た", "了"))
+
+    @cached_property
+    def single_valued(self) -> tuple[str, frozenset[str], frozenset[str]] | None:
+        """For a fact such as "Sister moved to Leeds": its kind, whom it is about, and the value."""
+        words = self.words
+        for place, word in enumerate(words):
+            if word not in _KIND_CUES:
+                continue
+            for phrase in (tuple(words[place : place + size]) for size in (3, 2, 1)):
+                if kind := lexicon.SINGLE_VALUED.get(phrase):
+                    before, after = words[:place], words[place + len(phrase) :]
+                    if before and "\u3041" <= before[-1][0] <= "\u3096":  # the verb comes last
+                        start = self.link + 1 if self.link else 0
+                        before, after = before[:start], before[start:]
+                    return kind, topic_of(before), topic_of(_clause(after))
+        return None
+
+    @cached_property
+    def ended(self) -> frozenset[str]:
+        """What it says is over: npm, for "Switched from npm to pnpm"."""
+        words = self.words
+        is_switch = not self.bag.isdisjoint(lexicon.SWITCHES)
+        for place, word in enumerate(self.grammar):
+            if (is_switch and word == lexicon.FROM_AFTER) or word in lexicon.ENDINGS_AFTER:
+                return topic_of(words[self.link + 1 if self.link else 0 : place])
+            if (is_switch and word in lexicon.FROM) or (word,) in lexicon.ENDINGS:
+                after = words[place + 1 :]
+            elif tuple(words[place : place + 2]) in lexicon.ENDINGS:
+                after = words[place + 2 :]
+            else:
+                continue
+            # "Redis was removed" and "Jest replaced by Vitest" name it first.
+            if place and (words[place - 1] in (*lexicon.COPULAS, "been") or after[:1] == ["by"]):
+                return topic_of(words[:place] + (_clause(after) if word == "no" else []))
+            return topic_of(_clause(after))
+        return frozenset()
+
+
+def is_past_tense(word: str) -> bool:
+    return word in lexicon.IRREGULAR_PAST or (word.endswith("ed") and not word.endswith("eed"))
+
+
+def _clause(words: list[str]) -> list[str]:
+    """The words up to where the first thing that they name ends."""
+    start = next((place for place, word in enumerate(words) if is_topical(word)), len(words))
+    rest = takewhile(lambda word: word not in lexicon.CLAUSE_ENDS, words[start + 1 :])
+    return [*words[start : start + 1], *rest]
+
+
+def _word_pattern(letter: str) -> str:
+    return rf"{letter}+(?:(?:[-./@]|(?<=\d)[:,](?=\d)){letter}+)*[+#]*|[:=,;(]"
+
+
+@cache
+def _ascii_pieces() -> re.Pattern[str]:
+    return re.compile(_word_pattern(r"\w"), re.ASCII)
+
+
+@cache
+def _any_pieces() -> re.Pattern[str]:
+    """Also each known Japanese or Chinese word, other Han character, and run of kana."""
+    known = "|".join(sorted(lexicon.UNSPACED, key=lambda word: (-len(word), word)))
+    hiragana, katakana = "\u3041-\u3096", "\u30a1-\u30fa\u30fc"
+    letter = rf"(?:[^\W{HAN}{hiragana}{katakana}]|[{INDIC}])"
+    return re.compile(
+        rf"{known}|[{HAN}]|[{katakana}]+|(?:(?!{known})[{hiragana}])+|{_word_pattern(letter)}"
+    )
