@@ -12,7 +12,7 @@ from mms.database import Connection
 from mms.database.ids import POSITION_BITS, observation_range
 from mms.graph.statements import Statement, compare, is_neutral
 from mms.search.rowids import matching_rows, one_of_each
-from mms.search.text.english import stem
+from mms.search.text.stemming import stem
 from mms.search.text.words import TAG_MARK
 
 # A thousand lines made from one template are half a million pairs, which would help nobody.

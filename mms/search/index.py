@@ -8,7 +8,7 @@ from pydantic_core import from_json, to_json
 from mms.database import Connection
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms
-from mms.search.text.english import stem
+from mms.search.text.stemming import stem
 from mms.search.text.words import (
     ANALYSER_VERSION,
     LONGEST_WORD,
@@ -214,7 +214,15 @@ def rebuild(db: Connection) -> None:
 
 
 def compact(db: Connection) -> None:
-    """Merge the index into one piece, which drops all trace of deleted rows from it."""
+    """Merge the index into one segment, which drops every trace of deleted rows from it.
+
+    FTS5 deletes a row by writing its words again, marked as deleted, so a permanent deletion must
+    end with this. Its own `secure-delete` would double the cost of every ordinary deletion, and
+    switching that on just for a permanent one would miss the wordings deleted earlier.
+    """
+    # A lone segment is not rewritten, though it may hold deleted words. This makes a second.
+    db.execute("INSERT INTO posting (rowid, words) VALUES (0, '0')")
+    db.execute("INSERT INTO posting (posting, rowid, words) VALUES ('delete', 0, '0')")
     db.execute("INSERT INTO posting (posting) VALUES ('optimize')")
 
 

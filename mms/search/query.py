@@ -9,8 +9,9 @@ from mms.search import vocabulary
 from mms.search.rowids import one_of_each
 from mms.search.text.associations import associated, associated_in_run
 from mms.search.text.cjk import all_grams, pieces
-from mms.search.text.english import STOP_WORDS, VAGUE_WORDS, stem
-from mms.search.text.stop_words import stop_words_among
+from mms.search.text.english import STOP_WORDS, VAGUE_WORDS
+from mms.search.text.stemming import stem
+from mms.search.text.stop_words import language_of, stop_words_among
 from mms.search.text.words import Token, fold, name_key, stands_alone, tokens
 
 # What a match is worth, beside one on a form of the word that was typed.
@@ -55,7 +56,7 @@ def parse(db: Connection, text: str) -> Query:
     words = [token.word for token in found]
     stop_words = stop_words_among(set(words))
     telling = [token for token in found if token.word not in stop_words or _is_acronym(token, text)]
-    builder = _Builder(db, len(found))
+    builder = _Builder(db, len(found), language_of(set(words)))
     for token in dict.fromkeys(telling or found):
         if token.unspaced:
             builder.add_run(token.word)
@@ -79,8 +80,9 @@ def _is_acronym(token: Token, text: str) -> bool:
 
 
 class _Builder:
-    def __init__(self, db: Connection, length: int) -> None:
+    def __init__(self, db: Connection, length: int, language: str | None) -> None:
         self._db = db
+        self._language = language
         self._length = length
         self._guesses = 0
         self._unknown: set[str] = set()
@@ -143,6 +145,8 @@ class _Builder:
         word_stem = stem(word)
         start = word_stem if len(word_stem) > 4 and word.startswith(word_stem) else word
         forms, longer, synonyms = vocabulary.look_up(self._db, word_stem, start)
+        if self._language and word.isascii():
+            forms = sorted({*forms, *vocabulary.forms_in(self._db, self._language, word)})
         if word_stem in self.concepts:
             return bool(forms)
         concept = self._concept(word_stem)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Container, Sequence
 from typing import Literal, NamedTuple
 
 from mms.database import Connection
-from mms.search.text.english import stem
+from mms.search.text.stemming import stem
 from mms.search.text.words import index_words
 
 _MOST_RELATED = 10

@@ -3,7 +3,7 @@
 from mms import limits
 from mms.database import Connection
 from mms.errors import InvalidRequest
-from mms.search.text.english import stem
+from mms.search.text.stemming import stem
 from mms.search.text.words import fold, tokens
 
 _FIRST_PAIRS = """

@@ -6,10 +6,11 @@ from string import ascii_lowercase
 from pydantic_core import from_json, to_json
 
 from mms.database import Connection
-from mms.search.text.english import stem
 from mms.search.text.spelling import edits_between, slips
+from mms.search.text.stemming import stem, stem_in
 
 _MOST_LOOSE_WORDS = 64
+_MOST_STEMMED_WORDS = 500  # at 1 µs each
 
 _FORMS = """SELECT word FROM word WHERE word {0} AND stem IS NULL
             UNION ALL SELECT word FROM word WHERE stem {0}"""
@@ -36,6 +37,15 @@ def forms(db: Connection, stems: Iterable[str]) -> list[str]:
     """The stored words that have one of these stems."""
     statement = _FORMS.format("IN (SELECT value FROM json_each(?1))")
     return [word for (word,) in db.execute(statement, (to_json(list(stems)).decode(),))]
+
+
+def forms_in(db: Connection, language: str, word: str) -> list[str]:
+    """The stored forms of a word in a language whose stems are not stored."""
+    root = stem_in(language, word)
+    if len(root) < 3:
+        return []
+    starting = _stored(db, [root]) + completions(db, root, _MOST_STEMMED_WORDS)
+    return [other for other in starting if stem_in(language, other) == root]
 
 
 def completions(db: Connection, start: str, limit: int = _MOST_LOOSE_WORDS) -> list[str]:

@@ -97,19 +97,59 @@ def test_a_word_that_went_can_return_in_the_same_change(memory):
     assert memory.db.execute("SELECT word, witness FROM word").fetchall() == [("fleeting", 2 << 24)]
 
 
-@pytest.mark.parametrize("keep", [{}, {"Bo": ["Likes tea"]}])
-def test_compacting_leaves_no_deleted_word_in_the_file(tmp_path, keep):
-    path = tmp_path / "memory.db"
-    memory = Memory(str(path))
-    memory.create({"Zorbulon": ["Password is swordfish 秘密"], **keep})
-    memory.call("delete_entities", entityNames=["Zorbulon"], permanent=True)
+def bytes_after_compacting(memory, path):
     with transaction(memory.db):
         index.compact(memory.db)
-    memory.db.execute("VACUUM")
+    assert index_problems(memory.db) == []
+    return path.read_bytes()
+
+
+@pytest.fixture
+def on_disk(tmp_path):
+    memory = Memory(str(tmp_path / "memory.db"))
+    memory.db.execute("PRAGMA secure_delete = ON; PRAGMA synchronous = OFF").fetchall()
+    yield memory, tmp_path / "memory.db"
     memory.db.close()
-    assert not [
-        word for word in ("orbulon", "wordfish", "秘") if word.encode() in path.read_bytes()
-    ]
+
+
+@pytest.mark.parametrize("keep", [{}, {"Bo": ["Likes tea"]}])
+def test_compacting_leaves_no_deleted_word_in_the_file(on_disk, keep):
+    memory, path = on_disk
+    memory.create({"Zorbulon": ["Password is swordfish 秘密"], **keep})
+    memory.call("delete_entities", entityNames=["Zorbulon"], permanent=True)
+    left = bytes_after_compacting(memory, path)
+    assert not [word for word in ("orbulon", "wordfish", "秘") if word.encode() in left]
+
+
+def test_compacting_clears_an_index_of_one_segment(on_disk):
+    memory, path = on_disk
+    with transaction(memory.db):
+        memory.db.execute("INSERT INTO posting (rowid, words) VALUES (7, 'swordfish')")
+        memory.db.execute(
+            "INSERT INTO posting (posting, rowid, words) VALUES ('delete', 7, 'swordfish')"
+        )
+    assert b"wordfish" in path.read_bytes()
+    assert b"wordfish" not in bytes_after_compacting(memory, path)
+
+
+def test_compacting_a_large_index_leaves_not_even_the_start_of_a_deleted_word(on_disk):
+    """FTS5 keeps the start of the first word on each of its pages in a table of their own."""
+    memory, path = on_disk
+    rng = random.Random(0)
+
+    def fact(mark):
+        return " ".join(mark + "".join(rng.choices("abcdefgh", k=9)) + mark for _ in range(8))
+
+    secret = "ъъъ"
+    for number in range(60):
+        memory.create({f"Kept {number}": [fact("") for _ in range(40)]})
+        memory.create({f"Secret {number}": [fact(secret) for _ in range(10)]})
+    terms = memory.db.execute("SELECT term FROM posting_idx").fetchall()
+    assert sum(secret.encode() in term for (term,) in terms) > 20
+    names = [f"Secret {number}" for number in range(60)]
+    memory.call("delete_entities", entityNames=names[::2])
+    memory.call("delete_entities", entityNames=names, permanent=True)
+    assert secret.encode() not in bytes_after_compacting(memory, path)
 
 
 def test_another_analyser_version_reindexes_and_keeps_synonyms(memory):

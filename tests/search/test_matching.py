@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from mms.errors import InvalidRequest
 from mms.search.synonyms import add_synonym, built_in_pairs, list_synonyms, remove_synonym
-from mms.search.text.english import stem
+from mms.search.text.stemming import stem
 from mms.search.text.words import name_key
 from tests.search.memory import Memory
 
@@ -60,6 +60,14 @@ BYSTANDERS = {
         ("वह हिन्दी बोलती है", "हिन्दी"),
         ("Launched 🚀 today", "🚀"),
         ("Зовут Иван", "Ивана"),
+        ("Кормит кошку", "кошка"),
+        ("Купил новый дом", "новая"),
+        ("Έχει δύο γάτες", "γάτα"),
+        ("يقرأ الكتاب", "كتاب"),
+        ("दो लड़के खेलते हैं", "लड़का"),
+        ("Wohnt in einem Haus", "Wo sind die Häuser?"),
+        ("Elle chante le soir", "Qui est en train de chanter ?"),
+        ("Trabaja en casa", "¿Dónde y con quién trabajó?"),
         ("Uses v1.22", "1.22"),
         ("Uses 1.22", "v1.22"),
         ("Due on 14 July", "14th"),
@@ -215,6 +223,9 @@ def test_a_bad_synonym_is_refused(memory, pair):
         "run runs running ran",
         "manage manager management",
         "organise organize organization",
+        "optimise optimized optimisation",
+        "precise precision",
+        "кошка кошку кошкой",
         "box boxes",
         "status statuses",
         "try tries tried",
@@ -225,7 +236,19 @@ def test_forms_share_a_stem(family):
     assert len(set(map(stem, family.split()))) == 1
 
 
-@pytest.mark.parametrize("pair", ["care car", "plane plan", "news new", "note not", "bus bu"])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "care car",
+        "plane plan",
+        "news new",
+        "note not",
+        "bus bu",
+        "wedding wed",
+        "animation animal",
+        "ios io",
+    ],
+)
 def test_different_words_keep_apart(pair):
     assert len(set(map(stem, pair.split()))) == 2
 

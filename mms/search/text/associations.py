@@ -5,7 +5,7 @@ Unlike synonyms they work one way: a search for a pet finds a dog, but one for a
 
 from functools import cache
 
-from mms.search.text.english import stem
+from mms.search.text.stemming import stem
 
 # "a b > c d": a and b find each other, c and d. With no ">", all find one another.
 _ENGLISH = """

@@ -9,7 +9,7 @@ from functools import cache
 from operator import add
 from typing import NamedTuple
 
-ANALYSER_VERSION = f"3, Unicode {unicodedata.unidata_version}"
+ANALYSER_VERSION = f"4, Unicode {unicodedata.unidata_version}"
 LONGEST_WORD = 64
 TAG_MARK = ":"
 
@@ -209,7 +209,8 @@ _PLAIN_LETTERS = {
 
 @cache
 def _variants() -> re.Pattern[str]:
-    return re.compile(f"[{_IGNORED}{''.join(_PLAIN_LETTERS)}]")
+    # Russian й is a letter of its own, which the stemmer needs, though NFKD makes it и and a breve.
+    return re.compile(f"[{_IGNORED}{''.join(_PLAIN_LETTERS)}](?<![иИ]\u0306)")
 
 
 @cache
