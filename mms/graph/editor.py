@@ -221,7 +221,7 @@ class Editor:
         rows = []
         for id, fact in observations:
             self._tallies.count_observation(entity_id, id, 1)
-            words = self._index.add_observation(id, fact.content, fact.tags)
+            words = self._index.add_observation(id, fact.content, fact.tags, fact.created_at)
             content, created_at, updated_at, source, confidence, tags, *dates = fact
             meta = source, confidence, to_json(tags).decode() if tags else None
             lookups = *_moments(fact), reads.fingerprint(entity_id, content), words

@@ -5,8 +5,9 @@ from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 
 _TOTALS = f"""
     (SELECT count(*) FROM entity), (SELECT count(*) FROM observation WHERE id < {PAST}),
-    (SELECT count(*) FROM relation WHERE id < {PAST})"""
-_TOTAL_COLUMNS = "entity_count, observation_count, relation_count"
+    (SELECT count(*) FROM relation WHERE id < {PAST}),
+    (SELECT count(*) FROM observation WHERE id >= {PAST})"""
+_TOTAL_COLUMNS = "entity_count, observation_count, relation_count, past_observation_count"
 _OBSERVATIONS = f"""
     SELECT count(*) FROM observation WHERE id BETWEEN entity.id << {POSITION_BITS} | {{0}}
         AND entity.id << {POSITION_BITS} | {{0}} | {LAST_POSITION}"""

@@ -21,7 +21,7 @@ class Tallies:
         self._observations: defaultdict[int, int] = defaultdict(int)
         self._relations: defaultdict[int, int] = defaultdict(int)
         self._past: defaultdict[int, int] = defaultdict(int)
-        self._all_observations = 0
+        self._all_observations = self._all_past_observations = 0
         self.types: defaultdict[tuple[str, str], int] = defaultdict(int)
 
     def entity(self, entity_id: int) -> EntityRow:
@@ -36,6 +36,7 @@ class Tallies:
             self._all_observations += step
         else:
             self._past[entity_id] += step
+            self._all_past_observations += step
 
     def count_relation(self, relation: Relation, step: int) -> None:
         counts = self._relations if relation.id < PAST else self._past
@@ -80,6 +81,7 @@ class Tallies:
         self._db.execute(
             "UPDATE state SET last_change_id = ?, last_entity_id = ?, last_relation_id = ?,"
             " entity_count = entity_count + ?, observation_count = observation_count + ?,"
+            " past_observation_count = past_observation_count + ?,"
             " relation_count = relation_count + ?",
             (
                 self.last_change_id,
@@ -87,10 +89,11 @@ class Tallies:
                 self.last_relation_id,
                 added["entity"],
                 self._all_observations,
+                self._all_past_observations,
                 added["relation"],
             ),
         )
-        self._all_observations = 0
+        self._all_observations = self._all_past_observations = 0
 
     def _count_type(self, kind: str, type: str, count: int) -> None:
         if count:

@@ -1,11 +1,14 @@
 """Keeping the index in step with the graph. Everything here runs in the caller's transaction."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from mms import times
 from mms.database import Connection
+from mms.search.dates import date_words
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms
 from mms.search.text.stemming import stem
@@ -62,10 +65,16 @@ class IndexWriter:
         self._removed: dict[int, str] = {}
         self._withdrawn: list[tuple[int, str]] = []  # added and removed between two flushes
         self._entities: set[int] = set()
+        self._learnt: tuple[int | None, date] = None, date.min
 
-    def add_observation(self, id: int, content: str, tags: Sequence[str]) -> str:
+    def add_observation(self, id: int, content: str, tags: Sequence[str], created_at: int) -> str:
         """Returns the words, which the caller stores and hands back to remove the row."""
-        words = self._added[id] = self._analyser.words(id, content, tags)
+        words = self._analyser.words(id, content, tags)
+        if created_at != self._learnt[0]:  # the facts of one call share it
+            self._learnt = created_at, date.fromisoformat(times.local_day(created_at))
+        if dates := date_words(content, self._learnt[1]):
+            words = " ".join([words, *dates])
+        self._added[id] = words
         return words
 
     def remove_observation(self, id: int, words: str) -> None:
@@ -196,10 +205,10 @@ def rebuild(db: Connection) -> None:
     db.execute("INSERT INTO analyser VALUES (?)", (ANALYSER_VERSION,))
     rekey_synonyms(db)
     writer = IndexWriter(db)
-    for observations in _batches(db, "observation", "content, tags, words"):
+    for observations in _batches(db, "observation", "content, tags, created_at, words"):
         changed = []
-        for id, content, tags, old_words in observations:
-            words = writer.add_observation(id, content, from_json(tags) if tags else ())
+        for id, content, tags, created_at, old_words in observations:
+            words = writer.add_observation(id, content, from_json(tags) if tags else (), created_at)
             if words != old_words:
                 changed.append((words, id))
         db.executemany("UPDATE observation SET words = ? WHERE id = ?", changed)

@@ -6,6 +6,7 @@ from itertools import groupby, islice
 from pydantic_core import from_json
 
 from mms.database import Connection
+from mms.search.dates import DATE_MARK
 from mms.search.index import Analyser, entity_texts, is_current
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
 from mms.search.text.words import is_listed
@@ -19,7 +20,7 @@ def index_problems(db: Connection) -> list[str]:
         return ["The search index was made by another version of mms or Python."]
     stale = expected = 0
     for row, stored, fresh in _rows(db):
-        stale += stored != fresh
+        stale += stored != fresh and _undated(stored) != _undated(fresh)
         expected += sum([hash((word, END - row)) for word in set((stored or "").split())])
 
     # Sums of hashes compare the two sets of pairs without holding either in memory.
@@ -42,6 +43,11 @@ def index_problems(db: Connection) -> list[str]:
     if wrong := unlisted + words - (listed - unlisted):
         found.append(f"The list of words and the search index differ in {wrong:,} words.")
     return found
+
+
+def _undated(words: str | None) -> list[str] | None:
+    """The words for a fact's dates depend on the time zone in which it was written."""
+    return None if words is None else [it for it in words.split() if not it.startswith(DATE_MARK)]
 
 
 def _rows(db: Connection) -> Iterator[tuple[int, str | None, str | None]]:

@@ -2,13 +2,17 @@
 
 import random
 from contextlib import closing, suppress
+from datetime import date
 
 import pytest
 
 from mms.database.connection import copy_pages, transaction
+from mms.database.ids import PAST
 from mms.errors import InvalidRequest
 from mms.search import index
+from mms.search.dates import Span, period_words
 from mms.search.integrity import index_problems
+from mms.search.rowids import END, matching_rows
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
 from tests.search.memory import Memory
 
@@ -80,7 +84,7 @@ def test_search_answers_as_from_a_fresh_index(memory, seed):
 def test_a_row_added_and_removed_before_a_flush_leaves_no_word(memory):
     with transaction(memory.db):
         writer = index.IndexWriter(memory.db)
-        writer.remove_observation(1 << 24, writer.add_observation(1 << 24, "fleeting", ()))
+        writer.remove_observation(1 << 24, writer.add_observation(1 << 24, "fleeting", (), 0))
         writer.flush()
     assert memory.db.execute("SELECT * FROM word").fetchall() == []
 
@@ -88,11 +92,11 @@ def test_a_row_added_and_removed_before_a_flush_leaves_no_word(memory):
 def test_a_word_that_went_can_return_in_the_same_change(memory):
     with transaction(memory.db):
         writer = index.IndexWriter(memory.db)
-        words = writer.add_observation(1 << 24, "fleeting", ())
+        words = writer.add_observation(1 << 24, "fleeting", (), 0)
         writer.flush()
         writer.remove_observation(1 << 24, words)
         writer.flush()
-        writer.add_observation(2 << 24, "fleeting", ())
+        writer.add_observation(2 << 24, "fleeting", (), 0)
         writer.flush()
     assert memory.db.execute("SELECT word, witness FROM word").fetchall() == [("fleeting", 2 << 24)]
 
@@ -189,3 +193,24 @@ def test_damage_is_reported_and_rebuilding_mends_it(memory, damage):
     with transaction(memory.db):
         index.rebuild(memory.db)
     assert index_problems(memory.db) == []
+
+
+def test_the_dates_in_a_fact_are_indexed_but_are_not_words(memory):
+    memory.create({"Ash": ["Dentist on 2026-03-14"]})
+    march = '"' + period_words(Span(date(2026, 3, 14), date(2026, 3, 14)))[0] + '"'
+    for _ in range(2):
+        assert matching_rows(memory.db, march, 0, END, 10) == [1 << 24]
+        assert index_problems(memory.db) == []
+        with transaction(memory.db):
+            index.rebuild(memory.db)
+    memory.call("delete_entities", entityNames=["Ash"])
+    assert matching_rows(memory.db, march, 0, END, 10) == []
+
+
+def test_a_past_fact_stays_in_the_index_through_a_rebuild(memory):
+    memory.create({"Ash": ["Lived in Oslo"]}, validUntil="2001-01-01")
+    for _ in range(2):
+        assert matching_rows(memory.db, "oslo", 0, END, 10) == [PAST | 1 << 24]
+        assert index_problems(memory.db) == []
+        with transaction(memory.db):
+            index.rebuild(memory.db)

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.usefixtures("model_files")
 
 DANA, CELLO = "Dana Whitfield", "Plays the cello"
 VECTORS = """SELECT name, content, components FROM vector LEFT JOIN observation USING (id)
-             LEFT JOIN entity ON entity.id = vector.id >> 24 ORDER BY 1, 2"""
+             LEFT JOIN entity ON entity.id = (vector.id >> 24) % (1 << 32) ORDER BY 1, 2"""
 
 
 async def embed_one_batch(memory, path):
@@ -44,7 +44,9 @@ async def test_edits_made_without_the_flag_leave_no_stale_vector(path, model_fil
     async with open_semantic(path) as memory, open_local(path) as plain:
         await plain.create_entities(entities=entities(FACTS))
         await check(COUNT)
-        edit = await plain.update_observations(entityName=DANA, oldContent=DOG, newContent=CELLO)
+        edit = await plain.update_observations(
+            entityName=DANA, oldContent=DOG, newContent=CELLO, correction=True
+        )
         assert await memory.snippets("labrador") == []
         await check(1)
         assert await memory.snippets("violin") == [CELLO]
@@ -106,7 +108,9 @@ async def test_what_changes_while_it_is_embedded_is_not_stored(path):
         store = memory.service.store
         ids = [id for (id,) in rows(path, "SELECT id FROM observation")]
         sources = await store.read(lambda db: stored.sources(db, ids, unstored=True))
-        await memory.update_observations(entityName=DANA, oldContent=DOG, newContent=CELLO)
+        await memory.update_observations(
+            entityName=DANA, oldContent=DOG, newContent=CELLO, correction=True
+        )
         await memory.update_entities(name="Tennis", newName="Pottery")
         await memory.delete_entities(entityNames=["Acme"], permanent=True)
         made, digest = dict.fromkeys(sources, b"x"), (await store.read(stored.state)).digest
@@ -240,3 +244,16 @@ async def test_a_model_that_cannot_load_is_a_notice_until_it_can(path, other_mod
         shutil.copy(other_model / "model.onnx", folder)
         await memory.embed()
         assert await memory.notices() == []
+
+
+async def test_past_facts_have_vectors_that_follow_a_rename(path):
+    async with open_semantic(path) as memory:
+        await memory.create({DANA: [CELLO]})
+        await memory.create({DANA: [DOG]}, validUntil="2001-01-01")
+        for name in (DANA, "Dana Okafor"):
+            assert await memory.pending() == 2
+            await memory.embed()
+            assert [row[:2] for row in rows(path, VECTORS)] == [(name, DOG), (name, CELLO)]
+            assert await memory.pending() == 0
+            await memory.update_entities(name=name, newName="Dana Okafor")
+        assert await memory.service.store.read(stored.problems) == []

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from mms.database import Connection
-from mms.database.ids import POSITION_BITS
+from mms.database.ids import PAST, POSITION_BITS, entity_of
 from mms.search.meaning import Nearest
 from mms.search.semantic.model import Vector, unit
 from mms.search.semantic.sketches import matrix
@@ -54,12 +54,12 @@ class QueryMeaning:
         close: dict[int, float] = {}
         is_capped = False
         for ids in sketches.candidates(self._query, _LEAST_SIMILARITY, count):
-            entities = {id >> POSITION_BITS for id in close}
+            entities = set(map(entity_of, close))
             if len(entities) > self._wanted:
                 is_capped = True
                 break
             if len(close) > _ROWS_PER_ENTITY * self._wanted:  # only other entities are lacking
-                ids = ids[~np.isin(ids >> POSITION_BITS, list(entities))]
+                ids = ids[~np.isin((ids & ~PAST) >> POSITION_BITS, list(entities))]
             found = self.similarities(passing(ids.tolist()))
             matches = {id: cosine for id, cosine in found.items() if cosine >= _LEAST_SIMILARITY}
             close |= matches

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from mms.database import Connection
-from mms.database.ids import LAST_POSITION, POSITION_BITS
+from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 
 _RECENT_ENTITIES = 32
 _ROWS_PER_READ = 2_000
@@ -15,7 +15,7 @@ _IS_ORPHAN = "NOT EXISTS (SELECT 1 FROM observation WHERE observation.id = vecto
 
 class State(NamedTuple):
     revision: int
-    observation_count: int
+    observation_count: int  # past ones too
     # The rest is the row of the table `embedder`, and empty until there is one.
     model: str = ""
     digest: str = ""
@@ -36,7 +36,8 @@ class Source(NamedTuple):
 
 def state(db: Connection) -> State:
     row = db.execute(
-        "SELECT last_change_id, observation_count, embedder.* FROM state LEFT JOIN embedder"
+        """SELECT last_change_id, observation_count + past_observation_count, embedder.*
+           FROM state LEFT JOIN embedder"""
     ).fetchone()
     return State(*row[:2]) if row[2] is None else State(*row)
 
@@ -52,7 +53,7 @@ def sources(db: Connection, ids: Iterable[int], *, unstored: bool) -> list[Sourc
     rows = db.execute(
         f"""SELECT o.id, name, content FROM json_each(?)
             CROSS JOIN observation AS o ON o.id = value
-            CROSS JOIN entity ON entity.id = o.id >> {POSITION_BITS}
+            CROSS JOIN entity ON entity.id = (o.id & ~{PAST}) >> {POSITION_BITS}
             WHERE {_HAS_NO_VECTOR if unstored else 1}""",
         (str(list(ids)),),
     )
@@ -66,8 +67,9 @@ def newest(
     tables = "observation AS o"
     if recent:
         tables = f"""(SELECT id FROM entity ORDER BY used_at DESC LIMIT {_RECENT_ENTITIES}) AS e
-            CROSS JOIN observation AS o ON o.id BETWEEN e.id << {POSITION_BITS}
-            AND e.id << {POSITION_BITS} | {LAST_POSITION}"""
+            CROSS JOIN (SELECT 0 AS bit UNION ALL SELECT {PAST})
+            CROSS JOIN observation AS o ON o.id BETWEEN e.id << {POSITION_BITS} | bit
+            AND e.id << {POSITION_BITS} | bit | {LAST_POSITION}"""
     rows = db.execute(
         f"""SELECT o.id FROM {tables}
             WHERE {_HAS_NO_VECTOR if unstored else 1}

@@ -9,7 +9,7 @@ from functools import cache
 from operator import add
 from typing import NamedTuple
 
-ANALYSER_VERSION = f"4, Unicode {unicodedata.unidata_version}"
+ANALYSER_VERSION = f"5, Unicode {unicodedata.unidata_version}"
 LONGEST_WORD = 64
 TAG_MARK = ":"
 
