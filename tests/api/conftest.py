@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from tests.support.service import open_local
@@ -7,3 +9,17 @@ from tests.support.service import open_local
 async def local(tmp_path):
     async with open_local(tmp_path / "memory.db") as opened:
         yield opened
+
+
+@pytest.fixture
+def time_zone(monkeypatch):
+    """Call it with a zone's name. On Windows, where a process cannot change zone, it does nothing."""
+    apply = getattr(time, "tzset", lambda: None)
+
+    def move_to(name):
+        monkeypatch.setenv("TZ", name)
+        apply()
+
+    yield move_to
+    monkeypatch.undo()
+    apply()

@@ -52,6 +52,7 @@ def random_call(rng):
                     "entityName": name(),
                     "oldContent": facts()[0],
                     "newContent": facts()[0],
+                    "correction": True,  # tests/api/test_time_properties.py has the other kind
                     **meta(),
                 },
             ),

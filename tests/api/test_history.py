@@ -149,9 +149,10 @@ async def test_history_follows_renames_and_merges_and_outlives_the_entity(local)
     assert changes[1]["edits"] == [
         {"entityName": "Elm", "kind": "relation", "new": "Elm → knows → A. Lee"}
     ]
-    assert [(it["kind"], it["old"], it["new"]) for it in changes[4]["edits"]] == [
+    assert [(it["kind"], it.get("old"), it["new"]) for it in changes[4]["edits"]] == [
         ("observation", "Lives in Hue", "Lives in Oslo"),
         ("meta", "Lives in Oslo {}", 'Lives in Oslo {"source":"chat"}'),
+        ("past observation", None, "Lives in Hue"),
     ]
     with pytest.raises(InvalidRequest, match="History holds no such name"):
         await local.read_history(entityName="Nobody")

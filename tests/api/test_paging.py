@@ -148,13 +148,17 @@ async def test_a_cursor_fits_only_its_own_call(local):
 
 async def test_a_made_up_cursor_meets_no_bug(local):
     await local.create_entities(entities=[entity("A", "a fact")])
-    for stage, *rest in itertools.product((0, 1), *[(0, 1, 2**40, 2**63 - 1)] * 2):
-        for tool, scope, arguments in (
-            (local.read_graph, "full", {"mode": "full"}),
-            (local.open_nodes, ["A"], {"names": ["A"]}),
-            (local.open_nodes, ["A"], {"names": ["A"], "details": True}),
+    extremes = (0, 1, 2**40, 2**63 - 1)
+    for stage, *rest in itertools.product((0, 1), extremes, extremes):
+        place = (stage, *rest)
+        for tool, scope, position, arguments in (
+            (local.read_graph, "full", place, {"mode": "full"}),
+            (local.read_graph, "summary", (*place, rest[0]), {}),
+            (local.open_nodes, [["A"], None, False], place * 2, {"names": ["A"]}),
+            (local.open_nodes, [["A"], None, False], place * 2, {"names": ["A"], "details": True}),
+            (local.open_nodes, [["A"], None, True], place * 2, {"names": ["A"], "order": "newest"}),
         ):
-            cursor = paging.continued({}, scope, (stage, *rest))["nextCursor"]
+            cursor = paging.continued({}, scope, position)["nextCursor"]
             assert "nextCursor" not in await tool(**arguments, cursor=cursor)
 
 

@@ -66,7 +66,7 @@ async def test_deleting_merging_and_updating_need_the_exact_name(local):
     await local.create_entities(entities=[entity("Ash", "x"), entity("Elm")])
     await local.update_entities(name="Ash", aliases=["Ashley"])
     for name, hint in [("ash", 'Did you mean "Ash"'), ("Ashley", 'only an alias of "Ash"')]:
-        for permanent in (False, True):
+        for permanent in {False, name == "ash"}:  # to forget an alias is to forget just that name
             result = await local.delete_entities(entityNames=[name], permanent=permanent)
             assert (result["deleted"], result["notFound"]) == (0, [name])
             assert hint in result["message"]
@@ -131,6 +131,7 @@ async def test_updating_keeps_the_place_and_the_meta_not_given(local):
         "content": "Lives in Oslo",
         "createdAt": ash["createdAt"],
         "updatedAt": ash["updatedAt"],
+        "validFrom": ash["updatedAt"],
         "confidence": 0,
     }
     result = await local.update_observations(

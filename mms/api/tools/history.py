@@ -11,6 +11,7 @@ from mms.api.paging import Page
 from mms.api.schemas import BOOLEAN, INTEGER, STRING, list_of, optional, record
 from mms.api.times import Since, read_since
 from mms.api.tool import Call, Result, Tool
+from mms.database.ids import PAST
 from mms.errors import InvalidRequest
 from mms.graph import history, reads, retention, undo
 from mms.graph.journal import Change, Edit
@@ -110,7 +111,10 @@ def _describe(edit: Edit) -> list[Result]:
     rows = [it.fact if edit.kind == "observation" else it.relation for it in edit.values]
     described = []
     if old != new:
-        described.append(_entry(edit, edit.kind, old, new) | results.period(rows[-1].period))
+        shown = edit.new or edit.old
+        is_past = (shown if edit.kind == "observation" else shown.relation).id >= PAST
+        kind = f"past {edit.kind}" if is_past else edit.kind
+        described.append(_entry(edit, kind, old, new) | results.period(rows[-1].period))
     elif rows[0].period != rows[-1].period:
         described.append(_entry(edit, "dates", None, new) | results.period(rows[-1].period))
     if edit.kind == "observation" and meta(rows[0]) != meta(rows[-1]):
