@@ -13,7 +13,7 @@ async def local(tmp_path):
 
 @pytest.fixture
 def time_zone(monkeypatch):
-    """Call it with a zone's name. On Windows, where a process cannot change zone, it does nothing."""
+    """Call it with a zone's name. On Windows, which has no tzset, it does nothing."""
     apply = getattr(time, "tzset", lambda: None)
 
     def move_to(name):

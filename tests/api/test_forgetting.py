@@ -46,7 +46,9 @@ async def test_a_fact_takes_its_past_wordings_with_it(pins, first):
         deletions = [{"entityName": "Ash", "observations": ["PIN is cheetah"]}]
         await pins.delete_observations(deletions=deletions)
     elif first != "nothing":
-        await pins.create_entities(entities=[entity("Elm", *["PIN is cheetah"][: first == "repeated"])])
+        await pins.create_entities(
+            entities=[entity("Elm", *["PIN is cheetah"][: first == "repeated"])]
+        )
         await pins.merge_entities(sourceName="Ash", targetName="Elm")
     assert (await forget(pins, "Ash", "PIN is cheetah"))["deleted"] == 1
     assert await facts(pins) == (["Sings"], [])
@@ -99,7 +101,9 @@ async def test_a_change_with_nothing_left_says_so(local):
 async def test_a_former_name_goes_alone_and_a_fact_is_followed_from_it(local, how):
     await local.create_entities(entities=[entity("Zelda", "Sings", "PIN is badger"), entity("Oak")])
     await local.create_relations(relations=[relation("Oak", "knows", "Zelda")])
-    await local.delete_observations(deletions=[{"entityName": "Zelda", "observations": ["PIN is badger"]}])
+    await local.delete_observations(
+        deletions=[{"entityName": "Zelda", "observations": ["PIN is badger"]}]
+    )
     if how == "merged":
         await local.create_entities(entities=[entity("Ash")])
         await local.merge_entities(sourceName="Zelda", targetName="Ash")

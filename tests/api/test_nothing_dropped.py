@@ -25,13 +25,20 @@ async def ash(local):
 
 
 async def details(local):
-    return (await local.open_nodes(names=["Ash"], details=True))["entities"][0]["observationDetails"]
+    return (await local.open_nodes(names=["Ash"], details=True))["entities"][0][
+        "observationDetails"
+    ]
 
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "stray", "advice"),
     [
-        ("add_observations", {"observations": ADDITION}, "tags", "inside each item of observations"),
+        (
+            "add_observations",
+            {"observations": ADDITION},
+            "tags",
+            "inside each item of observations",
+        ),
         ("create_entities", {"entities": [entity("Elm")]}, "relations", "create_relations"),
         ("search_nodes", {"query": "sings"}, "until", "asOf"),
         ("open_nodes", {"names": ["Ash"]}, "depth", "open_nodes takes names"),

@@ -141,7 +141,12 @@ def reshaping_call(rng, entities, step):
             ("delete_entities", {"entityNames": [one]}),
             (
                 "update_observations",
-                {"entityName": one, "oldContent": fact, "newContent": f"{fact.split()[0]} {step}", "correction": step % 3 == 0},
+                {
+                    "entityName": one,
+                    "oldContent": fact,
+                    "newContent": f"{fact.split()[0]} {step}",
+                    "correction": step % 3 == 0,
+                },
             ),
         ]
     )
@@ -160,7 +165,13 @@ async def test_a_forgotten_fact_is_gone_in_every_wording_wherever_it_has_been(un
                 deletions = [{"entityName": name, "observations": facts}]
                 await local.delete_observations(deletions=deletions, permanent=True)
             forgotten.update(fact.split()[0] for fact in facts)
-            left = str([await local.service.store.read(atoms), await local.pages("read_history", limit=0), await state(local)])
+            left = str(
+                [
+                    await local.service.store.read(atoms),
+                    await local.pages("read_history", limit=0),
+                    await state(local),
+                ]
+            )
             assert [label for label in forgotten if label in left] == []
             continue
         call = reshaping_call(rng, entities, step)

@@ -36,7 +36,9 @@ def update(local, old, new, **arguments):
 
 
 def add(local, *contents, **item):
-    return local.add_observations(observations=[{"entityName": "Ash", "contents": list(contents), **item}])
+    return local.add_observations(
+        observations=[{"entityName": "Ash", "contents": list(contents), **item}]
+    )
 
 
 def delete(local, *contents, **arguments):
@@ -133,7 +135,9 @@ async def test_what_ended_today_is_past_at_once(ash, ended_at):
 
 
 async def test_a_text_can_hold_again_and_deleting_it_leaves_its_earlier_period(ash):
-    result = await add(ash, "Lives in Hamburg", replaces=["Lives in Berlin"], validFrom="2026-03-01")
+    result = await add(
+        ash, "Lives in Hamburg", replaces=["Lives in Berlin"], validFrom="2026-03-01"
+    )
     assert result["results"][0]["endedObservations"] == ["Lives in Berlin"]
     await add(ash, "Lives in Berlin", replaces="Lives in Hamburg")
     assert await held(ash) == ["Lives in Berlin"]

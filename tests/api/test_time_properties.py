@@ -9,11 +9,10 @@ from math import inf
 import pytest
 
 from mms import times
-from mms.errors import InvalidRequest
 from mms.graph import integrity
 from mms.search.integrity import index_problems
 from tests.support.graphs import entity, relation
-from tests.support.service import START, open_local
+from tests.support.service import open_local
 
 NAMES = ["Ash", "Elm", "Oak"]
 TEXTS = ["kayak", "oboe", "teapot", "velvet"]
@@ -39,7 +38,9 @@ class Model:
         return {what for what, start, end in self.rows if end > at and (start <= at or not as_of)}
 
     def unended(self, what, now):
-        return sorted((it for it in self.rows if it[0] == what and it[2] > now), key=lambda it: it[1])
+        return sorted(
+            (it for it in self.rows if it[0] == what and it[2] > now), key=lambda it: it[1]
+        )
 
     def repeat(self, what, start, end, now):
         if end <= now:
@@ -81,7 +82,9 @@ def random_step(rng, model, now):
     start, end = moment(dates.get("validFrom"), False), moment(dates.get("validUntil"), True)
     fact, link = (name, text), (name, "knows", other)
     present = [it for it in model.rows if it[0][:1] + it[0][2:] == (name,) and it[1] <= now < it[2]]
-    kind = rng.choice(["add"] * 3 + ["relate"] * 2 + ["end", "delete", "update", "replace"] * 2 + ["merge"])
+    kind = rng.choice(
+        ["add"] * 3 + ["relate"] * 2 + ["end", "delete", "update", "replace"] * 2 + ["merge"]
+    )
     if kind == "add":
         model.add(fact, start, end, now)
         return [("create_entities", {"entities": [entity(name, text, **dates)]})]
@@ -98,7 +101,13 @@ def random_step(rng, model, now):
     if kind in ("end", "delete"):
         what, call = rng.choice(
             [
-                (fact, ("delete_observations", {"deletions": [{"entityName": name, "observations": [text]}]})),
+                (
+                    fact,
+                    (
+                        "delete_observations",
+                        {"deletions": [{"entityName": name, "observations": [text]}]},
+                    ),
+                ),
                 (link, ("delete_relations", {"relations": [relation(*link)]})),
             ]
         )
