@@ -176,20 +176,22 @@ class Editor:
     def add_observations(self, entity_id: int, facts: Iterable[Fact]) -> list[Observation]:
         """Append the facts that the entity doesn't hold yet, and return those."""
         entity = self._tallies.entity(entity_id)
-        first_id = entity_id << POSITION_BITS | entity.next_position
+        id = first_id = entity_id << POSITION_BITS | entity.next_position
         added: list[Observation] = []
         by_text: dict[str, list[Observation]] = {}
         for fact in facts:
-            same = by_text.setdefault(fact.content, [])
-            if entity.next_position and not same:
-                same += reads.find_observations(self.db, entity_id, fact.content)
+            if (same := by_text.get(fact.content)) is None:
+                same = by_text[fact.content] = (
+                    reads.find_observations(self.db, entity_id, fact.content)
+                    if entity.next_position
+                    else []
+                )
             if not (same and periods.repeated(fact.period, same, self.now)):
-                id = first_id + len(added)
-                if fact.valid_until:
-                    id = periods.placed(id, fact.period, self.now)
-                added.append(Observation(id, fact))
-                same.append(added[-1])
-        if (next_position := entity.next_position + len(added)) > LAST_POSITION:
+                new = Observation(periods.placed(id, fact.valid_until, self.now), fact)
+                added.append(new)
+                same.append(new)
+                id += 1
+        if (next_position := entity.next_position + id - first_id) > LAST_POSITION:
             raise InvalidRequest("That entity has no room for more observations. Start another.")
         if added:
             self._tallies.entities[entity_id] = entity._replace(next_position=next_position)
@@ -208,7 +210,7 @@ class Editor:
     def revise_observation(self, old: Observation, fact: Fact) -> None:
         """Put another fact in an observation's position."""
         self.replace_observation(
-            old, Observation(periods.placed(old.id, fact.period, self.now), fact)
+            old, Observation(periods.placed(old.id, fact.valid_until, self.now), fact)
         )
 
     def replace_observation(self, old: Observation, new: Observation) -> None:
@@ -216,22 +218,37 @@ class Editor:
         self._insert_observations(entity_of(old.id), [new])
         self._note("observation", entity_of(old.id), old, new)
 
-    def _insert_observations(self, entity_id: int, observations: Iterable[Observation]) -> None:
+    def _insert_observations(self, entity_id: int, observations: Sequence[Observation]) -> None:
         self.mark_used(entity_id, updated=True)
+        self._tallies.count_observations(entity_id, [id for id, _ in observations], 1)
         rows = []
         for id, fact in observations:
-            self._tallies.count_observation(entity_id, id, 1)
-            words = self._index.add_observation(id, fact.content, fact.tags, fact.created_at)
-            content, created_at, updated_at, source, confidence, tags, *dates = fact
-            meta = source, confidence, to_json(tags).decode() if tags else None
-            lookups = *_moments(fact), reads.fingerprint(entity_id, content), words
-            rows.append((id, content, created_at, updated_at, *meta, *dates, *lookups))
+            content, tags = fact.content, fact.tags
+            words = self._index.add_observation(id, content, tags, fact.created_at)
+            rows.append(
+                (
+                    id,
+                    content,
+                    fact.created_at,
+                    fact.updated_at,
+                    fact.source,
+                    fact.confidence,
+                    to_json(tags).decode() if tags else None,
+                    fact.valid_from,
+                    fact.valid_until,
+                    fact.series,
+                    fact.period.starts_at if fact.valid_from else None,
+                    fact.period.ends_at if fact.valid_until else None,
+                    reads.fingerprint(entity_id, content),
+                    words,
+                )
+            )
         self.db.executemany(_INSERT_OBSERVATION, rows)
 
     def _delete_observation(self, observation_id: int) -> None:
         entity_id, key = entity_of(observation_id), (observation_id,)
         self.mark_used(entity_id, updated=True)
-        self._tallies.count_observation(entity_id, observation_id, -1)
+        self._tallies.count_observations(entity_id, [observation_id], -1)
         (words,) = self.db.execute("SELECT words FROM observation WHERE id = ?", key).fetchone()
         self._index.remove_observation(observation_id, words)
         self.db.execute("DELETE FROM observation WHERE id = ?", key)
@@ -245,7 +262,7 @@ class Editor:
             return False
         if not (id := relation.id):
             id = self._tallies.last_relation_id = self._tallies.last_relation_id + 1
-        self.put_relation(relation._replace(id=periods.placed(id, relation.period, self.now)))
+        self.put_relation(relation._replace(id=periods.placed(id, relation.valid_until, self.now)))
         return True
 
     def put_relation(self, relation: Relation) -> None:
@@ -256,7 +273,7 @@ class Editor:
 
     def end_relation(self, relation: Relation, valid_until: str) -> None:
         ended = relation._replace(valid_until=valid_until)
-        id = periods.placed(relation.id, ended.period, self.now)
+        id = periods.placed(relation.id, valid_until, self.now)
         self.replace_relation(relation, ended._replace(id=id))
 
     def replace_relation(self, old: Relation | None, new: Relation | None) -> None:
@@ -265,7 +282,8 @@ class Editor:
             self.db.execute("DELETE FROM relation WHERE id = ?", (old.id,))
             self._tallies.count_relation(old, -1)
         if new:
-            self.db.execute(_INSERT_RELATION, (*new, *_moments(new)))
+            period = new.period
+            self.db.execute(_INSERT_RELATION, (*new, period.starts_at, period.ends_at))
             self._tallies.count_relation(new, 1)
         either = old or new
         assert either is not None
@@ -314,9 +332,3 @@ class Editor:
         if self._journal:
             self._journal.flush()
         self._index.flush()
-
-
-def _moments(row: Fact | Relation) -> tuple[int | None, int | None]:
-    if row.valid_from or row.valid_until:
-        return row.period.starts_at, row.period.ends_at
-    return None, None

@@ -59,26 +59,33 @@ class Change(NamedTuple):
 
 EDIT_COLUMNS = "change_id, step, kind, entity_id, entity_name, other_id, old, new"
 CHANGE_COLUMNS = "id, at, tool, client, coalesce(chain, id), undone_by, permanent"
+_UNSET = tuple(Fact._field_defaults.values())
+_INSERT = "INSERT INTO edit VALUES (?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT), ?)"
 
 
-def encode(value: Any) -> str | None:
-    """A record is stored as one flat JSON object, without the fields that are None."""
+def encode(value: Any) -> bytes | None:
+    """A record is stored as one flat JSON object, which may leave out the fields that are unset."""
     if value is None:
         return None
     if isinstance(value, Observation):
-        value = _fields(value.fact) | {"id": value.id}
+        id, fact = value
+        # Most facts have nothing else, and spelling them out here saves a large write a tenth.
+        if fact == (fact.content, fact.created_at, *_UNSET):
+            value = {"id": id, "content": fact.content, "created_at": fact.created_at}
+        else:
+            value = _fields(fact) | {"id": id}
     elif isinstance(value, NamedRelation):
         value = _fields(value.relation) | {"to_name": value.to_name}
     elif isinstance(value, tuple):
-        value = _fields(value)
-    return to_json(value).decode()
+        value = value._asdict()  # type: ignore[attr-defined]
+    return to_json(value)
 
 
-def _fields(record: Any) -> dict[str, Any]:
-    return {name: it for name, it in zip(record._fields, record, strict=False) if it is not None}
+def _fields(record: Fact | Relation) -> dict[str, Any]:
+    return {name: it for name, it in record._asdict().items() if it is not None}
 
 
-def _observation(id: int, tags: list[str], **fact: Any) -> Observation:
+def _observation(id: int, tags: Iterable[str] = (), **fact: Any) -> Observation:
     return Observation(id, Fact(**fact, tags=tuple(tags)))
 
 
@@ -133,11 +140,22 @@ class Journal:
         freed_name: str | None,
     ) -> None:
         self._steps += 1
-        where = self._change_id, self._steps, kind, entity_id, entity_name, other_id
-        self._rows.append((*where, encode(old), encode(new), freed_name))
+        self._rows.append(
+            (
+                self._change_id,
+                self._steps,
+                kind,
+                entity_id,
+                entity_name,
+                other_id,
+                encode(old),
+                encode(new),
+                freed_name,
+            )
+        )
 
     def flush(self) -> None:
-        self._db.executemany("INSERT INTO edit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", self._rows)
+        self._db.executemany(_INSERT, self._rows)
         self._rows.clear()
 
     def close(

@@ -24,9 +24,9 @@ def is_past(row: Observation | Relation, now: int) -> bool:
     return row.id >= PAST or row.period.has_ended(now)
 
 
-def placed(row_id: int, period: Period, now: int) -> int:
+def placed(row_id: int, valid_until: str | None, now: int) -> int:
     """The id under which a row is written: with the bit PAST if it has ended, else without."""
-    return row_id | PAST if period.has_ended(now) else row_id & ~PAST
+    return row_id | PAST if valid_until and times.end_of(valid_until) <= now else row_id & ~PAST
 
 
 def unended(rows: Iterable[Row], now: int) -> list[Row]:

@@ -30,13 +30,12 @@ class Tallies:
             self.entities[entity_id] = EntityRow(*self._db.execute(query, (entity_id,)).fetchone())
         return self.entities[entity_id]
 
-    def count_observation(self, entity_id: int, observation_id: int, step: int) -> None:
-        if observation_id < PAST:
-            self._observations[entity_id] += step
-            self._all_observations += step
-        else:
-            self._past[entity_id] += step
-            self._all_past_observations += step
+    def count_observations(self, entity_id: int, ids: list[int], step: int) -> None:
+        past = sum(id >= PAST for id in ids) if max(ids) >= PAST else 0
+        self._observations[entity_id] += step * (len(ids) - past)
+        self._all_observations += step * (len(ids) - past)
+        if past:
+            self._past[entity_id] += step * past
 
     def count_relation(self, relation: Relation, step: int) -> None:
         counts = self._relations if relation.id < PAST else self._past
