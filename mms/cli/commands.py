@@ -8,7 +8,7 @@ SERVE = ""
 # name: (`module:attribute` under mms.cli, what it does)
 COMMANDS = {
     SERVE: ("serving:serve", "serve the memory to an assistant"),
-    "setup": ("setup:setup", "connect claude-desktop, claude-code, cursor, vscode or codex"),
+    "setup": ("setup.command:setup", "connect a client, or show which are connected"),
     "ui": ("ui:ui", "browse and edit the memory in a local page"),
     "search": ("browsing:search", "find entities, as an assistant would"),
     "show": ("browsing:show", "print all that is known of an entity"),

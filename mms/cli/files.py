@@ -31,7 +31,7 @@ def migrate(file: str, to: str | None, *, dry_run: bool, force: bool) -> None:
     dry_run=switch("report what would be done, and write nothing"),
 )
 def import_(settings: Settings, file: str, dry_run: bool) -> None:
-    keep_history = settings.history_days > 0 and not dry_run
+    keep_history = settings.history_days != 0 and not dry_run
     options = memory_options(settings)
     change_id, report = import_export.import_file(
         options, expand_path(file), dry_run=dry_run, keep_history=keep_history

@@ -2,18 +2,30 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mms.api import service
 from mms.cli.settings import Settings
-from mms.protocol.service import Service
-from mms.store.open import open_memory
 from mms.store.paths import MemoryOptions
+
+if TYPE_CHECKING:
+    from mms.protocol.service import Service
 
 
 def memory_options(settings: Settings) -> MemoryOptions:
+    memory = settings.memory
+    # As in git. A client may be started in any folder of a repository.
+    if memory and memory.startswith(":/"):
+        memory = str(repository_root() / memory[2:])
     return MemoryOptions(
-        settings.memory, settings.space, settings.storage, settings.auto_migrate, settings.read_only
+        memory, settings.space, settings.storage, settings.auto_migrate, settings.read_only
     )
+
+
+def repository_root() -> Path:
+    """The top of the git repository that the working directory is in, or else that directory."""
+    here = Path.cwd()
+    return next((it for it in (here, *here.parents) if (it / ".git").exists()), here)
 
 
 @asynccontextmanager
@@ -24,8 +36,12 @@ async def open_service(
     prune_history: bool = False,
     count_uses: bool = True,
     is_brief: bool = False,
-) -> AsyncIterator[Service]:
-    """Only a server should prune: a command cannot know how many days the servers keep."""
+) -> AsyncIterator["Service"]:
+    """A server prunes history, and a command does not."""
+    # These load trio, which a command that only reads does without.
+    from mms.api import service
+    from mms.store.open import open_memory
+
     if settings.semantic:
         from mms.cli.semantic import open_semantic, require_extra
 

@@ -43,11 +43,10 @@ class Serving:
         "also search by meaning, with the semantic extra", variable="MMS_SEMANTIC"
     )
     semantic_model: str | None = flag("MODEL", "the model's name on Hugging Face, or its folder")
-    history_days: int = flag(
+    history_days: int | None = flag(
         "DAYS",
-        "how long changes can be undone; 0 keeps none (default: 90)",
+        "how long changes can be undone; 0 keeps none (default: as mms config says)",
         whole_number(0, 100_000),
-        90,
     )
     max_reply_bytes: int = flag(
         "N",

@@ -60,6 +60,6 @@ def _link(settings: Settings, token: str) -> str:
     launch = {"token": token}
     if (name := locate(memory_options(settings)).path.stem) != "memory":
         launch["name"] = name
-    if not settings.history_days:
+    if settings.history_days == 0:
         launch["undo"] = "no"
     return f"/#{urlencode(launch, errors='replace')}"

@@ -107,7 +107,7 @@ def test_a_flag_beats_its_variable(line, variables, expected):
         ("--force search tea", {}, "not for `mms search`"),
         ("--auth-bearer=--", {}, "needs a value"),
         ("undo", {}, "mms undo ID"),
-        ("setup", {}, "vscode or codex"),
+        ("show", {}, "mms show NAME..."),
         ("search -5 degrees", {}, "Put -- before"),
         ("memory.json", {}, "after --memory"),
         ("history --since yesterday", {}, "--since takes a date"),

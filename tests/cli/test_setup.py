@@ -3,17 +3,22 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 import tomllib
 
 import pytest
 
-from mms.cli.client_files import add_server
-from mms.errors import StorageError
+from mms.cli.commands import load
+from mms.cli.parsing import parse
+from mms.cli.setup import hooks, jsonc
+from mms.cli.setup.clients import claude_desktop_file, known_clients
+from mms.cli.setup.launch import Launch
+from mms.errors import StorageError, UsageError
 from tests.cli.running import call, mms, unix_only
 
 SCRIPT = shutil.which("mms", path=sysconfig.get_path("scripts"))
-OURS = {"command": "/opt/bin/mms", "args": []}
+OURS = {"command": SCRIPT, "args": []}
 OFFICIAL = {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"]}
 TWICE = '{"mcpServers": {"git": {}}, "mcpServers": {"time": {}}}'
 ADA = {"name": "Ada", "entityType": "person", "observations": ["Likes tea"]}
@@ -26,12 +31,18 @@ def from_claude_command(text):
     return {"command": command, "args": arguments}
 
 
+def from_list(words):
+    return {"command": words[0], "args": words[1:]}
+
+
 READERS = {
     "claude-desktop": lambda text: json.loads(text)["mcpServers"]["memory"],
     "cursor": lambda text: json.loads(text)["mcpServers"]["memory"],
     "vscode": lambda text: json.loads(text)["servers"]["memory"],
     "codex": lambda text: tomllib.loads(text)["mcp_servers"]["memory"],
     "claude-code": from_claude_command,
+    "gemini": lambda text: json.loads(text)["mcpServers"]["memory"],
+    "opencode": lambda text: from_list(json.loads(text)["mcp"]["memory"]["command"]),
 }
 
 
@@ -96,42 +107,203 @@ def test_write_keeps_the_rest_and_a_copy(project, tmp_path):
     assert [copy.read_bytes() for copy in path.parent.iterdir() if copy != path] == [before]
 
 
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home folder, with a repository in it as the working directory."""
+    home = tmp_path / "home"
+    (home / "repo/.git").mkdir(parents=True)
+    monkeypatch.chdir(home / "repo")
+    for variable in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(variable, str(home))
+    for variable in (
+        "XDG_CONFIG_HOME",
+        "XDG_DATA_HOME",
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+    ):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("PATH", os.path.dirname(SCRIPT))
+    monkeypatch.setattr(sys, "argv", [SCRIPT])
+    return home
+
+
+def setup(*words, **variables):
+    name, settings, own = parse(["setup", *map(str, words)], variables)
+    load(name).run(settings, **own)
+
+
+def put(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def files(home):
+    found = (it for it in home.rglob("*") if it.is_file() and "before-mms" not in it.name)
+    return {it.relative_to(home).as_posix(): it.read_bytes().decode() for it in found}
+
+
+@pytest.mark.parametrize("scope", [[], ["--project"], ["--url", "https://m.example"]], ids=str)
+@pytest.mark.parametrize("client", READERS)
+def test_twice_is_once_and_remove_leaves_nothing(home, client, scope, capsys):
+    words = [client, "--hooks", "--write", *scope]
+    if client == "claude-desktop" and scope:
+        with pytest.raises(UsageError, match="Claude Desktop"):
+            setup(*words)
+        return
+    setup(*words, MMS_AUTH_BEARER="SECRET")
+    once = files(home)
+    assert all(name.startswith("repo/") == ("--project" in scope) for name in once)
+    assert "SECRET" not in str(once)
+    assert ("MMS_AUTH_BEARER" in str(once)) == ("--url" in scope)
+    assert (" hook " in str(once)) == (client not in ("claude-desktop", "opencode"))
+    setup(*words, MMS_AUTH_BEARER="SECRET")
+    assert files(home) == once
+    assert "already" in capsys.readouterr().out
+    setup()
+    assert 'connected as "memory"' in capsys.readouterr().out
+    setup(client, "--remove", *scope[: "--project" in scope])
+    assert [it for it in home.rglob("*") if it.is_file()] == []
+
+
+GEMINI = """\
+// Mine.
+{
+    "theme": "夜", // a comment with "quotes" and }
+    "hooks": {
+        "enabled": true,
+        "SessionStart": [
+            {"hooks": [{"type": "command", "command": "echo mms hook"}]} /* last */
+        ]
+    },
+    "mcpServers": {
+        "git": {"command": "git-mcp", "args": ["http://a//b"]} // keep
+    }
+}
+"""
+CODEX = """\
+# Mine.
+model = "o9"  # the best
+
+[mcp_servers.git]
+command = "git-mcp"  # keep
+
+[projects."/a b"]
+trust_level = "trusted"
+"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("client", "file", "text"),
+    [
+        ("gemini", ".gemini/settings.json", GEMINI),
+        ("codex", ".codex/config.toml", CODEX),
+        ("codex", ".codex/config.toml", "mcp_optional_startup_grace_ms = 5\n"),
+        ("codex", ".codex/config.toml", 'mcp_servers = {git = {command = "g"}}\n'),
+        ("codex", ".codex/config.toml", 'mcp_servers.git.command = "g"\nmodel = "o9"\n'),
+        (
+            "codex",
+            ".codex/config.toml",
+            '[mcp_servers.a]\nurl = "a"\n[b]\n[mcp_servers.c]\nurl = "c"\n',
+        ),
+        ("opencode", ".config/opencode/opencode.jsonc", '{\n\t"model": "a", // mine\n}\n'),
+    ],
+    ids=lambda it: it[:12],
+)
+def test_comments_and_other_settings_survive(home, client, file, text, newline):
+    path = put(home / file, text := text.replace("\n", newline))
+    read = tomllib.loads if client == "codex" else jsonc.loads
+    setup(client, "--hooks", "--write")
+    after = path.read_bytes().decode()
+    value, key = read(after), known_clients()[client].servers_key
+    assert SCRIPT in value[key].pop("memory")["command"]
+    assert value[key] == read(text).get(key, {})
+    assert value.get("model") == read(text).get("model")
+    assert after.count("\n") == after.count(newline)
+    setup(client, "--remove")
+    assert path.read_bytes().decode().split() == text.split()
+
+
+def test_codex_is_told_to_wait_and_gets_small_replies(home, capsys):
+    path = put(home / ".codex/config.toml", CODEX)
+    setup("codex", "--hooks", "--write")
+    value = tomllib.loads(path.read_text())
+    assert value["mcp_optional_startup_grace_ms"] == 15_000
+    assert value["mcp_servers"]["memory"]["args"] == ["--max-reply-bytes", "10000"]
+    assert "/hooks" in capsys.readouterr().out
+
+
+def test_nothing_is_written_unless_every_file_can_be(home):
+    put(home / ".claude/settings.json", "// Claude Code would ignore this file.\n{}")
+    with pytest.raises(StorageError, match="left as it is"):
+        setup("claude-code", "--hooks", "--write")
+    assert list(files(home)) == [".claude/settings.json"]
+
+
 @pytest.mark.parametrize(
     "content",
-    ['{"a": 1,}', "// mine\n{}", "[]", '{"mcpServers": []}', "[" * 100_000, TWICE],
+    ['{"a": 1,,}', "{} /", "[]", '{"mcpServers": []}', "[" * 100_000, '"\\' * 100_000, TWICE],
     ids=len,
 )
-def test_a_file_that_cannot_be_parsed_is_untouched(tmp_path, content):
-    path = tmp_path / "mcp.json"
-    path.write_text(content)
+def test_a_file_that_cannot_be_parsed_is_untouched(home, content):
+    path = put(home / ".cursor/mcp.json", content)
     with pytest.raises(StorageError, match="left as it is"):
-        add_server(path, "memory", OURS)
+        setup("cursor", "--write")
     assert path.read_text() == content
-    assert os.listdir(tmp_path) == ["mcp.json"]
+    assert os.listdir(path.parent) == ["mcp.json"]
 
 
-def servers_after(tmp_path, old, new=OURS):
-    path = tmp_path / "mcp.json"
-    path.write_text(json.dumps({"mcpServers": {"memory": old}}))
-    add_server(path, "memory", new)
+def servers_after(home, old, *words):
+    path = put(home / ".cursor/mcp.json", json.dumps({"mcpServers": {"memory": old}}))
+    setup("cursor", "--write", *words)
     return json.loads(path.read_text())["mcpServers"]
 
 
-def test_an_older_servers_entry_keeps_its_memory_file(tmp_path):
+def test_an_older_servers_entry_keeps_its_memory_file(home):
     env = {"env": {"MEMORY_FILE_PATH": "~/memory.json"}}
-    assert servers_after(tmp_path, OFFICIAL | env) == {"memory": OURS | env}
+    assert servers_after(home, OFFICIAL | env, "--hooks") == {"memory": OURS | env}
+    assert "~/memory.json" in (home / ".cursor/hooks.json").read_text()
     go = {"command": "memory-mcp-server-go", "args": ["-memory=~/a.json", "-auto-migrate=false"]}
-    assert servers_after(tmp_path, go) == {
+    assert servers_after(home, go) == {
         "memory": OURS | {"args": ["--memory", "~/a.json", "--auto-migrate=false"]}
     }
 
 
-def test_a_new_choice_of_memory_replaces_only_that(tmp_path):
-    old = {"command": "mms", "args": ["--space", "work", "--read-only"], "disabled": False}
-    new = OURS | {"args": ["--memory", "/a.db"]}
-    assert servers_after(tmp_path, old, new) == {
-        "memory": OURS | {"args": ["--memory", "/a.db", "--read-only"], "disabled": False}
+@pytest.mark.parametrize(
+    "old",
+    [
+        OURS,
+        OURS | {"args": ["--space", "work", "--read-only"]},
+        OFFICIAL | {"env": {"MEMORY_FILE_PATH": "~/mine.jsonl"}},
+    ],
+)
+def test_an_entry_never_changes_its_memory(home, old, capsys):
+    servers = servers_after(home, old, "-m", "memory.jsonl")
+    team = OURS | {"args": ["--memory", str(home / "repo/memory.jsonl")]}
+    assert servers == {"memory": old, "memory-repo": team}
+    assert "second entry" in capsys.readouterr().out
+    setup("cursor", "--write", "-m", "memory.jsonl")
+    assert "already" in capsys.readouterr().out
+    setup("cursor", "--remove", "-m", "memory.jsonl")
+    assert json.loads((home / ".cursor/mcp.json").read_text())["mcpServers"] == {"memory": old}
+
+
+def test_an_entry_for_the_same_memory_keeps_its_other_choices(home):
+    old = {"command": "mms", "args": ["-m", "~/a.db", "--read-only"], "disabled": False}
+    assert servers_after(home, old, "-m", home / "a.db") == {
+        "memory": OURS
+        | {"args": ["--read-only", "--memory", str(home / "a.db")], "disabled": False}
     }
+
+
+def test_hooks_follow_the_entry_to_its_server(home):
+    setup("claude-code", "--write", "--url", "https://m.example")
+    entry = files(home)[".claude.json"]
+    setup("claude-code", "--write", "--hooks")
+    assert files(home)[".claude.json"] == entry
+    assert "hook --url https://m.example/mcp" in files(home)[".claude/settings.json"]
 
 
 @pytest.mark.parametrize(
@@ -147,30 +319,76 @@ def test_a_new_choice_of_memory_replaces_only_that(tmp_path):
         "a comment",
     ],
 )
-def test_an_entry_whose_memory_would_be_left_behind_stays(tmp_path, old):
-    assert servers_after(tmp_path, old) == {"memory": old, "memory-mms": OURS}
+def test_an_entry_whose_memory_would_be_left_behind_stays(home, old):
+    assert servers_after(home, old) == {"memory": old, "memory-mms": OURS}
+    setup("cursor", "--write")
+    setup("cursor", "--remove")
+    assert json.loads((home / ".cursor/mcp.json").read_text())["mcpServers"] == {"memory": old}
 
 
-def test_no_other_server_is_written_over(tmp_path):
-    path = tmp_path / "mcp.json"
+def test_no_other_server_is_written_over(home):
     others = {"memory": OFFICIAL, "memory-mms": {"url": "https://memory.example/mcp"}}
-    path.write_text(json.dumps({"mcpServers": others}))
-    add_server(path, "memory", OURS)
+    path = put(home / ".cursor/mcp.json", json.dumps({"mcpServers": others}))
+    setup("cursor", "--write")
     assert json.loads(path.read_text())["mcpServers"] == others | {"memory-mms-mms": OURS}
 
 
 @unix_only
-def test_a_linked_file_stays_linked_and_keeps_its_mode(tmp_path):
-    target, link = tmp_path / "dotfile.json", tmp_path / "mcp.json"
-    target.touch()
+def test_a_linked_file_stays_linked_and_keeps_its_mode(home):
+    target, link = put(home / "dotfile.json", ""), home / ".claude.json"
     target.chmod(0o640)
     link.symlink_to(target)
-    add_server(link, "memory", OURS)
+    setup("claude-code", "--write")
     assert json.loads(target.read_text()) == {"mcpServers": {"memory": OURS}}
     assert link.is_symlink()
     assert target.stat().st_mode & 0o777 == 0o640
 
 
-def test_write_is_refused_for_clients_whose_files_mms_does_not_know(tmp_path):
-    assert "--write is for" in mms("setup", "codex", "--write", status=2, HOME=tmp_path).stderr
+def test_a_projects_entry_works_in_any_folder_of_another_clone(home):
+    put(home / "repo/docs/team.jsonl", json.dumps({"type": "entity"} | ADA))
+    setup("claude-code", "--project", "--hooks", "--write", "-m", "docs/team.jsonl")
+    assert str(home) not in str(files(home))
+    assert SCRIPT not in str(files(home))
+    clone = shutil.copytree(home / "repo", home / "clone")
+    entry = json.loads((clone / ".mcp.json").read_text())["mcpServers"]["memory-project"]
+    assert entry["command"] == "mms"
+    assert served_by(entry | {"command": SCRIPT}, clone / ".claude") == [ADA]
+    assert not list(clone.rglob("team.db"))
+    with pytest.raises(UsageError, match="other machines"):
+        setup("claude-code", "--project", "-m", home.parent / "elsewhere.db")
+
+
+def test_setup_alone_shows_the_command_for_what_is_not_connected(home, capsys):
+    (home / ".codex").mkdir()
+    put(home / ".cursor/mcp.json", json.dumps({"mcpServers": {"memory": {"command": "/no/mms"}}}))
+    put(home / ".gemini/settings.json", "{")
+    setup()
+    codex, *cursor, gemini, absent = capsys.readouterr().out.splitlines()
+    assert codex.endswith("not connected: mms setup codex --hooks --write")
+    assert "/no/mms is gone" in cursor[1]
+    assert "not valid JSON" in gemini
+    assert "claude-code" in absent
+
+
+def test_claude_desktop_from_the_windows_store_has_its_own_file(tmp_path):
+    roaming, local = tmp_path / "Roaming", tmp_path / "Local"
+    plain = roaming / "Claude/claude_desktop_config.json"
+    packaged = local / "Packages/Claude_pzs8/LocalCache/Roaming/Claude" / plain.name
+    assert claude_desktop_file(roaming, str(local)) == plain
+    packaged.parent.mkdir(parents=True)
+    assert claude_desktop_file(roaming, str(local)) == packaged
+    put(plain, "{}")
+    put(packaged, "{}")
+    assert claude_desktop_file(roaming, str(local)) == packaged
+
+
+def test_a_hook_on_windows_suits_the_clients_shell():
+    launch = Launch([r"C:\Ada L\mms.exe"], {"memory": r"C:\m.db", "read_only": "true"}, {})
+    codex, gemini = (known_clients()[name].hooks for name in ("codex", "gemini"))
+    line = '"C:/Ada L/mms.exe" hook --memory C:/m.db'
+    assert hooks.command_line(launch, codex, is_windows=True) == f"{line} || true"
+    assert hooks.command_line(launch, gemini, is_windows=True) == f"& {line} ; exit 0"
+
+
+def test_an_unknown_client_is_refused():
     assert "claude-code" in mms("setup", "claude", status=2).stderr

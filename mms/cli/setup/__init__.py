@@ -1,0 +1,1 @@
+"""`mms setup`: connecting clients, by editing their configuration files."""
