@@ -1,219 +1,226 @@
-"""Finding observations that contradict or repeat each other, and entities that are one."""
+"""Finding the present facts of an entity that deny, replace or repeat each other.
+
+`search.changes` judges a pair. This module chooses the pairs, since an entity of 20,000 facts has
+200 million. In a small entity, a fact is compared with every one before it. In a large one, a few
+of its words are looked up, each giving the last few facts that hold it, and the fact is compared
+with those that share the most and the rarest. That is a fixed amount of work for each fact.
+
+A reading of the whole entity notes the holders of each word as it goes. A write can't afford the
+reading, and asks the search index for them instead.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import accumulate, chain, groupby, islice
-from typing import NamedTuple
-
-from pydantic_core import from_json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from functools import cached_property
+from heapq import nlargest
+from itertools import chain, groupby, islice, pairwise
+from typing import Any, NamedTuple
 
 from mms.database import Connection
-from mms.database.ids import POSITION_BITS, observation_range
-from mms.graph.statements import Statement, compare, is_neutral
-from mms.search.rowids import matching_rows, one_of_each
-from mms.search.text.stemming import stem
-from mms.search.text.words import TAG_MARK
+from mms.database.ids import LAST_POSITION, PAST, entity_of, observation_range
+from mms.database.validity import PRESENT
+from mms.graph import dismissals
+from mms.search import dates
+from mms.search.changes import Statement, Verdict, compare
+from mms.search.rowids import matching_rows
+from mms.search.text.english import STOP_WORDS
+from mms.search.text.words import tag_word
 
 # A thousand lines made from one template are half a million pairs, which would help nobody.
-PARTNERS = 10
-# Up to this many earlier observations, each is compared; after that, only the likely ones.
-_ALL_COMPARED = 40
-_LIKELY = 16
+PARTNERS = 3
+SMALL_ENTITY = 40
+_WORDS_LOOKED_UP = 5
+_HOLDERS_OF_A_WORD = 12
+_COMPARED = 6
 _ROWS_PER_FETCH = 250
-_LIKELY_IN_INDEX = 6
 
-_OBSERVATIONS = "SELECT id, content FROM observation WHERE id BETWEEN ? AND ? ORDER BY id"
+_ROWS = f"""
+    SELECT id, content, words, created_at, updated_at, starts_at, ends_at FROM observation
+    WHERE {{}} AND {PRESENT} ORDER BY id"""
+_IN_RANGE = _ROWS.format("id BETWEEN :first AND :last")
+_LISTED = _ROWS.format("id IN (SELECT value FROM json_each(:ids))")
+
+
+class Held:
+    """A present observation, with what it takes to compare it."""
+
+    def __init__(self, row: tuple[Any, ...]) -> None:
+        self.id: int = row[0]
+        self.content: str = row[1]
+        self.words: str = row[2]
+        self._times: tuple[int, int | None, int | None] = row[3:6]
+        self.began: int = row[3] if row[5] is None else row[5]  # or, if unknown, was learnt
+        self.ends_at: int | None = row[6]
+
+    @cached_property
+    def statement(self) -> Statement:
+        return Statement(self.content)
+
+    @property
+    def learnt(self) -> date:
+        return dates.day_at(dates.worded_at(*self._times))
+
+    def has_tag(self, tag: str) -> bool:
+        return tag_word(tag) in self.words.split()
+
+    @property
+    def is_open_item(self) -> bool:
+        return self.has_tag("todo") or self.content.startswith(("TODO", "Todo:", "todo:"))
+
+    def outdated_since(self, today: date) -> date | None:
+        """The last day of which its own words speak, if that is over and nobody gave it an end."""
+        if self.ends_at is not None or dates.DATE_MARK not in self.words:
+            return None
+        last = dates.last_day(self.content, self.learnt)
+        return last if last and last < today else None
 
 
 class Conflict(NamedTuple):
-    observation1: str  # the older
-    observation2: str
-    type: str
-    reason: str
+    older: Held  # by date, not by position
+    newer: Held
+    verdict: Verdict
 
 
-class Found(NamedTuple):
-    """A conflict, with the ids of its newer and its older observation."""
-
-    place: tuple[int, int]
-    conflict: Conflict
-
-
-def new_conflicts(
-    db: Connection, entity_id: int, added_ids: Sequence[int], limit: int = 3
-) -> list[Conflict]:
-    """Some conflicts that the added observations are part of, contradictions first."""
-    if not added_ids or limit <= 0:
-        return []
-    (count,) = db.execute(
-        "SELECT observation_count FROM entity WHERE id = ?", (entity_id,)
-    ).fetchone()
-    if count <= _ALL_COMPARED * len(added_ids):
-        rows = db.execute(_OBSERVATIONS, observation_range(entity_id)).fetchall()
-    else:
-        rows = db.execute(
-            "SELECT id, content FROM observation WHERE id IN (SELECT value FROM json_each(?))"
-            " ORDER BY id",
-            (str([*added_ids, *_likely_partners(db, entity_id, added_ids)]),),
-        ).fetchall()
-    found = islice(_within_entity(rows, set(added_ids), cache(stem)), limit * PARTNERS)
-    ranked = sorted(found, key=_urgency)
-    return [each.conflict for each in ranked[:limit]]
-
-
-def start_of_next_stretch(db: Connection, start: int, length: int) -> int | None:
-    """The id that begins the first entity after `length` observations from `start`, if any."""
-    (found,) = db.execute(
-        """SELECT min(id) FROM observation WHERE id > :positions | (
-               SELECT id FROM observation WHERE id >= :start ORDER BY id LIMIT 1 OFFSET :length)""",
-        {"positions": (1 << POSITION_BITS) - 1, "start": start, "length": length},
-    ).fetchone()
-    return None if found is None else int(found)
-
-
-def all_conflicts(
-    db: Connection,
-    entity_id: int | None = None,
-    start: tuple[int, int] = (0, 0),
-    stop: int | None = None,
-) -> Iterator[Found]:
-    """The conflicts of one entity, or of all before the id `stop`, in order from `start` on."""
-    first, last = observation_range(entity_id) if entity_id else (0, (stop or 1 << 63) - 1)
-    first = max(first, observation_range(start[0] >> POSITION_BITS)[0])
-    cursor = db.execute(_OBSERVATIONS, (first, last))
+def read_range(db: Connection, now: int, first: int, last: int) -> Iterator[Held]:
+    cursor = db.execute(_IN_RANGE, {"first": first, "last": last, "at": now})
     # Python lets go of the interpreter for each row and takes it straight back. Done between all
     # comparisons, that would keep a waiting thread from ever being given its turn.
-    rows = chain.from_iterable(iter(lambda: list(islice(cursor, _ROWS_PER_FETCH)), []))
-    wanted, stem_once = range(start[0], last + 1), cache(stem)
     try:
-        for _, observations in groupby(rows, lambda row: row[0] >> POSITION_BITS):
-            for found in _within_entity(observations, wanted, stem_once):
-                if found.place >= start:
-                    yield found
+        while rows := list(islice(cursor, _ROWS_PER_FETCH)):
+            yield from map(Held, rows)
     finally:
         cursor.close()
 
 
-def duplicate_entities(
-    db: Connection, entity_id: int | None = None, start: int = 0
-) -> list[tuple[int, list[str]]]:
-    """Groups of names that differ only in case, spacing or punctuation, by their lowest id."""
-    only = "WHERE name_key = (SELECT name_key FROM entity WHERE id = :id)" if entity_id else ""
-    groups = db.execute(
-        f"""SELECT min(id), (SELECT json_group_array(name) FROM (
-                                 SELECT name FROM entity WHERE name_key = e.name_key ORDER BY id))
-            FROM entity AS e {only} GROUP BY name_key
-            HAVING count(*) > 1 AND min(id) >= :start ORDER BY 1""",
-        {"id": entity_id, "start": start},
-    )
-    return [(id, from_json(names)) for id, names in groups]
+def read_listed(db: Connection, now: int, ids: Iterable[int]) -> list[Held]:
+    return list(map(Held, db.execute(_LISTED, {"ids": str(list(ids)), "at": now})))
 
 
-def _within_entity(
-    rows: Iterable[tuple[int, str]], wanted: Container[int], stem: Callable[[str], str]
-) -> Iterator[Found]:
-    """Pair each wanted observation with earlier ones. Rows come in order of id."""
-    earlier: list[tuple[int, Statement]] = []
-    finder = None
-    for id, content in rows:
-        statement = Statement(content, stem)
-        if id in wanted:
-            candidates = earlier
-            if len(earlier) > _ALL_COMPARED:
-                finder = finder or _PartnerFinder(earlier)
-                candidates = finder.likely(statement)
-            found = [
-                Found((id, other_id), Conflict(other.content, content, *verdict))
-                for other_id, other in candidates
-                if (verdict := compare(other, statement))
-            ]
-            if len(found) > PARTNERS:
-                found.sort(key=_urgency)
-                found = sorted(found[:PARTNERS])
+def review(
+    db: Connection, now: int, start: int, last: int
+) -> Iterator[tuple[Held, list[Conflict]]]:
+    """Each present fact from the id `start` to `last`, with its conflicts with those before it."""
+    rows = read_range(db, now, start & ~LAST_POSITION, last)
+    for _, facts in groupby(rows, lambda fact: entity_of(fact.id)):
+        earlier = _Earlier()
+        for fact, following in pairwise(chain(facts, [None])):
+            assert fact is not None
+            if fact.id >= start:
+                yield fact, conflicts_of(db, fact, earlier.partners(fact), following)
+            earlier.facts.append(fact)
+
+
+def new_conflicts(
+    db: Connection, now: int, entity_id: int, added_ids: Sequence[int]
+) -> Iterator[Conflict]:
+    """The conflicts that observations just added to one entity are part of."""
+    query = "SELECT observation_count FROM entity WHERE id = ?"
+    (count,) = db.execute(query, (entity_id,)).fetchone()
+    first, last = observation_range(entity_id)
+    if count <= SMALL_ENTITY * len(added_ids):
+        for _, found in review(db, now, min(added_ids), last):
             yield from found
-        earlier.append((id, statement))
-
-
-def _urgency(found: Found) -> tuple[bool, int]:
-    """Contradictions first, then the most recent partners."""
-    return found.conflict.type != "potential_contradiction", -found.place[1]
-
-
-class _PartnerFinder:
-    """Narrows a growing list of statements to those that could conflict with the next one."""
-
-    def __init__(self, earlier: list[tuple[int, Statement]]) -> None:
-        self._earlier = earlier
-        self._listed = 0
-        self._by_word: dict[str, list[int]] = defaultdict(list)
-        self._by_topic: dict[tuple[str, bool], list[int]] = defaultdict(list)
-        self._by_opening: dict[int, list[int]] = defaultdict(list)
-        self._by_lead: dict[int, list[int]] = defaultdict(list)
-
-    def likely(self, statement: Statement) -> list[tuple[int, Statement]]:
-        self._catch_up()
-        if not statement.words:
-            return []
-        openings = _openings(statement)
-        lists = [self._by_opening.get(openings[-1], [])]
-        lists += [self._by_lead.get(opening, []) for opening in openings]
-        # A partner lacks at most a fifth of the words, or half of the topic, so it must hold one
-        # of any few more than that. The rarest give the shortest lists.
-        by_word = sorted((self._by_word.get(word, []) for word in statement.bag), key=_rarity)
-        lists += by_word[: len(by_word) // 5 + 1]
-        opposite = not statement.is_denial
-        by_topic = sorted(
-            (self._by_topic.get((word, opposite), []) for word in statement.topic), key=_rarity
+        return
+    for fact, following in pairwise([*read_listed(db, now, added_ids), None]):
+        assert fact is not None
+        yield from conflicts_of(
+            db, fact, partners_in_index(db, now, fact, first, fact.id), following
         )
-        lists += by_topic[: len(by_topic) // 2 + 1]
-        places = {place for places in lists for place in places[-_LIKELY:]}
-        return [self._earlier[place] for place in sorted(places)]
-
-    def _catch_up(self) -> None:
-        for place in range(self._listed, len(self._earlier)):
-            statement = self._earlier[place][1]
-            for word in statement.bag:
-                self._by_word[word].append(place)
-            for word in statement.topic:
-                self._by_topic[word, statement.is_denial].append(place)
-            if openings := _openings(statement):
-                for opening in openings:
-                    self._by_opening[opening].append(place)
-                self._by_lead[openings[-1]].append(place)
-        self._listed = len(self._earlier)
 
 
-def _rarity(places: list[int]) -> tuple[int, list[int]]:
-    return len(places), places[-_LIKELY:]
+def start_of_next_stretch(db: Connection, start: int, length: int) -> int:
+    """The id that begins the first entity after `length` observations from `start`, or PAST."""
+    (found,) = db.execute(
+        """SELECT min(id) FROM observation WHERE id > :positions | (
+               SELECT id FROM observation WHERE id >= :start ORDER BY id LIMIT 1 OFFSET :length)""",
+        {"positions": LAST_POSITION, "start": start, "length": length},
+    ).fetchone()
+    return min(int(found or PAST), PAST)
 
 
-def _openings(statement: Statement) -> list[int]:
-    """A hash of the first word, of the first two, and so on up to the statement's lead."""
-    hashes = map(hash, statement.words[: statement.lead])
-    return list(accumulate(hashes, lambda before, word: hash((before, word))))
+def conflicts_of(
+    db: Connection, fact: Held, partners: Iterable[Held], following: Held | None = None
+) -> list[Conflict]:
+    """Its conflicts with some partners, the most pressing first.
+
+    `following` is the next fact, which shows whether the first two items of a list are just that.
+    """
+    roots = fact.statement.roots
+    related = (other for other in partners if not roots.isdisjoint(other.statement.roots))
+    found = [conflict for other in related if (conflict := _judge(other, fact))]
+    if not found:
+        return found
+    if doubtful := [it for it in found if it.verdict.may_be_list]:
+        if following and (third := _judge(fact, following)) and third.verdict.may_be_list:
+            doubtful.append(third)
+        if _is_list({side for conflict in doubtful for side in conflict[:2]}):
+            found = [it for it in found if not it.verdict.may_be_list]
+    found = [
+        it for it in found if not dismissals.holds(db, "observation", it.older.id, it.newer.id)
+    ]
+    return sorted(found, key=urgency)[:PARTNERS]
 
 
-def _likely_partners(db: Connection, entity_id: int, added_ids: Sequence[int]) -> set[int]:
-    """Ask the index for the observations of a large entity that share words with the new ones."""
-    first, _ = observation_range(entity_id)
-    likely: set[int] = set()
+def urgency(conflict: Conflict) -> tuple[bool, int]:
+    """Repeats last, and otherwise the most recent partners first."""
+    return conflict.verdict.type == "potential_duplicate", -conflict.older.id
 
-    def is_crowded(words: Sequence[str], before: int) -> bool:
-        match = one_of_each([word] for word in words)
-        rows = matching_rows(db, match, first, before, _LIKELY_IN_INDEX) if words else []
-        likely.update(rows)
-        return len(rows) == _LIKELY_IN_INDEX
 
-    for id in added_ids:
-        (text,) = db.execute("SELECT words FROM observation WHERE id = ?", (id,)).fetchone()
-        words = [word for word in text.split()[:32] if not word.startswith(TAG_MARK)]
-        neutral = list(filter(is_neutral, words)) or words
-        half = len(neutral) // 2
-        # A partner starts alike or, lacking one word at most, holds one of the halves whole.
-        # Each word costs a look-up, and the longest are likely to be the rarest.
-        halves = [sorted(part, key=len)[-3:] for part in (neutral[:half], neutral[half:])]
-        groups = set(map(frozenset, [neutral[:2], *halves]))
-        if sum(is_crowded(list(group), id) for group in groups):
-            is_crowded(neutral, id)
-    return likely
+def _judge(first: Held, second: Held) -> Conflict | None:
+    if (first.began, first.id) > (second.began, second.id):
+        first, second = second, first
+    if first.ends_at is not None and first.ends_at <= second.began:
+        return None  # already settled: one is set to end as the other begins
+    verdict = compare(first.statement, second.statement)
+    return verdict and Conflict(first, second, verdict)
+
+
+def _is_list(alike: set[Held]) -> bool:
+    """Three facts of one form may be a value that changed twice, unless two came at once."""
+    return len(alike) > 3 or (len(alike) == 3 and len({fact.began for fact in alike}) < 3)
+
+
+def partners_in_index(db: Connection, now: int, fact: Held, low: int, high: int) -> list[Held]:
+    """Its likeliest partners among the ids from `low` up to but excluding `high`."""
+    ids = _likeliest(
+        fact, lambda word: matching_rows(db, f'"{word}"', low, high, _HOLDERS_OF_A_WORD)
+    )
+    return read_listed(db, now, ids) if ids else []
+
+
+class _Earlier:
+    """The facts of an entity that have been read so far."""
+
+    def __init__(self) -> None:
+        self.facts: list[Held] = []
+        self._listed = 0
+        self._places: defaultdict[str, list[int]] = defaultdict(list)
+
+    def partners(self, fact: Held) -> list[Held]:
+        if len(self.facts) <= SMALL_ENTITY:
+            return self.facts
+        for place in range(self._listed, len(self.facts)):
+            for word in set(self.facts[place].words.split()):
+                self._places[word].append(place)
+        self._listed = len(self.facts)
+        places = _likeliest(fact, lambda word: self._places[word][-_HOLDERS_OF_A_WORD:])
+        return [self.facts[place] for place in places]
+
+
+def _likeliest(fact: Held, holders_of: Callable[[str], Sequence[int]]) -> list[int]:
+    scores: defaultdict[int, float] = defaultdict(float)
+    for word in _telling_words(fact):
+        holders = holders_of(word)
+        for holder in holders:
+            scores[holder] += 1 / len(holders)
+    return [holder for _, holder in nlargest(_COMPARED, zip(scores.values(), scores, strict=True))]
+
+
+def _telling_words(fact: Held) -> list[str]:
+    """A partner has the same opening or, if it is what the fact says is over, the same end."""
+    indexed = dict.fromkeys(fact.words.split()[:40])
+    words = [word for word in indexed if word not in STOP_WORDS and word[0] != ":"]
+    if len(words) > _WORDS_LOOKED_UP:
+        words[_WORDS_LOOKED_UP - 1 : -1] = []
+    return words + fact.statement.usual_verb

@@ -13,11 +13,13 @@ from pydantic_core import to_json
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS, entity_of
 from mms.errors import InvalidRequest
-from mms.graph import periods, reads, settings
+from mms.graph import dismissals, periods, reads, settings
+from mms.graph.dismissals import Dismissal, Subject
 from mms.graph.journal import NO_ENTITY, Journal, Kind, NamedRelation, Synonym
 from mms.graph.records import Activity, Alias, EntityRow, Fact, Observation, Relation
 from mms.graph.tallies import Tallies
 from mms.search import synonyms
+from mms.search.dates import worded_at
 from mms.search.index import IndexWriter
 from mms.search.text.words import name_key
 
@@ -111,6 +113,7 @@ class Editor:
 
     def remove_entity(self, entity_id: int, merged_into: int | None = None) -> None:
         """Remove an entity that has no observation, relation or alias left."""
+        self._lapse_dismissals("entity", entity_id)
         row = self._tallies.entity(entity_id)
         self.db.execute("DELETE FROM entity WHERE id = ?", (entity_id,))
         self._used.pop(entity_id, None)
@@ -120,6 +123,7 @@ class Editor:
         self._note("entity", entity_id, row, None, other_id=merged_into, freed=row.name)
 
     def set_name(self, entity_id: int, name: str) -> None:
+        self._lapse_dismissals("entity", entity_id)
         old = self._tallies.entity(entity_id)
         self._tallies.entities[entity_id] = old._replace(name=name)
         self.db.execute(
@@ -204,6 +208,7 @@ class Editor:
             self._note("observation", entity_id, None, observation)
 
     def remove_observation(self, observation: Observation) -> None:
+        self._lapse_dismissals("observation", observation.id)
         self._delete_observation(observation.id)
         self._note("observation", entity_of(observation.id), observation, None)
 
@@ -214,6 +219,8 @@ class Editor:
         )
 
     def replace_observation(self, old: Observation, new: Observation) -> None:
+        if (old.id, old.fact.content) != (new.id, new.fact.content):
+            self._lapse_dismissals("observation", old.id)
         self._delete_observation(old.id)
         self._insert_observations(entity_of(old.id), [new])
         self._note("observation", entity_of(old.id), old, new)
@@ -224,7 +231,9 @@ class Editor:
         rows = []
         for id, fact in observations:
             content, tags = fact.content, fact.tags
-            words = self._index.add_observation(id, content, tags, fact.created_at)
+            starts_at = fact.period.starts_at if fact.valid_from else None
+            worded = worded_at(fact.created_at, fact.updated_at, starts_at)
+            words = self._index.add_observation(id, content, tags, worded)
             rows.append(
                 (
                     id,
@@ -237,7 +246,7 @@ class Editor:
                     fact.valid_from,
                     fact.valid_until,
                     fact.series,
-                    fact.period.starts_at if fact.valid_from else None,
+                    starts_at,
                     fact.period.ends_at if fact.valid_until else None,
                     reads.fingerprint(entity_id, content),
                     words,
@@ -304,6 +313,27 @@ class Editor:
         if was_there := synonyms.remove_synonym(self.db, first, second):
             self._note("synonym", NO_ENTITY, Synonym(first, second), None)
         return was_there
+
+    # Dismissed conflicts
+
+    def add_dismissal(self, dismissal: Dismissal) -> bool:
+        """Returns whether it was new."""
+        self.db.execute("INSERT OR IGNORE INTO dismissal VALUES (?, ?, ?)", dismissal)
+        if is_new := self.db.changes() > 0:
+            entity_id, other_id = dismissal.entity_ids
+            self._note("dismissal", entity_id, None, dismissal, other_id=other_id)
+        return is_new
+
+    def remove_dismissal(self, dismissal: Dismissal) -> None:
+        query = "DELETE FROM dismissal WHERE (subject, first_id, second_id) = (?, ?, ?)"
+        self.db.execute(query, dismissal)
+        if self.db.changes():
+            entity_id, other_id = dismissal.entity_ids
+            self._note("dismissal", entity_id, dismissal, None, other_id=other_id)
+
+    def _lapse_dismissals(self, subject: Subject, id: int) -> None:
+        for dismissal in dismissals.involving(self.db, subject, id):
+            self.remove_dismissal(dismissal)
 
     # Bookkeeping
 

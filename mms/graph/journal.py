@@ -6,9 +6,12 @@ from typing import Any, Literal, NamedTuple
 from pydantic_core import from_json, to_json
 
 from mms.database import Connection
+from mms.graph.dismissals import Dismissal
 from mms.graph.records import Activity, Alias, EntityRow, Fact, Observation, Relation
 
-Kind = Literal["entity", "name", "type", "alias", "observation", "relation", "activity", "synonym"]
+Kind = Literal[
+    "entity", "name", "type", "alias", "observation", "relation", "activity", "synonym", "dismissal"
+]
 
 NO_ENTITY = 0  # the entity_id of an edit to the synonyms
 
@@ -100,6 +103,7 @@ _RECORDS: dict[Kind, Callable[..., Any]] = {
     "relation": _relation,
     "activity": Activity,
     "synonym": Synonym,
+    "dismissal": Dismissal,
 }
 
 

@@ -1,11 +1,14 @@
-"""Finding the names that someone may have meant."""
+"""Names that are alike: those that someone may have meant, and those that may be one thing."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import combinations
 
 from pydantic_core import from_json, to_json
 
 from mms import limits
 from mms.database import Connection
+from mms.graph import dismissals, reads
 from mms.search.rowids import END, NAME_ROWS, matching_rows
 from mms.search.text.cjk import all_grams
 from mms.search.text.spelling import edits_between, slips
@@ -43,7 +46,7 @@ def near_names(db: Connection, name: str) -> list[str]:
         elif min(len(key), len(other)) >= 3 and (other.startswith(key) or key.startswith(other)):
             ranked.append((most + 1, abs(len(other) - len(key)) > 4, id))
     ids = [id for _, _, id in sorted(ranked)] + _named_with(db, name, _HINTS)
-    return _names(db, ids, _HINTS)
+    return names_of(db, ids, _HINTS)
 
 
 def similar_names(db: Connection, created: Sequence[tuple[int, str]]) -> dict[str, list[str]]:
@@ -61,7 +64,7 @@ def similar_names(db: Connection, created: Sequence[tuple[int, str]]) -> dict[st
     for id, name in created[:_COMPARED_CLOSELY]:
         if variants := _older_variants(db, id, name):
             older.setdefault(id, []).extend(variants)
-    return {name: _names(db, older[id], _HINTS) for id, name in created if id in older}
+    return {name: names_of(db, older[id], _HINTS) for id, name in created if id in older}
 
 
 def complete_names(db: Connection, typed: str, limit: int) -> list[str]:
@@ -77,7 +80,7 @@ def complete_names(db: Connection, typed: str, limit: int) -> list[str]:
     ids = [id for _, id in starting]
     if len(ids) < limit:
         ids += _named_with(db, typed, limit, unfinished=True)
-    return _names(db, ids, limit)
+    return names_of(db, ids, limit)
 
 
 def _older_variants(db: Connection, id: int, name: str) -> list[int]:
@@ -97,17 +100,76 @@ def _older_variants(db: Connection, id: int, name: str) -> list[int]:
             WHERE name_key IN (SELECT value FROM json_each(?)) AND id < ? LIMIT {_HINTS}""",
         (to_json(sorted(keys)).decode(), id),
     ).fetchall()
-    if 0 < len(words) <= 2 and all(map(str.isalpha, words)):
-        bounds = (words[0], words[0]) if len(words) == 2 else (name + " ", name + "!")
-        namesakes = db.execute(
-            f"""SELECT id, name FROM (
-                    SELECT id, name, type FROM entity WHERE name BETWEEN ?1 AND ?2
-                    LIMIT {_NEIGHBOURS})
-                WHERE id < ?3 AND type = (SELECT type FROM entity WHERE id = ?3)""",
-            (*bounds, id),
-        )
-        found += [row for row in namesakes if row[1].replace(" ", "", 1).isalpha()]
-    return [row[0] for row in found]
+    ids = [row[0] for row in found]
+    return ids + [other for other in _namesakes(db, id, name) if other < id]
+
+
+def _namesakes(db: Connection, id: int, name: str) -> list[int]:
+    """For "Ines", the entities such as "Ines Duarte". For "Ines Duarte", the one called "Ines"."""
+    words = name.split()
+    if not (0 < len(words) <= 2 and all(map(str.isalpha, words))):
+        return []
+    bounds = (words[0], words[0]) if len(words) == 2 else (name + " ", name + "!")
+    namesakes = db.execute(
+        f"""SELECT id, name, type = (SELECT type FROM entity WHERE id = ?3) FROM entity
+            WHERE name BETWEEN ?1 AND ?2 LIMIT {_NEIGHBOURS}""",
+        (*bounds, id),
+    )
+    return [
+        other_id
+        for other_id, other, is_same_type in namesakes
+        if _is_full_name(max(name, other, key=len), is_same_type)
+    ]
+
+
+def _is_full_name(name: str, is_same_type: bool) -> bool:
+    """Types often differ by chance, but "Heron backfill" or "Heron API" is a thing apart."""
+    second = name.partition(" ")[2]
+    return second.isalpha() and (is_same_type or second.istitle())
+
+
+def duplicate_entities(db: Connection, entity_id: int | None = None) -> list[list[int]]:
+    """Groups of entities that may be one, each and all in order of id.
+
+    Their names differ only in case, spacing or punctuation, or one is the other's first word.
+    """
+    only = "WHERE name_key = (SELECT name_key FROM entity WHERE id = :id)" if entity_id else ""
+    query = f"SELECT json_group_array(id) FROM entity {only} GROUP BY name_key HAVING count(*) > 1"
+    groups = [sorted(from_json(ids)) for (ids,) in db.execute(query, {"id": entity_id})]
+    first_names = db.execute(
+        "SELECT id, name FROM entity WHERE id = :id"
+        if entity_id
+        else """SELECT id, name FROM entity AS short WHERE instr(name, ' ') = 0 AND EXISTS (
+                    SELECT 1 FROM entity WHERE name BETWEEN short.name || ' ' AND short.name || '!')
+             """,
+        {"id": entity_id},
+    )
+    for id, name in first_names.fetchall():
+        # A word that starts many names is a family's or a company's.
+        if len(namesakes := _namesakes(db, id, name)) <= _HINTS:
+            groups += (sorted((id, it)) for it in namesakes if not _are_related(db, id, it))
+    return sorted(group for group in groups if not _is_dismissed(db, group))
+
+
+def _are_related(db: Connection, one_id: int, other_id: int) -> bool:
+    """Whoever joined them by a relation knew that they are two."""
+    query = """
+        SELECT 1 FROM relation WHERE (from_id, to_id) = (?1, ?2) UNION ALL
+        SELECT 1 FROM relation WHERE (from_id, to_id) = (?2, ?1)"""
+    return db.execute(query, (one_id, other_id)).fetchone() is not None
+
+
+def _is_dismissed(db: Connection, group: list[int]) -> bool:
+    return all(dismissals.holds(db, "entity", *pair) for pair in combinations(group, 2))
+
+
+def duplicate_relation_types(db: Connection, now: int) -> list[list[str]]:
+    """Groups such as `works on` and `works_on`, the most used first."""
+    groups = defaultdict(list)
+    for _, kind, type, count in reads.type_counts(db, now):
+        if kind == "relation":
+            groups[name_key(type)].append((-count, type))
+    return [[type for _, type in sorted(group)] for group in groups.values() if len(group) > 1]
 
 
 def _named_with(db: Connection, text: str, limit: int, *, unfinished: bool = False) -> list[int]:
@@ -123,7 +185,7 @@ def _named_with(db: Connection, text: str, limit: int, *, unfinished: bool = Fal
     return [row - NAME_ROWS for row in matching_rows(db, match, NAME_ROWS, END, limit)]
 
 
-def _names(db: Connection, ids: list[int], limit: int) -> list[str]:
+def names_of(db: Connection, ids: list[int], limit: int) -> list[str]:
     wanted = list(dict.fromkeys(ids))[:limit]
     rows = db.execute(
         "SELECT name FROM json_each(?) CROSS JOIN entity ON entity.id = value", (str(wanted),)

@@ -21,7 +21,7 @@ from collections.abc import Hashable, Iterator
 from mms.database import Connection
 from mms.database.ids import PAST
 from mms.errors import InvalidRequest, NotFound
-from mms.graph import history, journal, names, periods, reads
+from mms.graph import dismissals, history, journal, names, periods, reads
 from mms.graph.editor import Editor
 from mms.graph.journal import EDIT_COLUMNS, Change, Edit
 from mms.graph.periods import Row
@@ -125,7 +125,7 @@ def _blockers(db: Connection, change: Change) -> list[Change]:
 
 def _entities(edit: Edit) -> list[int]:
     """The entities that must exist for the edit to make sense."""
-    if edit.kind in ("activity", "synonym"):
+    if edit.kind in ("activity", "synonym", "dismissal"):
         return []
     return [edit.entity_id, edit.other_id] if edit.other_id else [edit.entity_id]
 
@@ -161,6 +161,12 @@ def _reverse(editor: Editor, edit: Edit) -> bool:
     db, entity_id, old, new = editor.db, edit.entity_id, edit.old, edit.new
     if edit.kind == "synonym":
         (editor.add_synonym if old else editor.remove_synonym)(*edit.values[0])
+        return True
+    if edit.kind == "dismissal":
+        if new:
+            editor.remove_dismissal(new)
+        elif len(dismissals.sides(db, old)) == 2:
+            editor.add_dismissal(old)
         return True
     entity = reads.entity(db, entity_id)
     if edit.kind == "entity" and old:

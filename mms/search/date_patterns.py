@@ -82,6 +82,12 @@ class Reference(NamedTuple):
         is_past = compiled(_PAST_TENSE).search(words)
         return bool(is_past) and not compiled(_FUTURE_TENSE).search(words)
 
+    def tells_of_the_past(self, place: int) -> bool:
+        """As `looks_back`, for which the "until" of "Lived there until May" counts as future."""
+        opening = self.text.split(maxsplit=1)[0]
+        is_plan = compiled(_FUTURE_TENSE).fullmatch(opening)
+        return self.looks_back(place) or bool(compiled(_PAST_TENSE).match(opening) and not is_plan)
+
     def year_of(self, month: int, day: int | None, place: int) -> int:
         """The latest year in a text about the past. Otherwise up to 3 months back or 9 ahead."""
         if self.looks_back(place):

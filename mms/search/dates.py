@@ -12,6 +12,7 @@ that fall in a period are found by asking it for that period's words (`period_wo
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from mms import times
 from mms.search.date_patterns import Reference, compiled, rules_for, whole_month
 from mms.search.date_patterns import Span as Span
 
@@ -24,6 +25,9 @@ _MOST_MENTIONS = 16
 _FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
 
 _AHEAD = r"\b(?:coming up|upcoming|soon)\b|近々|今後|もうすぐ|即将|即將|接下来|接下來|近期|다가오는"
+# These two are matched against the text around a date, with a bar in the date's place.
+_UNTIL = r"(?:\b(?:until|till|through) (?:the )?(?:end of )?|直到)\||\|(?:まで|为止|為止)"
+_ONWARDS = r"\b(?:since|from|as of|starting|effective)(?: on| in)? \||\|(?:から|以降|起)"
 _BEHIND = r"\b(?:lately|recently)\b|最近|최근"
 
 
@@ -42,6 +46,19 @@ class Mention(NamedTuple):
             return next((Span(day, day) for day in days), None)
         overlaps = self.span.first <= period.last and period.first <= self.span.last
         return self.span if overlaps else None
+
+
+def day_at(moment: int) -> date:
+    return date.fromisoformat(times.local_day(moment))
+
+
+def worded_at(created_at: int, updated_at: int | None, starts_at: int | None) -> int:
+    """When a fact got its wording, which is when its "today" was.
+
+    A new wording keeps the fact's `created_at`, and starts when it is written. A new tag moves
+    `updated_at` alone.
+    """
+    return min(updated_at or created_at, max(created_at, starts_at or created_at))
 
 
 def dates_in(text: str, learnt: date) -> list[Mention]:
@@ -78,6 +95,23 @@ def period_in(question: str, today: date) -> Mention | None:
         if match := compiled(pattern).search(question):
             return Mention(span, match.start(), match.end(), is_relative=True)
     return None
+
+
+def last_day(text: str, learnt: date) -> date | None:
+    """The day after which a fact, as it is worded, is out of date, if it names one.
+
+    That is so of "On holiday until 14 March", "Is sick today" and "Flying to Lisbon on Friday".
+    It is not of what had happened already, nor of what holds from its date on.
+    """
+    mentions = dates_in(text, learnt)
+    if not mentions or any(mention.is_yearly for mention in mentions):
+        return None
+    last = max(mentions, key=lambda mention: mention.span.last)
+    around = f"{text[max(0, last.start - 20) : last.start]}|{text[last.end : last.end + 4]}"
+    if Reference(learnt, text).tells_of_the_past(last.start) or compiled(_ONWARDS).search(around):
+        return None
+    was_ahead = last.span.last >= learnt if last.is_relative else last.span.first > learnt
+    return last.span.last if was_ahead or compiled(_UNTIL).search(around) else None
 
 
 def date_words(text: str, learnt: date) -> list[str]:

@@ -6,9 +6,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from mms import times
 from mms.database import Connection
-from mms.search.dates import date_words
+from mms.search.dates import date_words, day_at, worded_at
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms
 from mms.search.text.stemming import stem
@@ -67,11 +66,11 @@ class IndexWriter:
         self._entities: set[int] = set()
         self._learnt: tuple[int | None, date] = None, date.min
 
-    def add_observation(self, id: int, content: str, tags: Sequence[str], created_at: int) -> str:
+    def add_observation(self, id: int, content: str, tags: Sequence[str], worded: int) -> str:
         """Returns the words, which the caller stores and hands back to remove the row."""
         words = self._analyser.words(id, content, tags)
-        if created_at != self._learnt[0]:  # the facts of one call share it
-            self._learnt = created_at, date.fromisoformat(times.local_day(created_at))
+        if worded != self._learnt[0]:  # the facts of one call share it
+            self._learnt = worded, day_at(worded)
         if dates := date_words(content, self._learnt[1]):
             words = " ".join([words, *dates])
         self._added[id] = words
@@ -205,10 +204,13 @@ def rebuild(db: Connection) -> None:
     db.execute("INSERT INTO analyser VALUES (?)", (ANALYSER_VERSION,))
     rekey_synonyms(db)
     writer = IndexWriter(db)
-    for observations in _batches(db, "observation", "content, tags, created_at, words"):
+    for observations in _batches(
+        db, "observation", "content, tags, words, created_at, updated_at, starts_at"
+    ):
         changed = []
-        for id, content, tags, created_at, old_words in observations:
-            words = writer.add_observation(id, content, from_json(tags) if tags else (), created_at)
+        for id, content, tags, old_words, *moments in observations:
+            worded = worded_at(*moments)
+            words = writer.add_observation(id, content, from_json(tags) if tags else (), worded)
             if words != old_words:
                 changed.append((words, id))
         db.executemany("UPDATE observation SET words = ? WHERE id = ?", changed)

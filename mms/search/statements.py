@@ -7,11 +7,12 @@ first use.
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import takewhile
 
 from mms.search import statement_words as lexicon
-from mms.search.text.english import STOP_WORDS, stem
+from mms.search.text.english import STOP_WORDS
+from mms.search.text.stemming import stem
 from mms.search.text.words import HAN, INDIC
 
 # A long note is compared by its opening, which bounds the work for a pair.
@@ -23,8 +24,6 @@ _LINKS = lexicon.LABEL_MARKS | lexicon.COPULAS | lexicon.ALTERATIONS
 _ASCII_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).lower().ljust(256)
 _KIND_CUES = frozenset(phrase[0] for phrase in lexicon.SINGLE_VALUED)
 
-_stem = lru_cache(maxsize=4096)(stem)
-
 
 def is_topical(word: str) -> bool:
     """Whether a word says what a fact is about, as stop words and Japanese particles don't."""
@@ -33,7 +32,7 @@ def is_topical(word: str) -> bool:
 
 def topic_of(words: Iterable[str]) -> frozenset[str]:
     """What the words are about, whichever way they go: the same for "likes" and "hated"."""
-    return frozenset([lexicon.HEADWORDS.get(w) or _stem(w) for w in words if is_topical(w)])
+    return frozenset([lexicon.HEADWORDS.get(w) or stem(w) for w in words if is_topical(w)])
 
 
 class Statement:
@@ -123,6 +122,12 @@ class Statement:
                         before, after = before[:start], before[start:]
                     return kind, topic_of(before), topic_of(_clause(after))
         return None
+
+    @property
+    def usual_verb(self) -> list[str]:
+        """For "Moved to Leeds", the word by which to find the fact that it replaces: "lives"."""
+        kind = next((root for root in self.roots if " " in root), None)
+        return kind.split()[:1] if kind else []
 
     @cached_property
     def ended(self) -> frozenset[str]:

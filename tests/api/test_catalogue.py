@@ -15,7 +15,7 @@ def test_the_catalogue_and_its_page_are_current():
 
 def test_the_definitions_are_small():
     seen = [{key: tool[key] for key in ("name", "description", "inputSchema")} for tool in TOOLS]
-    assert len(json.dumps(seen)) <= 9_000
+    assert len(json.dumps(seen)) <= 11_000
 
 
 def schemas_within(schema):

@@ -2,10 +2,14 @@
 
 import pytest
 
+from mms.errors import InvalidRequest
+from mms.graph import conflicts
 from mms.graph.conflicts import PARTNERS
 from mms.graph.similar import complete_names, near_names
+from mms.times import DAY, start_of
 
 CONTRADICTION, DUPLICATE = "potential_contradiction", "potential_duplicate"
+CHANGE = "potential_change"
 PAIRS = [
     ("Likes tea", "Dislikes tea", CONTRADICTION),
     ("Likes tea", "Doesn't like tea anymore", CONTRADICTION),
@@ -30,7 +34,15 @@ PAIRS = [
     ("커피를 좋아한다", "커피를 싫어한다", CONTRADICTION),
     ("Has a dog", "Has a sister", None),
     ("[2026-01-03] deployed", "[2026-01-03] met Sam", None),
-    ("Lives in Paris", "Lives in Berlin", DUPLICATE),
+    ("Lives in Paris", "Lives in Berlin", CHANGE),
+    ("Lives in Paris", "Moved to Berlin and works remotely", CHANGE),
+    ("Status: Open", "Status: RESOLVED", CHANGE),
+    ("Age 28", "Age 29", CHANGE),
+    ("Batch size is 500", "Batch size is 2000", CHANGE),
+    ("批量大小是500", "批量大小是2000", CHANGE),
+    ("Uses npm", "Switched from npm to pnpm", CHANGE),
+    ("Track quietly deadlines", "Track quietly tone", None),
+    ("Billing API path: /v1/billing", "Orders API path: /v1/orders", None),
     ("Likes tea", "likes tea.", DUPLICATE),
     ("On Fridays it deploys", "It deploys on Fridays", DUPLICATE),
     ("会議は毎週月曜日に行う", "会議は毎週月曜日に開く", DUPLICATE),
@@ -89,9 +101,7 @@ def test_adding_reports_three_new_pairs_at_most(memory):
 
 
 def test_pages_hold_each_pair_once_and_their_number_grows_linearly(memory):
-    memory.create(
-        {name: [f"The nightly build passed, run {n}" for n in range(60)] for name in "AB"}
-    )
+    memory.create({name: [f"Batch size is {n}" for n in range(60)] for name in "AB"})
     memory.budget = 10**9
     whole = memory.call("detect_conflicts")["conflicts"]
     assert len(whole) == 2 * sum(min(n, PARTNERS) for n in range(60))
@@ -102,11 +112,178 @@ def test_pages_hold_each_pair_once_and_their_number_grows_linearly(memory):
 
 
 def test_a_long_reading_returns_what_it_has_found_so_far(memory, monkeypatch):
-    monkeypatch.setattr("mms.api.conflicts.STRETCH", 1)
+    monkeypatch.setattr("mms.api.tools.conflicts.STRETCH", 1)
     torn, calm = ["Likes tea", "Sings", "Dislikes tea"], ["Cycles", "Paints"]
     memory.create({"A": calm, "B": torn, "C": torn, "D": calm, "E": [], "F": torn})
     pages = [page["conflicts"] for page in memory.pages("detect_conflicts")]
     assert [[each["entityName"] for each in page] for page in pages] == [["B"], ["C"], ["F"]]
+
+
+@pytest.mark.parametrize(
+    "template", ["Report {} of team {} covers region {}", "第{}组的报告{}涵盖地区{}"]
+)
+def test_the_pairs_compared_grow_in_proportion(memory, monkeypatch, template):
+    compared, judge = [], conflicts._judge
+    monkeypatch.setattr(conflicts, "_judge", lambda *pair: compared.append(1) or judge(*pair))
+    memory.create({"Log": [template.format(n, n % 7, n % 11) for n in range(500)]})
+    memory.call("detect_conflicts", entityName="Log")
+    assert 500 < len(compared) < 10 * 500
+
+
+def test_the_older_fact_comes_first_by_date(memory):
+    memory.create({"Ash": ["Age 29"]}, validFrom="2024-05-01")
+    memory.add("Ash", "Age 28", validFrom="2023-05-01")
+    [conflict] = memory.call("detect_conflicts")["conflicts"]
+    sides = [conflict[key] for key in ("observation1", "date1", "observation2", "date2")]
+    assert sides == ["Age 28", "2023-05-01", "Age 29", "2024-05-01"]
+
+
+def test_three_of_a_form_are_a_list_if_they_came_together(memory):
+    hosts = ["Mirror: alpha", "Mirror: beta", "Mirror: gamma"]
+    memory.create({"Together": hosts, "Apart": []})
+    for host in hosts:
+        memory.now += DAY
+        memory.add("Apart", host)
+    assert {it["entityName"] for it in memory.call("detect_conflicts")["conflicts"]} == {"Apart"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "dates", "left"),
+    [
+        ("Lives in Paris", "Lives in Berlin", {}, ["Lives in Berlin"]),
+        ("Lives in Paris", "Lives in Berlin", {"validFrom": "2024-10-05"}, ["Lives in Berlin"]),
+        ("Is allergic to nuts", "Allergic to nuts", {}, ["Is allergic to nuts"]),
+    ],
+)
+def test_a_hint_gives_the_call_that_settles_it(memory, old, new, dates, left):
+    memory.create({"Ash": [old]})
+    memory.now += 9 * DAY
+    [hint] = memory.create({"Ash": [new]}, **dates)["possibleConflicts"]
+    memory.call(hint["settle"]["tool"], **hint["settle"]["arguments"])
+    assert memory.call("open_nodes", names=["Ash"])["entities"][0]["observations"] == left
+    assert memory.call("detect_conflicts") == {"conflicts": []}
+
+
+@pytest.mark.parametrize("others", [0, 100])
+@pytest.mark.parametrize("dates", [{}, {"validFrom": "2030-01-01"}])
+def test_a_fact_that_was_replaced_is_no_conflict(memory, dates, others):
+    memory.create({"Ash": ["Lives in Paris", *unrelated(others)]})
+    memory.now += DAY
+    reply = memory.add("Ash", "Lives in Berlin", replaces=["Lives in Paris"], **dates)
+    assert "possibleConflicts" not in reply
+    assert memory.call("detect_conflicts") == {"conflicts": []}
+
+
+@pytest.mark.parametrize(
+    ("fact", "until"),
+    [
+        ("On holiday until 14 March 2026", "2026-03-14"),
+        ("On leave until 1 March 2026", "2026-03-01"),
+        ("Is out sick today", "2026-03-09"),
+        ("Flying to Lisbon on 3 April", "2026-04-03"),
+        ("3月14日まで休暇", "2026-03-14"),
+        ("On holiday until 14 May 2026", None),
+        ("Shipped the parser today", None),
+        ("Lived in Bonn until March 2020", None),
+        ("Works four days a week from 1 April", None),
+        ("Birthday is 12 March", None),
+        ("TODO: send the form by 20 March", None),
+    ],
+)
+def test_outdated_facts(memory, fact, until):
+    memory.now = start_of("2026-03-09")
+    memory.create({"Ash": [fact]})
+    memory.now = start_of("2026-04-20")
+    expected = until and [{"entityName": "Ash", "observation": fact, "until": until}]
+    assert memory.call("detect_conflicts").get("outdated") == expected
+
+
+def test_today_is_the_day_of_the_wording(memory):
+    memory.create({"Ash": ["Is well"]})
+    memory.now += 30 * DAY
+    memory.call(
+        "update_observations", entityName="Ash", oldContent="Is well", newContent="Is sick today"
+    )
+    assert "outdated" not in memory.call("detect_conflicts")
+
+
+def test_alike_names_and_relation_types(memory):
+    memory.create({"Ines Duarte": [], "Orbit": [], "Heron": [], "Acme": []}, type="person")
+    later = {"Ines": [], "Orbit Labs": [], "Heron API": [], "Acme Cloud": []}
+    assert list(memory.create(later)["similar"]) == ["Ines", "Orbit Labs", "Acme Cloud"]
+    memory.relate(("Ines", "works on", "Heron"), ("Acme", "works_on", "Acme Cloud"))
+    found = memory.call("detect_conflicts")
+    assert found["duplicateEntities"] == [["Ines Duarte", "Ines"], ["Orbit", "Orbit Labs"]]
+    assert found["duplicateRelationTypes"] == [["works on", "works_on"]]
+
+
+@pytest.fixture
+def dismissed(memory):
+    """The id of the change that dismissed the memory's two hints."""
+    memory.create({"Ash": ["Lives in Paris", "Lives in Berlin"], "Ash Green": []})
+    found = memory.call("detect_conflicts")
+    assert len(found["conflicts"]) == len(found["duplicateEntities"]) == 1
+    return memory.call("dismiss_conflicts", **found)["changeId"]
+
+
+def listed(memory):
+    return sorted(key for key, items in memory.call("detect_conflicts").items() if items)
+
+
+def test_a_dismissal_can_be_undone_and_redone(memory, dismissed):
+    assert listed(memory) == []
+    [change] = memory.call("read_history", limit=1)["changes"]
+    assert [edit["new"] for edit in change["edits"]] == [
+        "Lives in Paris / Lives in Berlin",
+        "Ash / Ash Green",
+    ]
+    undone = memory.call("undo_change", changeId=dismissed)["changeId"]
+    assert listed(memory) == ["conflicts", "duplicateEntities"]
+    memory.call("undo_change", changeId=undone)
+    assert listed(memory) == []
+
+
+REWORD = {"entityName": "Ash", "oldContent": "Lives in Paris"}
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "back"),
+    [
+        ("update_observations", {**REWORD, "newContent": "Lives in Rome"}, ["conflicts"]),
+        (
+            "update_observations",
+            {**REWORD, "newContent": "Lives in Rome", "correction": True},
+            ["conflicts"],
+        ),
+        ("update_observations", {**REWORD, "newContent": "Lives in Paris", "tags": ["a"]}, []),
+        ("update_entities", {"name": "Ash Green", "newName": "Ash Grey"}, ["duplicateEntities"]),
+        ("delete_entities", {"entityNames": ["Ash"]}, []),
+    ],
+)
+def test_a_dismissal_lapses_with_a_change_and_returns_with_its_undo(
+    memory, dismissed, tool, arguments, back
+):
+    change_id = memory.call(tool, **arguments)["changeId"]
+    assert listed(memory) == back
+    memory.call("undo_change", changeId=change_id)
+    assert listed(memory) == []
+
+
+def test_forgetting_a_side_leaves_nothing_of_it(memory, dismissed):
+    deletion = {"entityName": "Ash", "observations": ["Lives in Paris"]}
+    memory.call("delete_observations", deletions=[deletion], permanent=True)
+    undone = memory.call("undo_change", changeId=dismissed)["changeId"]
+    memory.call("undo_change", changeId=undone)
+    assert "Paris" not in str(
+        [memory.call("read_history"), *memory.db.execute("SELECT * FROM edit")]
+    )
+    assert [row[0] for row in memory.db.execute("SELECT * FROM dismissal")] == ["entity"]
+
+
+@pytest.mark.parametrize("arguments", [{}, {"duplicateEntities": ["Ash", "Ash Green"]}])
+def test_dismissing_needs_a_pair(memory, dismissed, arguments):
+    with pytest.raises(InvalidRequest, match="duplicateEntities"):
+        memory.call("dismiss_conflicts", **arguments)
 
 
 def test_duplicate_entities(memory):

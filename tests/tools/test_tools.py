@@ -25,7 +25,7 @@ def acme(memory):
 
 
 def test_what_is_offered(memory):
-    assert len(memory.ask("list_tools").tools) == 15
+    assert len(memory.ask("list_tools").tools) == 16
     assert len(memory.ask("list_resources").resources) == 4
     (template,) = memory.ask("list_resource_templates").resource_templates
     assert template.uri_template == "memory://entities/{name}"
@@ -103,7 +103,10 @@ def test_adding_with_meta_and_hearing_of_a_conflict(acme):
     )
     (conflict,) = added["possibleConflicts"]
     assert (conflict["observation1"], conflict["type"]) == ("Likes tea", "potential_contradiction")
+    assert conflict.pop("settle")["tool"] == "delete_observations"
     assert acme.detect_conflicts(entityName="John Smith") == {"conflicts": [conflict]}
+    assert acme.dismiss_conflicts(conflicts=[conflict])["success"]
+    assert acme.detect_conflicts(entityName="John Smith") == {"conflicts": []}
 
 
 def test_merging(acme):

@@ -49,6 +49,7 @@ TOOLS: dict[str, Tool[Any]] = {
         update.UPDATE_ENTITIES,
         update.UPDATE_OBSERVATIONS,
         conflicts.DETECT_CONFLICTS,
+        conflicts.DISMISS_CONFLICTS,
         history.READ_HISTORY,
         history.UNDO_CHANGE,
     )

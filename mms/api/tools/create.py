@@ -1,6 +1,7 @@
 """The tools that add to the graph."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Annotated, NotRequired, TypedDict
 
 from mms import limits, times
@@ -9,20 +10,26 @@ from mms.api.arguments import EXPECTED, KnownContent, KnownName, Meta, Moment, N
 from mms.api.schemas import STRING, STRINGS, list_of, map_of, optional, record
 from mms.api.times import read_period
 from mms.api.tool import Call, Result, Tool
-from mms.api.tools.conflicts import CONFLICT, conflict_result
+from mms.api.tools.conflicts import HINT, HINTS_NOTE, hint
+from mms.database.ids import PAST
 from mms.errors import InvalidRequest
 from mms.graph import facts, names, periods, reads, writes
-from mms.graph.conflicts import new_conflicts
+from mms.graph.conflicts import new_conflicts, urgency
 from mms.graph.editor import Editor
 from mms.graph.names import quoted
 from mms.graph.records import Entity, Fact, Link, Observation, Period
 from mms.graph.similar import similar_names
 
 _CONFLICTS_SHOWN = 3
+_CONFLICTS_WEIGHED = 30
 # Meta is stored with each observation beside it, so a small call could otherwise fill the disk.
 _META_CHARACTERS_PER_CALL = 8 * limits.MESSAGE_BYTES
 
 _BLANK = "Blank observations were left out."
+_SIMILAR = (
+    "If a new name in `similar` is the same thing as an old one, call merge_entities with the new "
+    "as sourceName and the old as targetName."
+)
 _META_UNUSED = (
     "Dates, source, confidence and tags were stored only with the observations that were added. "
     "To change those of one already held, use update_observations."
@@ -97,6 +104,7 @@ def create_entities(call: Call, arguments: CreateEntities) -> Result:
     created: list[tuple[int, str]] = []
     existing: dict[int, Entity] = {}
     echoes: dict[int, Result] = {}
+    added_ids: dict[Entity, list[int]] = {}
     for item in arguments["entities"]:
         given = _facts(call, item, item.get("observations", ()), read_period(item, call.now), notes)
         entity, is_new, added = writes.create_entity(
@@ -107,16 +115,21 @@ def create_entities(call: Call, arguments: CreateEntities) -> Result:
             created.append((entity.id, entity.name))
         else:
             existing[entity.id] = entity
+            added_ids.setdefault(entity, []).extend(it.id for it in added if it.id < PAST)
         if is_new or added or entity.id in echoes:
             echo = echoes.setdefault(entity.id, {**results.heading(entity), "observations": []})
             echo["entityType"] = entity.type
             echo["observations"] += [observation.fact.content for observation in added]
+    change_id = editor.finish()
+    if similar := similar_names(call.db, created):
+        notes.add(_SIMILAR)
     return results.written(
         call,
-        editor.finish(),
+        change_id,
         {"entities": list(echoes.values())},
         existing=[results.heading(entity) for entity in existing.values()],
-        similar=similar_names(call.db, created),
+        similar=similar,
+        possibleConflicts=_hints(call, added_ids, notes),
         message=str(notes),
     )
 
@@ -158,17 +171,25 @@ def add_observations(call: Call, arguments: AddObservations) -> Result:
         echoes.append({"entityName": entity.name, "addedObservations": contents})
         if replaced:
             echoes[-1]["endedObservations"] = replaced
-        if not period.has_ended(call.now):
-            added_ids.setdefault(entity, []).extend(observation.id for observation in added)
+        added_ids.setdefault(entity, []).extend(it.id for it in added if it.id < PAST)
     change_id = editor.finish()
-    conflicts: list[Result] = []
-    for entity, ids in added_ids.items():
-        if ids and (room := _CONFLICTS_SHOWN - len(conflicts)):
-            found = new_conflicts(call.db, entity.id, ids, room)
-            conflicts += (conflict_result(entity.name, conflict) for conflict in found)
+    hints = _hints(call, added_ids, notes)
     return results.written(
-        call, change_id, {"results": echoes}, possibleConflicts=conflicts, message=str(notes)
+        call, change_id, {"results": echoes}, possibleConflicts=hints, message=str(notes)
     )
+
+
+def _hints(call: Call, added_ids: dict[Entity, list[int]], notes: _Notes) -> list[Result]:
+    found = (
+        (entity, conflict)
+        for entity, ids in added_ids.items()
+        if ids
+        for conflict in new_conflicts(call.db, call.now, entity.id, ids)
+    )
+    weighed = sorted(islice(found, _CONFLICTS_WEIGHED), key=lambda it: urgency(it[1]))
+    if weighed:
+        notes.add(HINTS_NOTE)
+    return [hint(call, *it) for it in weighed[:_CONFLICTS_SHOWN]]
 
 
 def _replace(
@@ -245,6 +266,7 @@ CREATE_ENTITIES = Tool(
         "entities": list_of(record(results.ENTITY)),
         "existing": optional(list_of(record(results.HEADING))),
         "similar": optional(map_of(STRINGS)),
+        "possibleConflicts": optional(list_of(HINT)),
         **results.ECHO,
     },
     belongs={"relations": "send it to create_relations"},
@@ -281,7 +303,7 @@ ADD_OBSERVATIONS = Tool(
                 }
             )
         ),
-        "possibleConflicts": optional(list_of(CONFLICT)),
+        "possibleConflicts": optional(list_of(HINT)),
         **results.ECHO,
     },
     belongs={"relations": "send it to create_relations", "entities": "send it to create_entities"},

@@ -13,7 +13,7 @@ from mms.api.times import Since, read_since
 from mms.api.tool import Call, Result, Tool
 from mms.database.ids import PAST
 from mms.errors import InvalidRequest
-from mms.graph import history, reads, retention, undo
+from mms.graph import dismissals, history, reads, retention, undo
 from mms.graph.journal import Change, Edit
 from mms.graph.settings import HISTORY_DAYS
 from mms.times import to_iso
@@ -90,7 +90,7 @@ def _put_change(
     shown["edits"] = []
     unplaced = [shown]
     for edit in history.edits(call.db, change.id, about, after):
-        described = _describe(edit)
+        described = _describe_dismissal(call, edit) if edit.kind == "dismissal" else _describe(edit)
         if not page.take(*unplaced, *described):
             return after
         changes += unplaced
@@ -121,6 +121,15 @@ def _describe(edit: Edit) -> list[Result]:
         old, new = (f"{new} {to_json(meta(fact)).decode()}" for fact in rows)
         described.append(_entry(edit, "meta", old, new))
     return described
+
+
+def _describe_dismissal(call: Call, edit: Edit) -> list[Result]:
+    """One that lapsed with what it was about goes without saying."""
+    sides = dismissals.sides(call.db, edit.values[0])
+    if len(sides) < 2:
+        return []
+    text = " / ".join(sides)
+    return [_entry(edit, edit.kind, edit.old and text, edit.new and text)]
 
 
 def _text(edit: Edit, value: Any) -> str | None:
