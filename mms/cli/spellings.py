@@ -33,9 +33,11 @@ def split(
             negated = name.removeprefix("no_")
             if name in flags:
                 metavar = flags[name].metavar
-                given[name] = value if equals else next(rest, "--") if metavar else "true"
-                if given[name] == "--":
+                value = value if equals else next(rest, "--") if metavar else "true"
+                if value == "--":
                     raise UsageError(f"{typed} needs a value: {typed} {metavar}")
+                is_repeated = name in given and metavar.endswith("...")
+                given[name] = f"{given[name]}\0{value}" if is_repeated else value
             elif negated in flags and not flags[negated].metavar and not equals:
                 given[negated] = "false"
             else:

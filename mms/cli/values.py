@@ -29,7 +29,8 @@ def one_of(*choices: str, **other_spellings: str) -> Callable[[str], str]:
     def read(value: str) -> str:
         choice = other_spellings.get(value.lower(), value.lower())
         if choice not in choices:
-            raise ValueError(f"takes {', '.join(choices[:-1])} or {choices[-1]}, not {value!r}")
+            listed = " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+            raise ValueError(f"takes {listed}, not {value!r}")
         return choice
 
     return read
@@ -74,6 +75,11 @@ def since(value: str) -> str:
 
 def comma_list(value: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in value.split(",") if item.strip())
+
+
+def repeated(value: str) -> tuple[str, ...]:
+    """For a flag such as `--entity NAME...`, whose values arrive joined by NUL."""
+    return tuple(map(text, value.split("\0")))
 
 
 def url_path(value: str) -> str:

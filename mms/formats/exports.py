@@ -1,39 +1,14 @@
-"""The export formats, and the writers of Markdown and GraphML. Entities come before relations."""
+"""The export formats, and the writer of GraphML. Entities come before relations."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from mms.formats.jsonl_writer import jsonl
+from mms.formats.markdown_export import markdown
 from mms.formats.records import EntityRecord, Record, RelationRecord
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
-_MARKDOWN_SYNTAX = re.compile(
-    r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?!\S)"
-)
 _XML_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-
-
-def markdown(records: Iterable[Record]) -> Iterator[str]:
-    yield "# Memory\n"
-    heading = "\n# Relations\n\n"
-    for record in records:
-        if isinstance(record, EntityRecord):
-            yield f"\n## {_prose(record.name)}\n\nType: {_prose(record.type or '')}\n"
-            if record.aliases:
-                yield f"\nAlso called: {', '.join(map(_prose, record.aliases))}\n"
-            if record.observations:
-                yield "\n"
-            yield from (f"- {_prose(content)}\n" for content in record.observations)
-        elif isinstance(record, RelationRecord):
-            parts = map(_prose, (record.from_name, record.type, record.to_name))
-            yield f"{heading}- {' → '.join(parts)}\n"
-            heading = ""
-
-
-def _prose(text: str) -> str:
-    """One line of Markdown that shows as this text and is never a link, a tag or a heading."""
-    escaped = _MARKDOWN_SYNTAX.sub(r"\\\g<0>", _CONTROL.sub("\ufffd", text).strip())
-    return "<br>".join(escaped.splitlines())
 
 
 _GRAPHML_HEAD = """\

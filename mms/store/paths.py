@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -71,14 +72,28 @@ def _locate_named(named: Path, options: MemoryOptions) -> Location:
         if options.storage == "jsonl":
             raise UsageError(f"--storage jsonl needs a JSONL file, but {named} names a database")
         return Location(named, "named by --memory or MEMORY_FILE_PATH")
+    database = named.with_suffix(".db")
+    if _holds_notes(named) and (options.storage == "jsonl" or not os.path.exists(database)):
+        raise UsageError(
+            f"{named} holds notes, which mms never writes to. To copy them into the memory, "
+            f"leave out --memory and run `mms import {named.name}`."
+        )
     if options.storage == "jsonl":
         return Location(named, "--storage jsonl", is_live_jsonl=True)
 
-    database = named.with_suffix(".db")
     if not options.auto_migrate and options.storage is None and not os.path.exists(database):
         return Location(named, f"migration is off, and there is no {database.name}", True)
     source = named if options.auto_migrate and os.path.exists(named) else None
     return Location(database, f"the database beside {named.name}", source=source, named=named)
+
+
+def _holds_notes(path: Path) -> bool:
+    """The older servers wrote JSON to whatever file they were given, even memory.md."""
+    if path.suffix.lower() not in (".md", ".markdown") or not os.path.isfile(path):
+        return False
+    with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return not re.match(r'\s*(?:\{\s*["}]|\[\s*[{\]]|\Z)', file.read(4096))
+    return False
 
 
 def _go_default_file() -> Path | None:

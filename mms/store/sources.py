@@ -70,7 +70,7 @@ class Source:
         return records
 
     def _watched(self, records: Iterator[Record]) -> Generator[Record, None, None]:
-        with _progress_bar(self.path.name) as show:
+        with progress_bar(self.path.name) as show:
             while True:
                 with explained(self.path):
                     batch = list(islice(records, _RECORDS_PER_TICK))
@@ -95,7 +95,7 @@ def open_source(
 
 
 @contextmanager
-def _progress_bar(name: str) -> Iterator[Callable[[float], None]]:
+def progress_bar(name: str) -> Iterator[Callable[[float], None]]:
     """Drawn only on a terminal, and only once the work has proved to be long."""
     is_terminal = sys.stderr is not None and sys.stderr.isatty()
     started = time.monotonic()

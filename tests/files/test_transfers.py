@@ -178,12 +178,12 @@ AWKWARD = [
 
 def test_markdown_keeps_text_as_text():
     assert "".join(FORMATS["markdown"](AWKWARD)).split("\n\n")[1:] == [
-        "## \\<b\\>\\&\ufffd",
+        "## \\<b\\>\\&&#27;",
         "Type: a_b",
         r"Also called: \]\]\>",
         r"- \# \[x\](y)<br>1\. \*z\*",
         "# Relations",
-        "- \\<b\\>\\&\ufffd → \\- is → \\<b\\>\\&\ufffd\n",
+        "- \\<b\\>\\&&#27; → \\- is → \\<b\\>\\&&#27;\n",
     ]
 
 

@@ -1,0 +1,1 @@
+"""Markdown notes: reading a folder of them as records, and writing records as one."""

@@ -1,0 +1,159 @@
+"""One note: what it is called, and the records that it yields."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mms import limits
+from mms.formats.credentials import without_secrets
+from mms.formats.notes.body import LINK_TYPE, Body, NoteFact, read_body
+from mms.formats.notes.exported import EXPORT_KEY, ExportedLines
+from mms.formats.notes.files import NoteFile, as_text
+from mms.formats.notes.front_matter import read_front_matter
+from mms.formats.notes.inline import Resolver, read_inline
+from mms.formats.notes.sentences import chunks, clipped
+from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord
+from mms.formats.report import Report
+from mms.formats.written_dates import moment_of
+from mms.graph.names import normalise
+
+NOTE_TYPE = "note"
+
+_TITLE_LENGTH = 200
+_FENCED = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,})[^`\n]*\n.*?(?:^ {0,3}\1|\Z)")
+_HEADING = re.compile(r"(?m)^(?:(#{1,6})[ \t]+(\S.*)|(\w.*)\n={3,}[ \t]*$)")
+_CREATED = ("created", "created_at", "createdat", "date created", "date")
+_UPDATED = ("updated", "updated_at", "updatedat", "date modified", "modified", "last_updated")
+# Keys that steer some program, and say nothing about the subject.
+_PLUMBING = re.compile(
+    "permalink|slug|layout|cssclass(?:es)?|publish|uu?id|sidebar_.*|alwaysapply|originsessionid"
+    "|node_type"
+)
+
+
+class Note(NamedTuple):
+    """A note's front matter and body. Each key is given as written, and in a plain form."""
+
+    file: NoteFile
+    fields: dict[str, tuple[str, list[str]]]
+    body: str
+    first_line: int  # of the body
+
+    def values(self, *keys: str) -> list[str]:
+        return next((self.fields[key][1] for key in keys if key in self.fields), [])
+
+    @property
+    def is_exported(self) -> bool:
+        return EXPORT_KEY in self.fields
+
+    @property
+    def stem(self) -> str:
+        return as_text(self.file.path.stem) or "Untitled"
+
+    def title(self) -> str:
+        """From the front matter, else a heading that the whole note is under, else the file."""
+        if self.is_exported:
+            return normalise("".join(self.values("name"))) or self.stem
+        stated = self.values("name", "title")[:1]
+        if not stated:
+            headings = _HEADING.findall(_FENCED.sub("", self.body))
+            top = [marked or underlined for marks, marked, underlined in headings if not marks[1:]]
+            stated = top if len(top) == 1 and not headings[0][0][1:] else []
+        for source in stated:
+            # Badges follow many a title, and an unfilled template is no title.
+            source = re.split(r"\s\[?!\[|\s#+\s*$", source[: limits.NAME_CHARACTERS])[0]
+            text = read_inline(source, {}, lambda *_: None).plain
+            if re.search(r"\w", text) and not re.search(r"\{\{|<%", text):
+                return normalise(clipped(" ".join(text.split()), _TITLE_LENGTH))
+        return self.stem
+
+    def aliases(self) -> list[str]:
+        aliases = self.values("aliases", "alias")
+        if len(aliases) == 1 and not self.is_exported:
+            aliases = aliases[0].split(", ")
+        return [normalise(alias)[: limits.NAME_CHARACTERS] for alias in aliases if alias.strip()]
+
+
+def parse_note(file: NoteFile, text: str, report: Report) -> Note:
+    fields, lines = read_front_matter(text)
+    # An export holds what the user chose to store, and must come back as it was.
+    if EXPORT_KEY not in fields:
+        cleaned = without_secrets(text, Place(1, file=file.label), report)
+        if cleaned != text:
+            text = cleaned
+            fields, lines = read_front_matter(text)
+    plain: dict[str, tuple[str, list[str]]] = {}
+    for key, values in fields.items():
+        plain.setdefault(key.lower().removeprefix("metadata."), (key, []))[1].extend(values)
+    return Note(file, plain, "".join(text.split("\n", lines)[lines:]), lines + 1)
+
+
+def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> Iterator[Record]:
+    place = Place(file=note.file.label)
+    unused = dict(note.fields)
+
+    def take(*keys: str) -> list[str]:
+        return next((unused.pop(key)[1] for key in keys if key in unused), [])
+
+    def take_date(*keys: str) -> int | None:
+        for key in keys:
+            if key in unused and (moment := moment_of(unused[key][1][0])) is not None:
+                del unused[key]
+                return moment
+        return None
+
+    title = note.title()
+    take("name", "title")
+    take("aliases", "alias")
+    take(EXPORT_KEY)
+    type = normalise("/".join(take("type", "entity_type", "entitytype")))
+    created_at, updated_at = take_date(*_CREATED), take_date(*_UPDATED)
+    tags = [tag for value in take("tags", "tag") for tag in re.findall(r"[^\s,#，、]+", value)]
+
+    exported = ExportedLines(name, resolve) if note.is_exported else None
+    body = read_body(note.body, (title, name), resolve, exported.take if exported else None)
+    for line in body.lines_too_deep:
+        report.skipped.add(place._replace(line=note.first_line + line - 1), "nested too deeply")
+    plumbing = set(filter(_PLUMBING.fullmatch, unused))
+    report.unused_keys.update(plumbing)
+    properties = _properties([unused[key] for key in unused if key not in plumbing], resolve)
+
+    written_at = created_at or moment_of(note.stem[:10]) or updated_at
+    details: dict[str, Details] = {}
+    for text, own_tags, own_date in properties.facts + body.facts:
+        # A note that is tagged todo as a whole has finished tasks too.
+        shared = [tag for tag in tags + body.tags if tag != "todo" or "Done: " not in text]
+        all_tags = tuple(dict.fromkeys(map(normalise, [*own_tags, *shared])))
+        date = None if exported else written_at
+        details.setdefault(text, Details(own_date or date, source=place.file, tags=all_tags))
+    entity = EntityRecord(
+        name,
+        type[: limits.NAME_CHARACTERS] or NOTE_TYPE,
+        list(details),
+        details,
+        [alias for alias in note.aliases() if alias != name],
+        created_at,
+        updated_at,
+        place=place,
+    )
+    yield from exported.records(entity, report) if exported else [entity]
+
+    relations = dict.fromkeys(properties.relations + body.relations)
+    typed = {target for type, target in relations if type != LINK_TYPE}
+    for type, target in relations:
+        if target != name and (type != LINK_TYPE or target not in typed):
+            yield RelationRecord(name, target, type, written_at, place)
+
+
+def _properties(fields: list[tuple[str, list[str]]], resolve: Resolver) -> Body:
+    """The rest of the front matter: a fact for each key, whose links have the key as their type."""
+    found = Body()
+    for key, values in fields:
+        texts = [read_inline(value.replace("\0", ""), {}, resolve) for value in values]
+        said = ", ".join(text.plain for text in texts)
+        said = said if key.lower() == "description" else f"{key}: {said}"
+        parts = chunks(said, limits.OBSERVATION_CHARACTERS)
+        found.facts += [NoteFact(part, (), None) for part in parts if part.strip()]
+        type = LINK_TYPE if key.lower() == "description" else key.lower()
+        found.relations += [(type, link) for text in texts for link in text.links]
+    return found

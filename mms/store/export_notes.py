@@ -1,0 +1,39 @@
+"""Writing a memory out as a folder of notes."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from mms.errors import StorageError
+from mms.formats.notes.exported import note_files
+from mms.store.atomic_files import write_text
+from mms.store.backup import note_copy
+from mms.store.errors import explained
+from mms.store.import_export import Selection
+from mms.store.open import read_memory
+from mms.store.paths import MemoryOptions, locate, make_private_file, make_private_folder
+
+
+def export_notes(options: MemoryOptions, folder: Path, select: Selection) -> int:
+    """The folder appears with all its notes or not at all. Returns how many there are."""
+    folder = folder.resolve()
+    with read_memory(options) as db, explained(folder):
+        # Its files may be the user's own, or hold their edits.
+        if os.path.exists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+            raise StorageError(f"{folder} already exists. Name a new or empty folder.")
+        make_private_folder(folder.parent)
+        draft = Path(tempfile.mkdtemp(".tmp", f".{folder.name}.", folder.parent))
+        try:
+            count = 0
+            for name, text in note_files(lambda: select(db)):
+                make_private_file(draft / name)
+                write_text(draft / name, [text])
+                count += 1
+            if folder.exists():
+                folder.rmdir()
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+    note_copy(locate(options), folder, "export")
+    return count

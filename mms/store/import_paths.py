@@ -1,0 +1,214 @@
+"""Finds out what each path of an import holds, and reads it with the right reader."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from mms import times
+from mms.database import Connection
+from mms.errors import StorageError, UsageError
+from mms.formats import csv_reader, detection, lists, markdown_export, other_tools
+from mms.formats.credentials import without_secrets
+from mms.formats.fact_rows import Owner, as_name
+from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, as_text, find_notes
+from mms.formats.notes.notebook import Memory, Notebook
+from mms.formats.records import Place, Record
+from mms.formats.report import Report
+from mms.formats.text_files import NotText, read_text
+from mms.graph import names, reads
+from mms.search.owner import owner_ids
+from mms.store.backup import require_other_file
+from mms.store.errors import explained
+from mms.store.import_export import import_readings
+from mms.store.paths import MemoryOptions, expand_path, locate
+from mms.store.readings import Reading, paths_under
+from mms.store.sources import open_source, progress_bar
+
+# Whatever is pasted counts as one file, so that pasting a list again revives nothing.
+STANDARD_INPUT = Path("/(standard input)")
+
+
+def claude_code_folders() -> list[Path]:
+    home = expand_path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")
+    folders = [path for path in sorted(home.glob("projects/*/memory")) if any(path.glob("*.md"))]
+    if not folders:
+        raise StorageError(f"Claude Code has no memory under {home / 'projects'}.")
+    return folders
+
+
+def import_paths(
+    options: MemoryOptions,
+    paths: Sequence[Path],
+    entity: str | None = None,
+    *,
+    dry_run: bool = False,
+    keep_history: bool = True,
+    force: bool = False,
+) -> tuple[int | None, Report]:
+    """Returns the id of the change, if it made one, and the account of what was new."""
+    report, location = Report(), locate(options)
+    for path in paths:
+        require_other_file(location, path)
+    with ExitStack() as stack:
+        read = _Inputs(paths, entity and as_name(entity), report, stack).readings
+        change_id = import_readings(
+            options, read, report, dry_run=dry_run, keep_history=keep_history, force=force
+        )
+    return change_id, report
+
+
+class _Inputs:
+    """Every path is opened and checked at once, so a bad one stops the import before it writes."""
+
+    def __init__(
+        self, paths: Sequence[Path], entity: str | None, report: Report, stack: ExitStack
+    ) -> None:
+        self._entity = entity
+        self._report = report
+        self._stack = stack
+        self._files: list[Callable[[Owner], Reading]] = []
+        self._notes: dict[Path, NoteFile] = {}
+        self._folders: list[Path] = []
+        self._has_owner = False
+        for path in dict.fromkeys(paths):
+            with explained(path):
+                self._add(path)
+        if entity is not None and not self._has_owner:
+            raise UsageError("--entity is for a list of facts, but this input names its entities")
+
+    def readings(self, db: Connection) -> Iterator[Reading]:
+        owner = self._owner(db)
+        for read in self._files:
+            yield read(owner)
+        memory = Memory(partial(_spelling, db), partial(_came_from, db))
+        with progress_bar("notes") as show:
+            notebook = Notebook(
+                _shown(list(self._notes.values()), show, 0, 0.1), memory, self._report
+            )
+            for note in _shown(notebook.files, show, 0.1, 1):
+                if (records := notebook.records(note)) is not None:
+                    is_file = note.path != STANDARD_INPUT
+                    yield Reading(note.path, records, _modified(note.path), ends_gone=is_file)
+        for folder in self._folders:
+            for path in paths_under(db, folder):
+                if path.suffix.lower() in NOTE_SUFFIXES and not os.path.lexists(path):
+                    yield Reading(path, (), times.now(), ends_gone=True)
+
+    def _owner(self, db: Connection) -> Owner:
+        if self._entity is not None:
+            return _spelling(db, self._entity) or self._entity, None
+        for entity_id in owner_ids(db) if self._has_owner else ():
+            if owner := reads.entity(db, entity_id):
+                return owner.name, None
+        return "user", "person"
+
+    def _add(self, path: Path) -> None:
+        if path.is_dir():
+            folder = path.resolve()
+            notes = find_notes(folder, self._report)
+            if not notes:
+                raise StorageError(
+                    f"{path} holds no notes. To import another kind of file, name it."
+                )
+            self._folders.append(folder)
+            for note in notes:
+                self._notes.setdefault(note.path, note)
+        elif path.is_file():
+            self._add_file(path.resolve(), path)
+        else:
+            # A pipe can be read only once, and its form must be known before its reader is.
+            copy = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), "input")
+            with copy.open("wb") as target, _open_pipe(path) as pipe:
+                shutil.copyfileobj(pipe, target)
+            try:
+                self._add_file(STANDARD_INPUT, copy)
+            except StorageError as error:
+                raise StorageError(str(error).replace(str(copy), "The input")) from None
+
+    def _add_file(self, identity: Path, path: Path) -> None:
+        """`identity` is what the memory knows the file by."""
+        report = self._report
+        is_pipe = identity == STANDARD_INPUT
+        label = "standard input" if is_pipe else as_text(path.name)
+        with path.open("rb") as file:
+            head = file.read(detection.HEAD_BYTES)
+        form = detection.form_of(head, path.suffix, has_entity=self._entity is not None)
+        read: Callable[[Owner], Iterable[Record]]
+        if form == "export":
+            lines = self._stack.enter_context(path.open(encoding="utf-8-sig", errors="replace"))
+            records = markdown_export.read_markdown_export(lines, label, report)
+            self._files.append(lambda _: Reading(identity, records, _modified(path)))
+            return
+        if form == "note":
+            text = _text(path)
+            if not is_pipe:
+                label = as_text(f"{identity.parent.name}/{identity.name}")
+            self._notes.setdefault(identity, NoteFile(identity, label, text if is_pipe else None))
+            return
+        if form == "other tool" and (export := other_tools.parse_export(_text(path))):
+            read = partial(other_tools.read_export, export, label, report)
+        elif form == "table":
+            table = csv_reader.parse_table(self._clean_text(path, label), label, report)
+            read = partial(csv_reader.read_table, table, label, report)
+        elif form == "list":
+            read = partial(lists.read_list, self._clean_text(path, label), label)
+        else:
+            reading = self._stack.enter_context(open_source(path, report=report)).reading
+            self._files.append(lambda _: reading._replace(path=None if is_pipe else reading.path))
+            return
+        self._has_owner = True
+        # Another tool's export may be one page of many, so what it lacks has not ended.
+        ends_gone = form in ("table", "list") and not is_pipe
+        self._files.append(lambda owner: Reading(identity, read(owner), _modified(path), ends_gone))
+
+    def _clean_text(self, path: Path, label: str) -> str:
+        return without_secrets(_text(path), Place(1, file=label), self._report)
+
+
+@contextmanager
+def _open_pipe(path: Path) -> Iterator[BinaryIO]:
+    if path == STANDARD_INPUT:
+        yield sys.stdin.buffer
+    else:
+        with path.open("rb") as pipe:
+            yield pipe
+
+
+def _text(path: Path) -> str:
+    try:
+        return read_text(path)
+    except NotText as error:
+        raise StorageError(f"{path} is {error}.") from None
+
+
+def _modified(path: Path) -> int:
+    """Nothing in a file can be younger than the file."""
+    try:
+        return min(times.now(), max(0, path.stat().st_mtime_ns // 1_000_000))
+    except OSError:
+        return times.now()
+
+
+def _shown(
+    notes: Sequence[NoteFile], show: Callable[[float], None], start: float, end: float
+) -> Iterator[NoteFile]:
+    for count, note in enumerate(notes):
+        show(start + (end - start) * count / len(notes))
+        yield note
+
+
+def _spelling(db: Connection, name: str) -> str | None:
+    held = names.find(db, name)
+    return held and held.name
+
+
+def _came_from(db: Connection, name: str, source: str) -> bool:
+    held = names.holder(db, name)
+    facts = reads.observations(db, held.id, None) if held else ()
+    return any(fact.source == source for _, fact in facts)
