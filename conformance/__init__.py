@@ -1,1 +1,4 @@
-"""A conformance suite for any MCP server. Run it with `python -m conformance --help`."""
+"""A conformance suite for any MCP server.
+
+It is `conformance` in a clone and `mms_conformance` once installed, so its imports are relative.
+"""

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import TypeVar, cast
 
-from conformance.client import Client
-from conformance.spec import REVISIONS, Place
-from conformance.target import Transport
-from conformance.verdicts import Failure, Skip
+from .client import Client
+from .spec import REVISIONS, Place
+from .target import Transport
+from .verdicts import Failure, Skip
 
 T = TypeVar("T")
 Body = Callable[[Client], Awaitable[None]]

@@ -14,20 +14,21 @@ from pathlib import Path
 
 import trio
 
-from conformance import report
-from conformance.check import Check
-from conformance.checks import CHECKS
-from conformance.runner import Run, run_checks
-from conformance.spec import REVISIONS
-from conformance.target import Target, Transport, origin
+from . import report
+from .check import Check
+from .checks import CHECKS
+from .runner import Run, run_checks
+from .spec import REVISIONS
+from .target import Target, Transport, origin
 
 ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 INTERRUPTED = 130
+PROGRESS_WIDTH = 70
 EPILOG = """\
 exit status: 0 if no MUST or memory check failed; 1 if one did; 2 if the server
 could not be reached, lacks a --revision, stopped answering, or no check ran.
 
-example: python -m conformance --stdio "mms --memory /tmp/scratch.db" --allow-writes
+example: mms-conformance --stdio "mms --memory /tmp/scratch.db" --allow-writes
 """
 
 
@@ -67,7 +68,7 @@ def report_file(text: str) -> Path:
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="python -m conformance",
+        prog="mms-conformance",
         description="Check an MCP server against the specification.",
         epilog=EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
@@ -128,7 +129,7 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str] | None = None) -> int:
     parser = build_parser()
     options = parser.parse_args(arguments)
     if not options.target and not options.list:
@@ -154,12 +155,13 @@ def main(arguments: list[str]) -> int:
         timeout=options.timeout,
         allow_writes=options.allow_writes,
     )
-    run = trio.run(run_until_signalled, target, checks, revisions, options.verbose)
+    run = trio.run(run_until_signalled, target, checks, revisions)
+    show_progress("")
     if run is None:
         return INTERRUPTED
     for revision in run.not_offered.keys() & (options.revision or ()):
         run.obstacles[revision] = "this revision was asked for, but is not offered"
-    say(report.summary(run))
+    say(*report.as_text(run, verbose=options.verbose))
     for path, render in ((options.json, report.as_json), (options.junit, report.as_junit)):
         try:
             if path:
@@ -170,7 +172,7 @@ def main(arguments: list[str]) -> int:
 
 
 async def run_until_signalled(
-    target: Target, checks: Sequence[Check], revisions: Sequence[str], verbose: bool
+    target: Target, checks: Sequence[Check], revisions: Sequence[str]
 ) -> Run | None:
     """Return None if a signal ended the run, once its entities and its server are gone."""
     interruption = trio.CancelScope()
@@ -181,8 +183,8 @@ async def run_until_signalled(
         if number.name in ENDING_SIGNALS and signal.getsignal(number) != signal.SIG_IGN
     ]
 
-    def show_revision(run: Run, revision: str) -> None:
-        say(*report.revision_lines(run, revision, verbose=verbose), "")
+    def on_check(revision: str, check: Check) -> None:
+        show_progress(f"{revision}  {checks.index(check) + 1}/{len(checks)}  {check.name}")
 
     async def watch(signals: AsyncIterator[int]) -> None:
         async for _ in signals:
@@ -191,9 +193,15 @@ async def run_until_signalled(
     with trio.open_signal_receiver(*heeded) as signals:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(watch, signals)
-            run = await run_checks(target, checks, revisions, show_revision, interruption)
+            run = await run_checks(target, checks, revisions, on_check, interruption)
             nursery.cancel_scope.cancel()
     return None if interruption.cancel_called else run
+
+
+def show_progress(line: str) -> None:
+    """One line on a terminal, written over the last."""
+    if sys.stderr.isatty():
+        print(f"\r{line:<{PROGRESS_WIDTH}}", end="\r", file=sys.stderr, flush=True)
 
 
 def say(*lines: str) -> None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 
 import trio
 
-from conformance import spec
-from conformance.links.http import Headers, HttpExchange
-from conformance.links.inbox import Exchange, Frame, Link
-from conformance.links.sse import SseLink
-from conformance.links.stdio import StdioLink
-from conformance.links.streamable import StreamableLink
-from conformance.messages import (
+from . import spec
+from .links.http import Headers, HttpExchange
+from .links.inbox import Exchange, Frame, Link
+from .links.sse import SseLink
+from .links.stdio import StdioLink
+from .links.streamable import StreamableLink
+from .messages import (
     Json,
     Message,
     dig,
@@ -26,9 +26,9 @@ from conformance.messages import (
     same,
     show,
 )
-from conformance.shapes import BadShape, parse_result
-from conformance.target import Target, Transport
-from conformance.verdicts import Failure, Skip
+from .shapes import BadShape, parse_result
+from .target import Target, Transport
+from .verdicts import Failure, Skip
 
 CLIENT_INFO = {"name": "mcp-conformance", "version": "1"}
 

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 
 import trio
 
-from conformance.client import Client, Reply
-from conformance.messages import Json, Message, decode, dig, objects, show, strings
-from conformance.survey import tools
-from conformance.verdicts import Failure, Skip
+from .client import Client, Reply
+from .messages import Json, Message, decode, dig, objects, show, strings
+from .survey import tools
+from .verdicts import Failure, Skip
 
 ENTITY_TYPE = "conformance-test"
 # Nothing is written to a server unless it has the tools to find it and remove it again.

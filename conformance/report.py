@@ -1,13 +1,14 @@
 """A run as text, JSON and JUnit XML."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from conformance.check import Check
-from conformance.messages import Message, dig
-from conformance.runner import NO_CONNECTION, Outcome, Run, Status
-from conformance.spec import REVISIONS, locate
+from .check import Check
+from .messages import Message, dig
+from .runner import NO_CONNECTION, NOT_OFFERED, Outcome, Run, Status
+from .spec import REVISIONS, locate
 
 LONGEST_QUOTE = 600
 
@@ -56,34 +57,41 @@ def tally(outcomes: Sequence[Outcome]) -> str:
     )
 
 
-def revision_lines(run: Run, revision: str, *, verbose: bool) -> Iterator[str]:
-    """Report one revision. What a newer one has already shown is only named, unless verbose."""
-    if revision in run.not_offered:
-        yield f"== {revision}: not offered ({quote(run.not_offered[revision], run)})"
-        return
-    outcomes = [outcome for outcome in run.outcomes if outcome.revision == revision]
-    yield f"== {revision}: {tally(outcomes)}"
-    if revision in run.obstacles:
-        yield f"STOP  {quote(run.obstacles[revision], run)}"
-    if verbose:
-        yield from (describe(outcome, run) for outcome in outcomes)
-        return
-    shown = {(o.check.name, o.status, o.reason) for o in run.outcomes if o.revision > revision}
-    skipped: dict[str, list[str]] = {}
-    for outcome in outcomes:
-        name = outcome.check.name
-        is_new = (name, outcome.status, outcome.reason) not in shown
-        if outcome.failure:
-            yield (
-                describe(outcome, run)
-                if is_new
-                else f"{outcome.status.upper()}  {name}  (as above)"
-            )
-        elif is_new and outcome.reason not in (None, NO_CONNECTION):
-            skipped.setdefault(evidence(outcome, run)["reason"], []).append(name)
-    for reason, names in skipped.items():
-        more = f" and {len(names) - 1} more" if names[1:] else ""
-        yield f"SKIP  {names[0]}{more}: {reason}"
+def as_text(run: Run, *, verbose: bool) -> Iterator[str]:
+    """The failures and the verdict come last, where a terminal leaves them in view."""
+    for revision in dict.fromkeys(outcome.revision for outcome in run.outcomes):
+        if revision in run.not_offered:
+            yield f"== {revision}: not offered ({quote(run.not_offered[revision], run)})"
+            continue
+        outcomes = [outcome for outcome in run.outcomes if outcome.revision == revision]
+        yield f"== {revision}: {tally(outcomes)}"
+        if verbose:
+            yield from (describe(outcome, run) for outcome in outcomes)
+    if not verbose:
+        yield from _skips(run)
+    for status in (Status.WARN, Status.FAIL):
+        by_check: dict[str, list[Outcome]] = {}
+        for outcome in run.having(status):
+            by_check.setdefault(outcome.check.name, []).append(outcome)
+        for same in by_check.values():
+            yield f"\n{describe(same[0], run)}"
+            yield f"      {'in':<10}{', '.join(outcome.revision for outcome in same)}"
+    for revision, obstacle in run.obstacles.items():
+        yield f"\nSTOP  {revision}: {quote(obstacle, run)}"
+    yield f"\n{summary(run)}"
+
+
+def _skips(run: Run) -> Iterator[str]:
+    """The checks that ran in no revision, with one line for each reason."""
+    ran = run.checks_run
+    reasons = {
+        outcome.check.name: evidence(outcome, run)["reason"]
+        for outcome in run.having(Status.SKIP)
+        if outcome.check.name not in ran and outcome.reason not in (NO_CONNECTION, NOT_OFFERED)
+    }
+    for reason, count in Counter(reasons.values()).most_common():
+        first = next(name for name in reasons if reasons[name] == reason)
+        yield f"SKIP  {first}{f' and {count - 1} more' if count > 1 else ''}: {reason}"
 
 
 def identity(run: Run) -> dict[str, str]:
@@ -100,6 +108,7 @@ def summary(run: Run) -> str:
         f"{server or 'The server'} on {run.target.transport}: "
         f"{count} {'check' if count == 1 else 'checks'} ran; in all revisions, {tally(offered)}."
         + (" The run is incomplete." if run.obstacles else "")
+        + {0: " PASSED.", 1: " FAILED."}.get(run.exit_status, "")
     )
 
 

@@ -7,12 +7,12 @@ from enum import StrEnum
 
 import trio
 
-from conformance.check import SHOULD, Check, Needs
-from conformance.client import Client
-from conformance.messages import Json, dig
-from conformance.spec import SERVER_INFO_KEY
-from conformance.target import Target
-from conformance.verdicts import Failure, Skip
+from .check import SHOULD, Check, Needs
+from .client import Client
+from .messages import Json, dig
+from .spec import SERVER_INFO_KEY
+from .target import Target
+from .verdicts import Failure, Skip
 
 # However a server strings a check along, it ends after this many time-outs.
 TIMEOUTS_PER_CHECK = 30
@@ -41,6 +41,7 @@ class Outcome:
 @dataclass
 class Run:
     target: Target
+    on_check: Callable[[str, Check], None] = lambda revision, check: None  # called as each begins
     server: Json = None
     outcomes: list[Outcome] = field(default_factory=list)
     not_offered: dict[str, str] = field(default_factory=dict)
@@ -65,11 +66,11 @@ async def run_checks(
     target: Target,
     checks: Sequence[Check],
     revisions: Sequence[str],
-    after_revision: Callable[[Run, str], None] | None = None,
+    on_check: Callable[[str, Check], None] = lambda revision, check: None,
     interruption: trio.CancelScope | None = None,
 ) -> Run:
     """Cancelling `interruption` ends the run, but leaves the connections up for cleaning up."""
-    run = Run(target)
+    run = Run(target, on_check)
     settled: set[str] = set()
     async with trio.open_nursery() as connections:
         with interruption or trio.CancelScope():
@@ -88,8 +89,6 @@ async def run_checks(
                     settled |= await _run_revision(run, client, due)
                 finally:
                     await client.close()
-                if after_revision:
-                    after_revision(run, revision)
         connections.cancel_scope.cancel()
     return run
 
@@ -161,6 +160,7 @@ def _explain(lost: Failure | Skip, target: Target) -> str:
 
 
 async def _run_check(run: Run, client: Client, check: Check) -> Outcome:
+    run.on_check(client.revision, check)
     started = trio.current_time()
     limit = TIMEOUTS_PER_CHECK * client.target.timeout
     status, failure, reason = Status.PASS, None, None

@@ -6,8 +6,8 @@ from typing import Any, get_args
 from mcp_types.methods import SERVER_NOTIFICATIONS, SERVER_REQUESTS, SERVER_RESULTS
 from pydantic import BaseModel, ValidationError
 
-from conformance.messages import Json, Message, dig, encode, is_request
-from conformance.spec import MODERN
+from .messages import Json, Message, dig, encode, is_request
+from .spec import MODERN
 
 # Each of these has a check of its own, so that one omission does not fail every shape.
 CHECKED_APART = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}

@@ -4,13 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from conformance.check import shared, some
-from conformance.client import Client, Reply, answers
-from conformance.json_schema import example
-from conformance.links.http import HttpExchange
-from conformance.messages import Message, dig, members, objects, show
-from conformance.spec import METHOD_NOT_FOUND, V2024_11
-from conformance.verdicts import Failure, Skip
+from .check import shared, some
+from .client import Client, Reply, answers
+from .links.http import HttpExchange
+from .messages import Message, dig, members, objects, show
+from .spec import METHOD_NOT_FOUND, V2024_11
+from .tool_schemas import example
+from .verdicts import Failure, Skip
 
 NOTHING = "zqxconformancezqx"  # names nothing and matches nothing
 MAX_PAGES = 200

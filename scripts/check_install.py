@@ -97,6 +97,11 @@ def try_out(mms: str) -> None:
     entry = json.loads(run(mms, "setup", "cursor"))["mcpServers"]["memory"]
     remember([entry["command"], *entry["args"]], "Grace", {"PATH": ""})
     run(mms, "doctor")
+    if Path(mms).name == "mms":  # a clone has no commands but scripts/run
+        run(Path(mms).with_name("mms-conformance"), "--stdio", mms, "-k", "lifecycle/")
+        python = Path(mms).resolve().with_name("python")
+        stray = subprocess.run([python, "-c", "import conformance"], capture_output=True)
+        expect(stray.returncode, "a package named conformance was installed")
 
     login = {"OAUTH_USER": "owner", "OAUTH_PASS": os.urandom(16).hex()}
     with (

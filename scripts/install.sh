@@ -77,6 +77,7 @@ if [ -f "$dir/mms" ] && [ ! -L "$dir/mms" ]; then
     echo "Kept the mms that was there as $dir/mms.old"
 fi
 ln -sfn "$environment/bin/mms" "$dir/mms"
+[ ! -e "$environment/bin/mms-conformance" ] || ln -sfn "$environment/bin/mms-conformance" "$dir/mms-conformance"
 unfinished=''
 
 # The previous environment stays, since servers may still be running from it.

@@ -1,7 +1,7 @@
 """Every check, in the order in which they run."""
 
-from conformance.check import Check
-from conformance.checks import (
+from ..check import Check
+from . import (
     auth,
     completion,
     headers,

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Iterable
 
-from conformance.check import HTTP, MUST, SHOULD, SSE, Body, Check, Level, Needs, check, shared
-from conformance.checks.http import WITH_SESSIONS
-from conformance.client import Client
-from conformance.links.http import Headers, HttpExchange
-from conformance.spec import V2025_03, Place, since
-from conformance.survey import NOTHING
-from conformance.target import Transport
-from conformance.verdicts import Failure, Skip
+from ..check import HTTP, MUST, SHOULD, SSE, Body, Check, Level, Needs, check, shared
+from ..client import Client
+from ..links.http import Headers, HttpExchange
+from ..spec import V2025_03, Place, since
+from ..survey import NOTHING
+from ..target import Transport
+from ..verdicts import Failure, Skip
+from .http import WITH_SESSIONS
 
 ERRORS = "basic/authorization#error-handling"
 TOKENS = "basic/authorization#token-handling"

@@ -1,10 +1,10 @@
 """Completion of prompt arguments and template variables."""
 
-from conformance.check import MUST, SHOULD, check
-from conformance.client import Client
-from conformance.messages import dig, elements
-from conformance.spec import INVALID_PARAMS, METHOD_NOT_FOUND, V2025_03, since
-from conformance.survey import NOTHING, completion_params, completions
+from ..check import MUST, SHOULD, check
+from ..client import Client
+from ..messages import dig, elements
+from ..spec import INVALID_PARAMS, METHOD_NOT_FOUND, V2025_03, since
+from ..survey import NOTHING, completion_params, completions
 
 PAGE = "server/utilities/completion"
 ERRORS = f"{PAGE}#error-handling"

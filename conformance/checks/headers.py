@@ -1,16 +1,16 @@
 """The headers and status codes of Streamable HTTP in 2026-07-28."""
 
-from conformance import spec
-from conformance.check import HTTP, MUST, SHOULD, check
-from conformance.checks.http import PAGE, require_served, response_of
-from conformance.checks.modern import META, with_unknown_version, without_capabilities
-from conformance.client import Client, Reply
-from conformance.links.http import Headers
-from conformance.links.streamable import NAMED_BY, in_base64
-from conformance.messages import Message, same, show
-from conformance.spec import HEADER_MISMATCH, MODERN
-from conformance.survey import NOTHING, declared_kinds
-from conformance.verdicts import Failure, Skip
+from .. import spec
+from ..check import HTTP, MUST, SHOULD, check
+from ..client import Client, Reply
+from ..links.http import Headers
+from ..links.streamable import NAMED_BY, in_base64
+from ..messages import Message, same, show
+from ..spec import HEADER_MISMATCH, MODERN
+from ..survey import NOTHING, declared_kinds
+from ..verdicts import Failure, Skip
+from .http import PAGE, require_served, response_of
+from .modern import META, with_unknown_version, without_capabilities
 
 VALIDATION = f"{PAGE}#server-validation"
 VERSION = f"{PAGE}#protocol-version-header"

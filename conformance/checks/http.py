@@ -1,15 +1,15 @@
 """Streamable HTTP: posts, streams and the `Origin` header."""
 
-from conformance import spec
-from conformance.check import HTTP, MUST, SHOULD, SSE, check, shared, some
-from conformance.client import Client, Reply
-from conformance.links.http import EVENT_STREAM, JSON, Headers, HttpExchange, Request
-from conformance.links.streamable import StreamableLink
-from conformance.messages import encode, is_response, notification, repeated
-from conformance.spec import LEGACY, REVISIONS, V2025_03, V2025_06, V2025_11, moved, since
-from conformance.survey import NOTHING
-from conformance.target import is_loopback
-from conformance.verdicts import Skip
+from .. import spec
+from ..check import HTTP, MUST, SHOULD, SSE, check, shared, some
+from ..client import Client, Reply
+from ..links.http import EVENT_STREAM, JSON, Headers, HttpExchange, Request
+from ..links.streamable import StreamableLink
+from ..messages import encode, is_response, notification, repeated
+from ..spec import LEGACY, REVISIONS, V2025_03, V2025_06, V2025_11, moved, since
+from ..survey import NOTHING
+from ..target import is_loopback
+from ..verdicts import Skip
 
 PAGE = "basic/transports/streamable-http"
 SENDING = moved("basic/transports#sending-messages-to-the-server", f"{PAGE}#sending-messages")

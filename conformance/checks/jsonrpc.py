@@ -1,11 +1,13 @@
 """JSON-RPC: requests, notifications, malformed messages and batches."""
 
-from conformance import spec
-from conformance.check import MUST, SHOULD, check
-from conformance.client import Client, answers
-from conformance.links.http import HttpExchange
-from conformance.links.inbox import Exchange
-from conformance.messages import (
+import trio
+
+from .. import spec
+from ..check import MUST, SHOULD, check
+from ..client import Client, answers
+from ..links.http import HttpExchange
+from ..links.inbox import Exchange
+from ..messages import (
     Json,
     Message,
     dig,
@@ -16,9 +18,9 @@ from conformance.messages import (
     same,
     show,
 )
-from conformance.spec import INVALID_PARAMS, INVALID_REQUEST, LEGACY, V2025_03
-from conformance.survey import NOTHING, declared_kinds
-from conformance.verdicts import Failure, Skip
+from ..spec import INVALID_PARAMS, INVALID_REQUEST, LEGACY, V2025_03
+from ..survey import NOTHING, declared_kinds
+from ..verdicts import Failure, Skip
 
 REQUEST = "JSON-RPC 2.0 section 4"
 RESPONSE = "JSON-RPC 2.0 section 5"
@@ -95,15 +97,23 @@ async def notification_unanswered(client: Client) -> None:
     await require_silence(client, notification(f"notifications/{NOTHING}"))
 
 
+async def follow_up(client: Client) -> float:
+    """Wait until the server has read all that was sent so far. Returns how long that took."""
+    started, request = trio.current_time(), client.simplest()
+    await (await client.send(request)).wait(answers(request), client.target.timeout)
+    return trio.current_time() - started
+
+
 async def require_refusal(client: Client, data: bytes, about: Message, *codes: int) -> None:
     """A client may not send such a thing, so a server may ignore it, but not misname the fault."""
     client.journal.malformed += 1
     client.expect(about)
     exchange = await client.link.send(data, about)
+    seconds = client.target.grace
     if not isinstance(exchange, HttpExchange):
-        follow_up = client.simplest()
-        await (await client.send(follow_up)).wait(answers(follow_up), client.target.timeout)
-    answer = await exchange.wait(answers(about, anonymously=True), client.target.grace)
+        # Refusing a message is less work than answering the next, so little more time is due.
+        seconds = min(seconds, seconds / 20 + 5 * await follow_up(client))
+    answer = await exchange.wait(answers(about, anonymously=True), seconds)
     if answer is None:
         raise Skip("the server gives no JSON-RPC answer to this malformed message")
     code = dig(answer, "error", "code")
@@ -164,8 +174,11 @@ async def send_batch(client: Client, requests: list[Message], *others: Json) -> 
     client.expect(*requests)
     client.journal.malformed += 1  # a server without batches sees one invalid request
     exchange = await client.link.send(encode([*others, *requests]), None)
+    seconds = client.target.timeout
+    if not isinstance(exchange, HttpExchange):
+        seconds = min(seconds, client.target.grace + 5 * await follow_up(client))
     for request in requests:
-        if not await exchange.wait(answers(request, anonymously=True), client.target.timeout):
+        if not await exchange.wait(answers(request, anonymously=True), seconds):
             break
     return exchange
 

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from conformance.check import MUST, SHOULD, Needs, check, shared
-from conformance.client import Client, Reply
-from conformance.messages import Message, dig, is_request, show
-from conformance.spec import LEGACY, UNKNOWN_REVISION
-from conformance.survey import NOTHING
-from conformance.verdicts import Skip
+from ..check import MUST, SHOULD, Needs, check, shared
+from ..client import Client, Reply
+from ..messages import Message, dig, is_request, show
+from ..spec import LEGACY, UNKNOWN_REVISION
+from ..survey import NOTHING
+from ..verdicts import Skip
 
 INITIALIZATION = "basic/lifecycle#initialization"
 NEGOTIATION = "basic/lifecycle#version-negotiation"

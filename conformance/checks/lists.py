@@ -1,10 +1,10 @@
 """What the lists of tools, prompts, resources and templates have in common."""
 
-from conformance.check import MUST, SHOULD, check, some
-from conformance.client import Client
-from conformance.messages import dig, repeated, show
-from conformance.spec import INVALID_PARAMS, MODERN
-from conformance.survey import (
+from ..check import MUST, SHOULD, check, some
+from ..client import Client
+from ..messages import dig, repeated, show
+from ..spec import INVALID_PARAMS, MODERN
+from ..survey import (
     MAX_PAGES,
     NOTHING,
     PROMPTS,
@@ -14,7 +14,7 @@ from conformance.survey import (
     declared_kinds,
     listings,
 )
-from conformance.verdicts import Skip
+from ..verdicts import Skip
 
 PAGINATION = "server/utilities/pagination"
 

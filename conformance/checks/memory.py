@@ -6,18 +6,18 @@ Servers word their replies differently, so each write is judged by reading it ba
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterable
 
-from conformance.check import MEMORY, SHOULD, STDIO, Body, Check, check
-from conformance.checks.http import endpoint
-from conformance.checks.stdio import process
-from conformance.checks.subscriptions import listening
-from conformance.client import Client, Reply
-from conformance.graph import ENTITY_TYPE, View, content, relation, scratch_graph
-from conformance.links.inbox import Exchange
-from conformance.messages import Json, Message, dig, show
-from conformance.spec import V2025_06, since
-from conformance.survey import MAX_SAMPLES, resources
-from conformance.target import Transport
-from conformance.verdicts import Skip
+from ..check import MEMORY, SHOULD, STDIO, Body, Check, check
+from ..client import Client, Reply
+from ..graph import ENTITY_TYPE, View, content, relation, scratch_graph
+from ..links.inbox import Exchange
+from ..messages import Json, Message, dig, show
+from ..spec import V2025_06, since
+from ..survey import MAX_SAMPLES, resources
+from ..target import Transport
+from ..verdicts import Skip
+from .http import endpoint
+from .stdio import process
+from .subscriptions import listening
 
 UPDATED = "notifications/resources/updated"
 PARALLEL_WRITES = 20

@@ -2,12 +2,12 @@
 
 import re
 
-from conformance import spec
-from conformance.check import MUST, SHOULD, Needs, check, shared, some
-from conformance.client import Client, Reply
-from conformance.messages import dig, members, strings
-from conformance.spec import MODERN, UNKNOWN_REVISION
-from conformance.survey import declared_kinds, fetch_listing
+from .. import spec
+from ..check import MUST, SHOULD, Needs, check, shared, some
+from ..client import Client, Reply
+from ..messages import dig, members, strings
+from ..spec import MODERN, UNKNOWN_REVISION
+from ..survey import declared_kinds, fetch_listing
 
 META = "basic#_meta"
 NEGOTIATION = "basic/versioning#protocol-version-negotiation"

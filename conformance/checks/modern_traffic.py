@@ -2,14 +2,14 @@
 
 from mcp_types.methods import CACHEABLE_METHODS
 
-from conformance import spec
-from conformance.check import MUST, SHOULD
-from conformance.checks.subscriptions import subscription_id
-from conformance.checks.traffic import CHANGES, Heard, audit, errors, heard, results
-from conformance.client import Client
-from conformance.json_schema import TYPES
-from conformance.messages import dig, is_request
-from conformance.spec import MODERN
+from .. import spec
+from ..check import MUST, SHOULD
+from ..client import Client
+from ..messages import dig, is_request
+from ..spec import MODERN
+from ..tool_schemas import is_of_type
+from .subscriptions import subscription_id
+from .traffic import CHANGES, Heard, audit, errors, heard, results
 
 CACHING = "server/utilities/caching"
 CODES = "basic#error-codes"
@@ -50,7 +50,8 @@ async def ttl(client: Client) -> None:
     for each in await cacheable(client):
         value = each.result.get("ttlMs")
         each.require(
-            TYPES["integer"](value) and each.result["ttlMs"] >= 0, "an integer ttlMs of 0 or more"
+            is_of_type(value, "integer") and each.result["ttlMs"] >= 0,
+            "an integer ttlMs of 0 or more",
         )
 
 

@@ -4,16 +4,16 @@ from collections.abc import Awaitable
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from conformance.check import MUST, SHOULD, shared, some
-from conformance.checks.auth import challenge, refusal, tokenless_check
-from conformance.client import Client
-from conformance.links.http import JSON, HttpExchange, Request
-from conformance.links.sse import SseLink
-from conformance.links.streamable import StreamableLink
-from conformance.messages import Message, decode, show, strings
-from conformance.spec import MODERN, V2025_06, V2025_11, V2026_07, since
-from conformance.target import is_loopback, origin
-from conformance.verdicts import Failure, Skip
+from ..check import MUST, SHOULD, shared, some
+from ..client import Client
+from ..links.http import JSON, HttpExchange, Request
+from ..links.sse import SseLink
+from ..links.streamable import StreamableLink
+from ..messages import Message, decode, show, strings
+from ..spec import MODERN, V2025_06, V2025_11, V2026_07, since
+from ..target import is_loopback, origin
+from ..verdicts import Failure, Skip
+from .auth import challenge, refusal, tokenless_check
 
 DISCOVERY = "basic/authorization/authorization-server-discovery"
 SECURITY = "basic/authorization/security-considerations"

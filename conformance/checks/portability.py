@@ -5,13 +5,13 @@ These are never more than warnings. Each one's place is the report that it rests
 
 from collections.abc import Callable, Iterable
 
-from conformance.check import SHOULD, check
-from conformance.checks.tools import call_without_required, texts
-from conformance.client import Client
-from conformance.json_schema import COMBINATORS, type_names, walk
-from conformance.messages import Message, decode, dig, members
-from conformance.spec import V2025_06, since
-from conformance.survey import named, tool_results, tools
+from ..check import SHOULD, check
+from ..client import Client
+from ..messages import Message, decode, dig, members
+from ..spec import V2025_06, since
+from ..survey import named, tool_results, tools
+from ..tool_schemas import COMBINATORS, type_names, walk
+from .tools import call_without_required, texts
 
 SAYS_WHAT_IT_IS = {"type", "enum", "const", "$ref", *COMBINATORS}
 LONGEST_NAME = 63

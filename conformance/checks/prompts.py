@@ -1,10 +1,10 @@
 """Prompts."""
 
-from conformance.check import MUST, SHOULD, check, some
-from conformance.checks.lists import require_unique, require_valid
-from conformance.client import Client
-from conformance.spec import INVALID_PARAMS
-from conformance.survey import NOTHING, argument_names, prompt_results, prompts
+from ..check import MUST, SHOULD, check, some
+from ..client import Client
+from ..spec import INVALID_PARAMS
+from ..survey import NOTHING, argument_names, prompt_results, prompts
+from .lists import require_unique, require_valid
 
 PAGE = "server/prompts"
 ERRORS = f"{PAGE}#error-handling"

@@ -3,13 +3,13 @@
 import base64
 import re
 
-from conformance.check import MUST, SHOULD, check, shared, some
-from conformance.checks.lists import require_unique, require_valid
-from conformance.checks.tools import require_params_checked
-from conformance.client import Client, Reply
-from conformance.messages import objects, show
-from conformance.spec import INVALID_PARAMS, LEGACY, METHOD_NOT_FOUND, MODERN, RESOURCE_NOT_FOUND
-from conformance.survey import NOTHING, resource_contents, resources, templates
+from ..check import MUST, SHOULD, check, shared, some
+from ..client import Client, Reply
+from ..messages import objects, show
+from ..spec import INVALID_PARAMS, LEGACY, METHOD_NOT_FOUND, MODERN, RESOURCE_NOT_FOUND
+from ..survey import NOTHING, resource_contents, resources, templates
+from .lists import require_unique, require_valid
+from .tools import require_params_checked
 
 PAGE = "server/resources"
 ERRORS = f"{PAGE}#error-handling"

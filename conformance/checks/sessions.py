@@ -4,11 +4,11 @@ import re
 import uuid
 from typing import NamedTuple
 
-from conformance.check import HTTP, MUST, SHOULD, check, shared
-from conformance.checks.http import WITH_SESSIONS, endpoint, response_of
-from conformance.client import Client
-from conformance.links.http import HttpExchange
-from conformance.verdicts import Skip
+from ..check import HTTP, MUST, SHOULD, check, shared
+from ..client import Client
+from ..links.http import HttpExchange
+from ..verdicts import Skip
+from .http import WITH_SESSIONS, endpoint, response_of
 
 SESSIONS = "basic/transports#session-management"
 SHORTEST_SECURE_ID = 16  # with fewer visible characters, an id cannot hold even 100 bits

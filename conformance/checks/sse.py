@@ -1,10 +1,10 @@
 """HTTP+SSE. Only 2024-11-05 defines it, but a later revision may be negotiated over it."""
 
-from conformance.check import MUST, SSE, Needs, check, shared
-from conformance.client import Client, answers
-from conformance.links.http import EVENT_STREAM, HttpExchange
-from conformance.links.sse import SseLink, announced_endpoint, is_uri
-from conformance.verdicts import Skip
+from ..check import MUST, SSE, Needs, check, shared
+from ..client import Client, answers
+from ..links.http import EVENT_STREAM, HttpExchange
+from ..links.sse import SseLink, announced_endpoint, is_uri
+from ..verdicts import Skip
 
 TRANSPORT = "2024-11-05 basic/transports#http-with-sse"
 

@@ -1,11 +1,11 @@
 """The framing of stdio, and the end of the process. What stdout may hold is in `traffic`."""
 
-from conformance.check import MUST, SHOULD, STDIO, check
-from conformance.client import Client, answers
-from conformance.links.stdio import StdioLink
-from conformance.messages import encode
-from conformance.spec import moved
-from conformance.verdicts import Failure
+from ..check import MUST, SHOULD, STDIO, check
+from ..client import Client, answers
+from ..links.stdio import StdioLink
+from ..messages import encode
+from ..spec import moved
+from ..verdicts import Failure
 
 FRAMING = moved("basic/transports#stdio", "basic/transports/stdio")
 SHUTDOWN = moved("basic/lifecycle#shutdown", "basic/transports/stdio#shutdown")

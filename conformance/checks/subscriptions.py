@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
-from conformance.check import HTTP, MUST, SHOULD, STDIO, check, shared
-from conformance.checks.http import PAGE as HTTP_PAGE
-from conformance.client import Client, answers
-from conformance.links.http import EVENT_STREAM, HttpExchange
-from conformance.links.inbox import Exchange
-from conformance.messages import Json, Message, dig, members, same, show
-from conformance.spec import METHOD_NOT_FOUND, MODERN, SUBSCRIPTION_KEY
-from conformance.verdicts import Skip
+from ..check import HTTP, MUST, SHOULD, STDIO, check, shared
+from ..client import Client, answers
+from ..links.http import EVENT_STREAM, HttpExchange
+from ..links.inbox import Exchange
+from ..messages import Json, Message, dig, members, same, show
+from ..spec import METHOD_NOT_FOUND, MODERN, SUBSCRIPTION_KEY
+from ..verdicts import Skip
+from .http import PAGE as HTTP_PAGE
 
 PAGE = "basic/patterns/subscriptions"
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"

@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from conformance.check import MUST, SHOULD, check, shared, some
-from conformance.checks.lists import require_unique, require_valid
-from conformance.client import Client, Reply
-from conformance.json_schema import defects, type_names, violations, walk
-from conformance.messages import Json, Message, decode, dig, objects, repeated, show, strings
-from conformance.spec import (
+from ..check import MUST, SHOULD, check, shared, some
+from ..client import Client, Reply
+from ..messages import Json, Message, decode, dig, objects, repeated, show, strings
+from ..spec import (
     HEADER_MISMATCH,
     INVALID_PARAMS,
     INVALID_REQUEST,
@@ -18,7 +16,7 @@ from conformance.spec import (
     V2025_11,
     since,
 )
-from conformance.survey import (
+from ..survey import (
     NOTHING,
     TOOLS,
     fetch_listing,
@@ -27,6 +25,8 @@ from conformance.survey import (
     tool_results,
     tools,
 )
+from ..tool_schemas import defects, type_names, violations, walk
+from .lists import require_unique, require_valid
 
 PAGE = "server/tools"
 ERRORS = f"{PAGE}#error-handling"

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from conformance import survey
-from conformance.check import (
+from .. import survey
+from ..check import (
     HTTP,
     MUST,
     SHOULD,
@@ -21,14 +21,9 @@ from conformance.check import (
     shared,
     some,
 )
-from conformance.checks.jsonrpc import ENCODING, ERRORS, RESPONSE
-from conformance.checks.modern import META_NAME, META_PREFIX
-from conformance.checks.stdio import FRAMING
-from conformance.checks.utilities import PROGRESS
-from conformance.client import Client
-from conformance.json_schema import TYPES
-from conformance.links.inbox import Frame
-from conformance.messages import (
+from ..client import Client
+from ..links.inbox import Frame
+from ..messages import (
     Json,
     Message,
     as_text,
@@ -40,10 +35,15 @@ from conformance.messages import (
     objects,
     show,
 )
-from conformance.shapes import BadShape, null_fields, parse_result, parse_unprompted
-from conformance.spec import LEGACY, REVISIONS, V2024_11, V2025_03, V2025_06, Place, since
-from conformance.target import Transport
-from conformance.verdicts import Failure, Skip
+from ..shapes import BadShape, null_fields, parse_result, parse_unprompted
+from ..spec import LEGACY, REVISIONS, V2024_11, V2025_03, V2025_06, Place, since
+from ..target import Transport
+from ..tool_schemas import is_of_type
+from ..verdicts import Failure, Skip
+from .jsonrpc import ENCODING, ERRORS, RESPONSE
+from .modern import META_NAME, META_PREFIX
+from .stdio import FRAMING
+from .utilities import PROGRESS
 
 MESSAGES = {V2024_11: "basic/messages", V2025_03: "basic#messages"}
 ANYTHING = "(the requests of the checks above)"
@@ -182,7 +182,9 @@ async def error_object(client: Client) -> None:
     """An error has an integer code and a message."""
     for each in await errors(client):
         error = members(each.message["error"])
-        well_formed = TYPES["integer"](error.get("code")) and isinstance(error.get("message"), str)
+        well_formed = is_of_type(error.get("code"), "integer") and isinstance(
+            error.get("message"), str
+        )
         each.require(well_formed, "an integer `code` and a string `message`")
 
 
@@ -320,5 +322,5 @@ async def increases(client: Client) -> None:
     for each in some(reports, "the server reported no progress"):
         token, value = (dig(each.message, "params", key) for key in ("progressToken", "progress"))
         before = latest.get(show(token), -math.inf)
-        each.require(TYPES["number"](value) and value > before, f"progress above {before}")
+        each.require(is_of_type(value, "number") and value > before, f"progress above {before}")
         latest[show(token)] = value

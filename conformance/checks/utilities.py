@@ -1,14 +1,14 @@
 """Cancellation, logging and request metadata."""
 
-from conformance import spec
-from conformance.check import MUST, SHOULD, check
-from conformance.checks.jsonrpc import require_silence
-from conformance.client import Client
-from conformance.messages import Message, notification
-from conformance.spec import INVALID_PARAMS, LEGACY, V2025_06, moved, since
-from conformance.survey import NOTHING
-from conformance.target import Transport
-from conformance.verdicts import Skip
+from .. import spec
+from ..check import MUST, SHOULD, check
+from ..client import Client
+from ..messages import Message, notification
+from ..spec import INVALID_PARAMS, LEGACY, V2025_06, moved, since
+from ..survey import NOTHING
+from ..target import Transport
+from ..verdicts import Skip
+from .jsonrpc import require_silence
 
 LOGGING = "server/utilities/logging"
 PROGRESS = moved("basic/utilities/progress", "basic/patterns/progress")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from conformance.messages import as_text
+from ..messages import as_text
 
 
 class Event(NamedTuple):

@@ -8,11 +8,11 @@ from urllib.parse import quote, urlsplit
 import h11
 import trio
 
-from conformance.links.events import Event, EventParser
-from conformance.links.inbox import FLOODED, Exchange, Frame, Inbox, Observer
-from conformance.messages import as_text, dig
-from conformance.target import Target, origin
-from conformance.verdicts import Failure
+from ..messages import as_text, dig
+from ..target import Target, origin
+from ..verdicts import Failure
+from .events import Event, EventParser
+from .inbox import FLOODED, Exchange, Frame, Inbox, Observer
 
 JSON = "application/json"
 EVENT_STREAM = "text/event-stream"

@@ -5,8 +5,8 @@ from typing import Protocol
 
 import trio
 
-from conformance.messages import Json, Message, as_text, decode, objects
-from conformance.verdicts import Failure
+from ..messages import Json, Message, as_text, decode, objects
+from ..verdicts import Failure
 
 # A server that floods a stream is cut off here, so that it cannot exhaust our memory.
 MAX_STREAM_BYTES = 256 * 2**20

@@ -5,10 +5,10 @@ from urllib.parse import urljoin, urlsplit
 
 import trio
 
-from conformance.links.http import EVENT_STREAM, JSON, Headers, HttpClient, HttpExchange, Request
-from conformance.links.inbox import Exchange, Observer
-from conformance.messages import Json, as_text
-from conformance.target import Target, origin
+from ..messages import Json, as_text
+from ..target import Target, origin
+from .http import EVENT_STREAM, JSON, Headers, HttpClient, HttpExchange, Request
+from .inbox import Exchange, Observer
 
 
 class SseLink:

@@ -10,10 +10,10 @@ from typing import Any
 
 import trio
 
-from conformance.links.inbox import FLOODED, Exchange, Frame, Inbox, Observer
-from conformance.messages import Json, as_text
-from conformance.target import Target
-from conformance.verdicts import Failure
+from ..messages import Json, as_text
+from ..target import Target
+from ..verdicts import Failure
+from .inbox import FLOODED, Exchange, Frame, Inbox, Observer
 
 STDERR_KEPT = 300
 

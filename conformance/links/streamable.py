@@ -6,12 +6,12 @@ import re
 
 import trio
 
-from conformance.links.http import EVENT_STREAM, JSON, Headers, HttpClient, HttpExchange, Request
-from conformance.links.inbox import Observer
-from conformance.messages import Json, dig
-from conformance.spec import MODERN, V2025_06, VERSION_KEY
-from conformance.target import Target
-from conformance.verdicts import Failure
+from ..messages import Json, dig
+from ..spec import MODERN, V2025_06, VERSION_KEY
+from ..target import Target
+from ..verdicts import Failure
+from .http import EVENT_STREAM, JSON, Headers, HttpClient, HttpExchange, Request
+from .inbox import Observer
 
 NAMED_BY = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"}
 

@@ -45,16 +45,17 @@ def test_a_failure_shows_what_was_sent_expected_and_received(tmp_path):
     assert (done.returncode, done.stderr) == (1, "")
     assert done.stdout.splitlines() == [
         "== 2025-11-25: 0 passed, 1 failed, 0 warned, 0 skipped",
+        "== 2024-11-05: 0 passed, 1 failed, 0 warned, 0 skipped",
+        "",
         "FAIL  jsonrpc/unknown-method  (MUST, JSON-RPC 2.0 section 5.1)",
         "      rule      A request for an unknown method gets error -32601.",
         '      sent      {"jsonrpc":"2.0","id":2,"method":"no/zqxconformancezqx"}',
         "      expected  error -32601",
         '      received  {"jsonrpc":"2.0","id":2,"error":{"code":-32603,"message":"broken"}}',
+        "      in        2025-11-25, 2024-11-05",
         "",
-        "== 2024-11-05: 0 passed, 1 failed, 0 warned, 0 skipped",
-        "FAIL  jsonrpc/unknown-method  (as above)",
-        "",
-        "small 1 on stdio: 1 check ran; in all revisions, 0 passed, 2 failed, 0 warned, 0 skipped.",
+        "small 1 on stdio: 1 check ran; in all revisions, 0 passed, 2 failed, 0 warned, 0 skipped."
+        " FAILED.",
     ]
 
 

@@ -1,10 +1,10 @@
-"""The suite's own readers of event streams and JSON Schema."""
+"""The suite's reading of event streams and JSON Schema."""
 
 import pytest
 from jsonschema import Draft202012Validator
 
-from conformance.json_schema import defects, example, violations
 from conformance.links.events import Event, EventParser
+from conformance.tool_schemas import defects, example, violations
 
 WIRE = (
     "\ufeffevent: endpoint\r\ndata: /東京\r\n\r\n: a comment\n\n"
@@ -53,7 +53,7 @@ VALUES += [{"a": value} for value in VALUES] + [{"a": True, "b": 1}]
 def test_verdicts_agree_with_a_full_validator(schema):
     assert not list(defects(schema))
     judge = Draft202012Validator(schema)
-    assert [v for v in VALUES if any(violations(v, schema))] == [
+    assert [v for v in VALUES if violations(v, schema)] == [
         v for v in VALUES if not judge.is_valid(v)
     ]
 
@@ -76,8 +76,24 @@ def test_defects_are_found(schema):
     assert list(defects(schema))
 
 
-def test_a_reference_to_itself_ends():
-    assert not list(violations(1, {"$ref": "#"}))
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$ref": "#"},
+        {"$ref": "urn:elsewhere"},
+        {"patternProperties": {"\\p{L}": False}},
+        {"type": 1},
+    ],
+)
+def test_a_schema_that_cannot_be_applied_blames_no_value(schema):
+    assert not violations({"a": 1}, schema)
+
+
+def test_a_schema_is_read_in_the_dialect_that_it_fits_or_names():
+    pair = {"items": [{"type": "string"}]}
+    assert not defects(pair)
+    assert violations([1], pair)
+    assert defects(pair | {"$schema": "https://json-schema.org/draft/2020-12/schema"})
 
 
 def test_an_example_satisfies_its_schema():
