@@ -21,6 +21,8 @@ COMMANDS = {
     "backup": ("backups:backup", "copy the memory, even while it is in use"),
     "restore": ("backups:restore", "go back to a backup, keeping a copy of what it replaces"),
     "purge": ("backups:purge", "drop all history, and every trace of what was deleted"),
+    "config": ("config:config", "show or change the settings that a memory keeps"),
+    "spaces": ("config:spaces", "list the memories in the data folder"),
     "doctor": ("doctor:doctor", "say which file is in use and why, and check its health"),
 }
 

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from mms.cli.commands import load
+from mms.cli.parsing import parse
 from tests.support.process import MMS, run_mms
 
 unix_only = pytest.mark.skipif(os.name != "posix", reason="needs Unix terminals, modes or signals")
@@ -16,6 +18,12 @@ def mms(*words, status=0, **options):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def run_here(*words, **variables):
+    """In this process, which is quicker. `variables` are only those that stand for flags."""
+    name, settings, own = parse([str(word) for word in words], variables)
+    return load(name).run(settings, **own)
 
 
 def call(path, tool, /, **arguments):

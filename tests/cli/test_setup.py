@@ -9,13 +9,11 @@ import tomllib
 
 import pytest
 
-from mms.cli.commands import load
-from mms.cli.parsing import parse
 from mms.cli.setup import hooks, jsonc
 from mms.cli.setup.clients import claude_desktop_file, known_clients
 from mms.cli.setup.launch import Launch
 from mms.errors import StorageError, UsageError
-from tests.cli.running import call, mms, unix_only
+from tests.cli.running import call, mms, run_here, unix_only
 
 SCRIPT = shutil.which("mms", path=sysconfig.get_path("scripts"))
 OURS = {"command": SCRIPT, "args": []}
@@ -129,8 +127,7 @@ def home(tmp_path, monkeypatch):
 
 
 def setup(*words, **variables):
-    name, settings, own = parse(["setup", *map(str, words)], variables)
-    load(name).run(settings, **own)
+    run_here("setup", *words, **variables)
 
 
 def put(path, text):
