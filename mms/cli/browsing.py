@@ -7,7 +7,7 @@ from datetime import datetime
 from mms.cli import values
 from mms.cli.arguments import command, flag, operand
 from mms.cli.memory import memory_options
-from mms.cli.settings import SEMANTIC, Settings
+from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.terminal import (
     bold,
     cyan,
@@ -42,6 +42,7 @@ _SINCE = flag("WHEN", "only from this date, time or age on: 2026-03-01, 7d", val
 @command(
     "mms search where does Ada work",
     *SEMANTIC,
+    *REMOTE,
     words=operand("[WORDS...]"),
     limit=_LIMIT,
     type=flag("TYPE", "only entities of this type"),
@@ -97,7 +98,7 @@ def search(
         remark(f"These are the first {len(result['entities']):,} of {total}; -n 0 lists all.")
 
 
-@command("mms show Ada Lovelace", words=operand("NAME..."), json=JSON)
+@command("mms show Ada Lovelace", *REMOTE, words=operand("NAME..."), json=JSON)
 def show(settings: Settings, words: list[str], json: bool) -> None:
     name = " ".join(words)
     result = _read_whole(settings, "open_nodes", {"names": [name], "details": True})
@@ -111,10 +112,17 @@ def show(settings: Settings, words: list[str], json: bool) -> None:
         raise NotFound(f'No entity "{name}". {hint}')
     if not json:
         _print_entity(result["entities"][0], result["relations"])
+    if "nextCursor" in result:
+        remark("There is more than the server sends in one reply. Run `mms show` on the server.")
 
 
 @command(
-    "mms history --since 7d", words=operand("[NAME...]"), limit=_LIMIT, since=_SINCE, json=JSON
+    "mms history --since 7d",
+    *REMOTE,
+    words=operand("[NAME...]"),
+    limit=_LIMIT,
+    since=_SINCE,
+    json=JSON,
 )
 def history(
     settings: Settings, words: list[str], limit: int | None, since: str | None, json: bool

@@ -23,6 +23,7 @@ COMMANDS = {
     "purge": ("backups:purge", "drop all history, and every trace of what was deleted"),
     "config": ("config:config", "show or change the settings that a memory keeps"),
     "spaces": ("config:spaces", "list the memories in the data folder"),
+    "access": ("access:access", "list, add or revoke the tokens and logins for HTTP"),
     "doctor": ("doctor:doctor", "say which file is in use and why, and check its health"),
 }
 

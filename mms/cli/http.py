@@ -5,19 +5,21 @@ import logging
 import os
 import socket
 import sys
-from collections.abc import Callable
+from pathlib import Path
 
 import trio
 
-from mms.auth.bearer import require_bearer
+from mms.api.service import MemoryService
+from mms.auth.bearer import TokenCheck, fixed_token, require_bearer
+from mms.auth.latch import Latch
+from mms.auth.tokens import NamedTokens, TokenFile
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.errors import UsageError
 from mms.protocol.asgi import App
 from mms.protocol.dispatcher import open_dispatcher
 from mms.protocol.hosts import is_loopback
-from mms.protocol.service import Service
-from mms.store.paths import expand_path, locate
+from mms.store.paths import locate
 from mms.transports import server
 from mms.transports.events import Streams
 from mms.transports.guards import ANY, answer_health, check_host, check_origin
@@ -28,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 async def serve_http(
-    service: Service,
+    service: MemoryService,
     settings: Settings,
     stop: trio.Event,
     *,
@@ -36,70 +38,65 @@ async def serve_http(
 ) -> None:
     """Serve until `stop` is set. The endpoint's URL is logged, and reported to `task_status`."""
     address = server.resolve(settings.host)
-    _check_exposure(settings, address.ip)
+    location = locate(memory_options(settings))
     server.allow_many_connections()
     streams = Streams(settings.http_heartbeat, stop)
-    with server.listen(address, settings.port) as listener:
-        async with open_dispatcher(service) as dispatcher:
-            app: App
-            if settings.transport == "sse":
-                path, app = STREAM_PATH, HttpSse(dispatcher, streams)
-            else:
-                path = settings.http_endpoint
-                app = StreamableHttp(dispatcher, streams, path, stateless=settings.http_stateless)
-            async with _authenticate(app, settings, path) as app:
+    async with trio.open_nursery() as background, open_dispatcher(service) as dispatcher:
+        latch = Latch(location, service.store, background)
+        await _check_exposure(settings, address.ip, latch)
+        mcp: App
+        if settings.transport == "sse":
+            path, mcp = STREAM_PATH, HttpSse(dispatcher, streams)
+        else:
+            path = settings.http_endpoint
+            mcp = StreamableHttp(dispatcher, streams, path, stateless=settings.http_stateless)
+        tokens = NamedTokens(TokenFile(location.path), background)
+        async with _authenticate(mcp, settings, path, location.path, tokens) as authenticated:
+            app = _guard(authenticated, settings, is_authenticated=True)
+            if not _asks_for_authentication(settings):
+                unauthenticated = _guard(mcp, settings, is_authenticated=False)
+                app = latch.choose(when_open=unauthenticated, when_closed=app)
+            with server.listen(address, settings.port) as listener:
                 url = server.url_of(listener) + path
                 logger.info("Serving MCP at %s", url)
                 _tell_systemd_ready()
                 task_status.started(url)
-                await server.serve_app(answer_health(_guard(app, settings)), listener, stop)
+                await server.serve_app(answer_health(app), listener, stop)
+        background.cancel_scope.cancel()
 
 
 async def serve_page(
-    service: Service,
-    token: str,
-    wrap: Callable[[App], App],
-    stop: trio.Event,
-    *,
-    task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED,
+    app: App, stop: trio.Event, *, task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED
 ) -> None:
-    """Serve `wrap(MCP at /mcp, behind the token)` on a free loopback port, until `stop` is set.
-
-    The server's URL, with no path, is reported to `task_status`.
-    """
-    defaults = Settings()
-    with server.listen(server.resolve(defaults.host), 0) as listener:
-        async with open_dispatcher(service) as dispatcher:
-            streams = Streams(defaults.http_heartbeat, stop)
-            mcp = StreamableHttp(dispatcher, streams, defaults.http_endpoint)
-            task_status.started(server.url_of(listener))
-            await server.serve_app(
-                _guard(wrap(require_bearer(mcp, token)), defaults), listener, stop
-            )
+    """Serve this machine alone, on a free port. The server's URL is reported to `task_status`."""
+    with server.listen(server.resolve("127.0.0.1"), 0) as listener:
+        task_status.started(server.url_of(listener))
+        await server.serve_app(check_host(check_origin(app, ()), ()), listener, stop)
 
 
-def _is_authenticated(settings: Settings) -> bool:
+def _asks_for_authentication(settings: Settings) -> bool:
     return settings.auth_bearer is not None or settings.oauth_user is not None
 
 
-def _check_exposure(settings: Settings, ip: str) -> None:
+async def _check_exposure(settings: Settings, ip: str, latch: Latch) -> None:
     if is_loopback(ip):
         return
-    if not _is_authenticated(settings):
+    if not _asks_for_authentication(settings) and await latch.check():
         if not settings.allow_unauthenticated:
             raise UsageError(
-                f"--host {settings.host} would open your memory to the network. Add --auth-bearer "
-                "or --oauth-user and --oauth-pass, or else --allow-unauthenticated."
+                f"--host {settings.host} would open your memory to the network. Make a token with"
+                " `mms access add NAME`, or add --auth-bearer, --oauth-user and --oauth-pass, or"
+                " else --allow-unauthenticated."
             )
         logger.warning("Anyone who can reach %s can read and change this memory.", ip)
     elif settings.oauth_user is not None and settings.oauth_issuer is None:
         logger.warning("Set --oauth-issuer to the public URL; until then each request names it.")
 
 
-def _guard(app: App, settings: Settings) -> App:
+def _guard(app: App, settings: Settings, *, is_authenticated: bool) -> App:
     hosts: tuple[str, ...] = settings.allowed_host
     origins: tuple[str, ...] = ()
-    if _is_authenticated(settings):
+    if is_authenticated:
         # A page that has no token can do nothing, so all may ask.
         hosts = origins = (ANY,)
     if settings.cors_origin is not None:
@@ -110,27 +107,27 @@ def _guard(app: App, settings: Settings) -> App:
 
 
 def _authenticate(
-    app: App, settings: Settings, endpoint: str
+    app: App, settings: Settings, endpoint: str, memory: Path, tokens: TokenCheck
 ) -> contextlib.AbstractAsyncContextManager[App]:
     if settings.oauth_user is None or settings.oauth_pass is None:
-        token = settings.auth_bearer
-        return contextlib.nullcontext(app if token is None else require_bearer(app, token))
+        fixed = [] if settings.auth_bearer is None else [fixed_token(settings.auth_bearer)]
+        return contextlib.nullcontext(require_bearer(app, *fixed, tokens))
 
     from mms.auth.oauth.app import open_oauth
-    from mms.auth.oauth.settings import OAuthSettings, default_store
+    from mms.auth.oauth.settings import OAuthSettings, store_for
 
-    memory = locate(memory_options(settings)).path
-    store = expand_path(settings.oauth_store) if settings.oauth_store else default_store(memory)
-    if store.resolve() == memory.resolve():
-        raise UsageError("--oauth-store must not be the memory's own file.")
     oauth = OAuthSettings(
         user=settings.oauth_user,
         password=settings.oauth_pass,
-        store=store,
+        store=store_for(memory, settings.oauth_store),
         issuer=settings.oauth_issuer or "",
         replay_grace=settings.oauth_refresh_replay_grace,
+        endpoint=endpoint,
+        space=memory.stem if memory.stem != "memory" else "",
+        read_only=settings.read_only,
+        client_documents=settings.oauth_client_documents,
     )
-    return open_oauth(app, oauth, endpoint=endpoint)
+    return open_oauth(app, oauth, tokens)
 
 
 def _tell_systemd_ready() -> None:

@@ -9,7 +9,7 @@ from mms.cli.settings import Settings
 from mms.store.paths import MemoryOptions
 
 if TYPE_CHECKING:
-    from mms.protocol.service import Service
+    from mms.api.service import MemoryService
 
 
 def memory_options(settings: Settings) -> MemoryOptions:
@@ -36,7 +36,7 @@ async def open_service(
     prune_history: bool = False,
     count_uses: bool = True,
     is_brief: bool = False,
-) -> AsyncIterator["Service"]:
+) -> AsyncIterator["MemoryService"]:
     """A server prunes history, and a command does not."""
     # These load trio, which a command that only reads does without.
     from mms.api import service

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import combinations
 from typing import Any, NamedTuple, NoReturn
 
 from mms.cli.arguments import Argument, switch
@@ -14,6 +15,7 @@ from mms.errors import UsageError
 from mms.version import VERSION
 
 _OAUTH_PATHS = ("register", "authorize", "token", "revoke", ".well-known")
+_CHOOSING = {"memory", "space", "url"}
 _ASKING = {
     "version": switch("print the version", short="v"),
     "help": switch("print this help", short="h"),
@@ -124,6 +126,11 @@ def parse(words: Sequence[str], environment: Mapping[str, str]) -> Invocation | 
         if value or (value == "" and name == "auth_bearer"):
             values[name], named_by[name] = _read(it, it.variable, value), it.variable
     _check_together(parser.name, named_by, values)
+    if "url" in values:
+        # It has no flag here, since other users can read a command line.
+        values["auth_bearer"] = environment.get(FLAGS["auth_bearer"].variable)
+    elif environment.get(FLAGS["url"].variable) and not _CHOOSING & values.keys():
+        _refuse_the_default_memory(parser.name)
     own = {name: values.pop(name, it.default) for name, it in parser.command.own.items()}
     settings = Settings(
         memory_named_by=named_by.get("memory", named_by.get("space")),
@@ -153,6 +160,15 @@ def _refuse_command(name: str) -> NoReturn:
     raise UsageError(f"There is no command {name!r}.{hint}")
 
 
+def _refuse_the_default_memory(name: str) -> None:
+    """Someone who has set MMS_URL would think that the server's memory was backed up, or purged."""
+    if name not in (SERVE, "doctor"):
+        raise UsageError(
+            f"MMS_URL names a server, but `mms {name}` works only on files. Run it on that server,"
+            " or name a memory here with --memory or --space."
+        )
+
+
 def _read(flag: Argument, spelling: str, value: str) -> Any:
     try:
         return flag.read(value)
@@ -173,8 +189,8 @@ def _open_to_variables(
 ) -> dict[str, Argument]:
     """The flags that may still take their value from the environment."""
     settled = set(values)
-    if settled & {"memory", "space"}:
-        settled |= {"memory", "space"}
+    if settled & _CHOOSING:
+        settled |= _CHOOSING
     if values.get("transport", "stdio") == "stdio":
         # Names like OAUTH_USER may be meant for another program, and must not stop this one.
         settled |= flags_of(Http, Authentication).keys()
@@ -182,7 +198,7 @@ def _open_to_variables(
 
 
 def _check_together(name: str, named_by: Mapping[str, str], values: Mapping[str, object]) -> None:
-    for one, other in (("memory", "space"), ("auth_bearer", "oauth_user")):
+    for one, other in (*combinations(sorted(_CHOOSING), 2), ("auth_bearer", "oauth_user")):
         if one in named_by and other in named_by:
             raise UsageError(f"{named_by[one]} and {named_by[other]} cannot be used together.")
     needs = {"oauth_user": "oauth_pass", "oauth_pass": "oauth_user", "semantic_model": "semantic"}

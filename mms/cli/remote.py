@@ -67,6 +67,8 @@ class Server:
         preferences = [f"mms-reply-bytes={settings.max_reply_bytes}"]
         if not count_uses:
             preferences.append("mms-count-uses=no")
+        if settings.read_only:
+            preferences.append("mms-read-only")
         self._headers = {
             "Accept": "application/json, text/event-stream",
             "Content-Type": "application/json",
@@ -80,11 +82,12 @@ class Server:
     ) -> dict[str, Any]:
         """The tool's result. Raises InvalidRequest with the tool's own message if it fails."""
         result = self.ask("tools/call", {"name": tool, "arguments": arguments}, client, timeout)
-        if result.get("isError"):
-            raise InvalidRequest(result["content"][0]["text"])
-        if not isinstance(content := result.get("structuredContent"), dict):
-            raise self._not_mms()
-        return content
+        match result:
+            case {"isError": True, "content": [{"text": str(message)}]}:
+                raise InvalidRequest(message)
+            case {"structuredContent": dict(content)}:
+                return content
+        raise self._not_mms()
 
     def ask(
         self, method: str, params: Mapping[str, Any], client: str, timeout: float | None = None

@@ -7,7 +7,7 @@ from typing import Any
 
 from mms import limits
 from mms.cli.arguments import command, operand, switch
-from mms.cli.settings import SEMANTIC, Settings
+from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.spellings import did_you_mean
 from mms.cli.terminal import dim, print_json, printable
 from mms.errors import UsageError
@@ -60,6 +60,7 @@ def call_once(
     *SEMANTIC,
     "history_days",
     "max_reply_bytes",
+    *REMOTE,
     tool=operand("TOOL"),
     typed=operand("[JSON]"),
 )
@@ -75,7 +76,7 @@ def call(settings: Settings, tool: str, typed: str | None) -> None:
     print_json(call_once(settings, tool, arguments, create=TOOLS[tool].effect == "adds"))
 
 
-@command("mms undo 42", change=operand("ID"), json=JSON)
+@command("mms undo 42", *REMOTE, change=operand("ID"), json=JSON)
 def undo(settings: Settings, change: str, json: bool) -> None:
     number = change.removeprefix("#")
     if not number.isdecimal():

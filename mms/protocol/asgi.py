@@ -36,9 +36,9 @@ class Login(NamedTuple):
     """`scope["login"]`: whom authentication let in. Open streams keep asking if that holds."""
 
     id: Hashable  # a session serves only the login that opened it
-    is_live: Callable[[], bool]
+    is_live: Callable[[], bool] | None = None  # None if it cannot end
     # Whether the token that this request came with would still be let in.
-    token_is_live: Callable[[], bool]
+    token_is_live: Callable[[], bool] | None = None
     name: str = ""
     read_only: bool = False
 

@@ -44,7 +44,10 @@ def terms_of(scope: Scope) -> Terms:
     if asked := re.search(r"\bmms-reply-bytes=([0-9]{1,20})", prefer):
         size = max(_LEAST_REPLY_BYTES, min(int(asked[1]), _MOST_REPLY_BYTES))
         terms = terms._replace(reply_bytes=size)
-    return terms._replace(count_uses="mms-count-uses=no" not in prefer)
+    return terms._replace(
+        count_uses="mms-count-uses=no" not in prefer,
+        read_only=terms.read_only or "mms-read-only" in prefer,
+    )
 
 
 def accepts(accept: str | None, media: str) -> bool:

@@ -66,7 +66,7 @@ class Flows:
 
     async def submit(self, page, headers=None, **changes):
         fields = {"ticket": ticket_of(page), "username": USER, "password": PASSWORD} | changes
-        return await self.http.post("/authorize", data=fields, headers=headers)
+        return await self.http.post(page.url, data=fields, headers=headers)
 
     async def code(self, client, **changes):
         response = await self.submit(await self.open_form(client, **changes))

@@ -50,11 +50,11 @@ async def tell_login(scope, receive, send):
 
 
 @asynccontextmanager
-async def open_site(store, clock=None, *, url=ISSUER, peer="127.0.0.1", endpoint="/mcp", **changes):
+async def open_site(store, clock=None, *, url=ISSUER, peer="127.0.0.1", **changes):
     clock = clock or HandClock()
     grace = Settings().oauth_refresh_replay_grace
     settings = replace(OAuthSettings(USER, PASSWORD, store, "", grace), **changes)
-    async with open_oauth(tell_login, settings, endpoint=endpoint, clock=clock) as app:
+    async with open_oauth(tell_login, settings, clock=clock) as app:
         transport = httpx2.ASGITransport(complete_exchanges(app), client=(peer, 50_000))
         async with httpx2.AsyncClient(transport=transport, base_url=url) as http:
             yield Site(http, clock, store)

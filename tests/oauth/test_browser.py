@@ -1,5 +1,6 @@
 """The login page in Chromium, which enforces the cookie and content policies."""
 
+import secrets
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode
@@ -47,10 +48,15 @@ def client(server):
 
 
 @pytest.fixture
-def page(browser, server, client):
+def state():
+    return secrets.token_hex(4)
+
+
+@pytest.fixture
+def page(browser, server, client, state):
     with browser.new_context(viewport={"width": 320, "height": 640}) as context:
         page = context.new_page()
-        page.goto(f"{server.issuer}/authorize?{urlencode(authorization(client, state='s'))}")
+        page.goto(f"{server.issuer}/authorize?{urlencode(authorization(client, state=state))}")
         yield page
 
 
@@ -66,14 +72,14 @@ def land(page, client):
     return query_of(page.url)
 
 
-def test_a_wrong_password_then_the_right_one_lands_on_the_callback(page, server, client):
+def test_a_wrong_password_then_the_right_one_lands_on_the_callback(page, server, client, state):
     sign_in(page, "wrong")
     assert page.get_by_role("alert").inner_text() == "The username or password is wrong."
     assert page.get_by_label("Password").input_value() == ""
 
     sign_in(page, PASSWORD)
     sent = land(page, client)
-    assert (sent["state"], sent["iss"]) == ("s", server.issuer)
+    assert (sent["state"], sent["iss"]) == (state, server.issuer)
     exchange = {
         "grant_type": "authorization_code",
         "client_id": client["client_id"],
@@ -84,10 +90,10 @@ def test_a_wrong_password_then_the_right_one_lands_on_the_callback(page, server,
     assert httpx2.post(f"{server.issuer}/token", data=exchange).json()["access_token"]
 
 
-def test_deny_works_with_the_fields_empty(page, client):
+def test_deny_works_with_the_fields_empty(page, client, state):
     page.get_by_role("button", name="Deny").click()
     sent = land(page, client)
-    assert (sent["error"], sent["state"]) == ("access_denied", "s")
+    assert (sent["error"], sent["state"]) == ("access_denied", state)
     assert "code" not in sent
 
 

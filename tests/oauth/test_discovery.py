@@ -4,7 +4,7 @@ import pytest
 from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
 from authlib.oauth2.rfc9728 import ProtectedResourceMetadata
 
-from mms.auth.oauth.settings import OAuthSettings, default_store
+from mms.auth.oauth.settings import OAuthSettings, store_for
 from mms.errors import UsageError
 from tests.oauth.flows import bearer, query_of
 from tests.oauth.site import ISSUER, open_site
@@ -124,12 +124,12 @@ async def test_behind_a_proxy_that_strips_the_issuers_path(store):
 )
 def test_a_bad_issuer_stops_startup(issuer):
     with pytest.raises(UsageError, match="--oauth-issuer"):
-        OAuthSettings("ada", "secret", Path("store"), issuer, 0)
+        OAuthSettings("ada", "a long secret", Path("store"), issuer, 0)
 
 
 def test_settings_keep_the_password_out_of_their_repr():
-    assert "hunter2" not in repr(OAuthSettings("ada", "hunter2", Path("store"), "", 0))
+    assert "hunter2" not in repr(OAuthSettings("ada", "hunter2 again", Path("store"), "", 0))
 
 
-def test_the_default_store_is_beside_the_memory():
-    assert default_store(Path("a/work.jsonl")) == Path("a/work.oauth.db")
+def test_the_store_for_is_beside_the_memory():
+    assert store_for(Path("a/work.jsonl")) == Path("a/work.oauth.db")

@@ -138,7 +138,7 @@ async def test_a_failing_source_waits_twice_as_long_each_time(site, client):
         site.clock.now += seconds * SECOND
         page = await site.open_form(client)
     assert (await site.submit(page)).status_code == 303
-    await fail(site, page, 5)
+    await fail(site, await site.open_form(client), 5)
 
 
 async def test_parallel_guesses_do_not_outrun_the_throttle(site, client):

@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from mms.auth.oauth.logins import list_logins
 from tests.oauth.site import MINUTE, HandClock, open_site
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -35,6 +36,13 @@ async def test_the_store_of_0_1_0_opens_whole(store):
         login = await site.login_of(HEAD)
         assert await site.login_of(RETIRED) == login is not None
 
+        [listed] = list_logins(store, site.clock.now)
+        assert (listed.sent_to, listed.read_only, listed.created_at) == (
+            "client.example",
+            False,
+            None,
+        )
+
         replayed = await site.refresh(CONFIDENTIAL, RETIRED)
         assert replayed["refresh_token"] == HEAD["refresh_token"]
         rotated = await site.refresh(CONFIDENTIAL, HEAD)
@@ -43,3 +51,4 @@ async def test_the_store_of_0_1_0_opens_whole(store):
         assert "Públic 東京" in (await site.open_form(PUBLIC)).text
         exchanged = (await site.exchange(PUBLIC, UNUSED_CODE)).json()
         assert await site.login_of(exchanged) not in (login, None)
+        assert list_logins(store, site.clock.now)[1].name == "Públic 東京"

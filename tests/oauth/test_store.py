@@ -11,7 +11,7 @@ import pytest
 import trio
 import trio.testing
 
-from mms.auth.oauth import store as store_module
+from mms.auth.oauth import schema
 from mms.auth.oauth.records import Records
 from mms.database.schema import APPLICATION_ID
 from mms.errors import StorageError
@@ -116,7 +116,7 @@ async def test_a_folder_is_refused_by_name(tmp_path):
             pass
 
 
-@pytest.mark.parametrize("change", [{"user": "bob"}, {"password": "new\udcff"}])
+@pytest.mark.parametrize("change", [{"user": "bob"}, {"password": "a new one\udcff"}])
 async def test_new_credentials_sign_everything_out_but_keep_the_clients(store, change):
     async with open_site(store) as site:
         client = await site.register()
@@ -171,7 +171,7 @@ async def test_a_late_replay_is_still_recognised_after_a_sweep(store):
 
 
 async def test_a_busy_store_is_503_and_loses_nothing(store, monkeypatch):
-    monkeypatch.setattr(store_module, "LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(schema, "LOCK_WAIT_SECONDS", 0.01)
     async with open_site(store) as site:
         client = await site.register()
         tokens = await site.sign_in(client)

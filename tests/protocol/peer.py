@@ -16,7 +16,8 @@ from tests.protocol.messages import MODERN, encode, initialize, modern
 class Rigged:
     """The real service, but a tool call with the argument `rig` is held up or meets a bug."""
 
-    def __init__(self, service):
+    def __init__(self, service, memory):
+        self.memory = memory
         self._service = service
         self.release = trio.Event()
         self.held = trio.Semaphore(0)
@@ -56,8 +57,9 @@ class Rigged:
 
 @asynccontextmanager
 async def open_rigged(folder):
-    async with open_service(Settings(memory=str(folder / "memory.db"))) as service:
-        yield Rigged(service)
+    memory = str(folder / "memory.db")
+    async with open_service(Settings(memory=memory)) as service:
+        yield Rigged(service, memory)
 
 
 class Peer:

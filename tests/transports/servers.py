@@ -125,7 +125,8 @@ class Http:
 async def serving(service, **settings):
     """A server in this process, on a free loopback port."""
     stop = trio.Event()
-    settings = Settings(**{"transport": "http", "port": 0} | settings)
+    defaults = {"transport": "http", "port": 0, "memory": service.memory}
+    settings = Settings(**defaults | settings)
     async with trio.open_nursery() as nursery:
         url = await nursery.start(serve_http, service, settings, stop)
         async with httpx2.AsyncClient(verify=False, trust_env=False, timeout=30) as client:

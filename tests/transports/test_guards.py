@@ -108,7 +108,9 @@ async def test_cors_covers_oauth_but_not_its_login_page(service, tmp_path):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1"])
 async def test_only_loopback_is_bound_without_authentication(service, monkeypatch, host):
     monkeypatch.delattr("mms.transports.server.listen")
-    with pytest.RaisesGroup(pytest.RaisesExc(UsageError, match="--allow-unauthenticated")):
+    with pytest.RaisesGroup(
+        pytest.RaisesExc(UsageError, match="--allow-unauthenticated"), flatten_subgroups=True
+    ):
         async with serving(service, host=host):
             pass
 

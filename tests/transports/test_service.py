@@ -3,13 +3,13 @@
 import json
 import os
 import re
-import shutil
+import shlex
 import signal
 import socket
 import ssl
 import subprocess
 import sys
-from contextlib import closing
+from functools import partial
 
 import httpx2
 import pytest
@@ -17,9 +17,14 @@ import trio
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
+from mms.cli.remote import ServerError
+from mms.cli.settings import Settings
+from mms.cli.tools import call_once
 from scripts import soak
+from tests.oauth.flows import PASSWORD, USER, Flows, bearer
 from tests.protocol.messages import call, create, encode, listen, modern, request
-from tests.support.process import ROOT
+from tests.support.process import MMS, ROOT
+from tests.transports.proxy import free_port, program, start_nginx
 from tests.transports.servers import (
     Http,
     connect,
@@ -32,11 +37,6 @@ from tests.transports.servers import (
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 HTTP = ("-t", "http", "-p", "0")
-MANUAL = (ROOT / "docs/deploying.md").read_text(encoding="utf-8")
-
-
-def program(name):
-    return shutil.which(name) or shutil.which(name, path="/usr/sbin") or pytest.skip(f"no {name}")
 
 
 def ask_without_reading(connection):
@@ -81,13 +81,28 @@ def test_systemd_is_told_once_it_is_ready(tmp_path, tmp_path_factory):
             connect(logged_url(process)).close()
 
 
-def test_systemd_accepts_the_unit(tmp_path):
-    unit = tmp_path / "mms.service"
-    text = (ROOT / "scripts/mms.service").read_text()
+@pytest.mark.parametrize("name", ["mms.service", "mms@.service"])
+def test_systemd_accepts_the_unit(tmp_path, name):
+    unit = tmp_path / name
+    text = (ROOT / "scripts" / name).read_text()
     unit.write_text(text.replace("/opt/mms/bin/mms", sys.executable))
     for check in ["verify"], ["security", "--offline=true", "--threshold=20"]:
         done = subprocess.run([program("systemd-analyze"), *check, unit], capture_output=True)
-        assert (done.returncode, b"mms.service" in done.stderr) == (0, False), done.stderr
+        assert (done.returncode, b"/mms" in done.stderr) == (0, False), done.stderr
+
+
+def test_the_template_serves_the_space_and_port_in_its_name_as_confined_as_the_unit(tmp_path):
+    unit, template = [(ROOT / f"scripts/mms{at}.service").read_text() for at in ("", "@")]
+    assert unit.partition("Restart=")[2] == template.partition("Restart=")[2]
+    line = re.search("ExecStart=(.*)", template)[1].replace("/opt/mms/bin/mms", shlex.join(MMS))
+    words = shlex.split(line.replace("%%", "%").replace("$$", "$").replace("%i", "my-work:0"))
+    variables = os.environ | {"XDG_DATA_HOME": str(tmp_path)}
+    with subprocess.Popen(words, stderr=subprocess.PIPE, env=variables) as process:
+        try:
+            call_once(Settings(url=logged_url(process)), "read_graph", {})
+        finally:
+            process.terminate()
+    assert (process.returncode, (tmp_path / "mms/my-work.db").exists()) == (0, True)
 
 
 def test_curl_needs_no_more_than_the_older_server_did(tmp_path):
@@ -109,36 +124,12 @@ def test_curl_needs_no_more_than_the_older_server_did(tmp_path):
             assert listener.wait() == 0
 
 
-def nginx_as_documented(folder, port, upstream):
-    """The command for an nginx with the manual's configuration, on loopback and in `folder`."""
-    key, certificate = folder / "privkey.pem", folder / "fullchain.pem"
-    make = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test -addext"
-    names = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
-    subprocess.run([program("openssl"), *make.split(), *names], check=True, capture_output=True)
-    site = re.search("```nginx\n(.*?)```", MANUAL, re.DOTALL)[1]
-    site = site.replace("listen 443", f"listen 127.0.0.1:{port}")
-    site = site.replace("http://127.0.0.1:8080", upstream)
-    site = site.replace("/etc/letsencrypt/live/memory.example.com", str(folder))
-    kinds = "client_body", "proxy", "fastcgi", "uwsgi", "scgi"
-    scratch = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
-    (folder / "nginx.conf").write_text(
-        "daemon off; master_process off; pid nginx.pid; events {}"
-        f"http {{ access_log off; {scratch} {site} }}"
-    )
-    return [program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-
-
 # The SDK's client leaves its generators unclosed when it is shut just as a ping arrives.
 @pytest.mark.filterwarnings("ignore:Async generator .(httpx2|httpcore2):ResourceWarning")
 async def test_the_documented_nginx_carries_a_client_and_heartbeats(service, tmp_path, nursery):
-    with closing(socket.create_server(("127.0.0.1", 0))) as free:
-        port = free.getsockname()[1]
-    url = f"https://127.0.0.1:{port}/mcp"
     program("nginx"), program("openssl")
     async with serving(service, auth_bearer="token", http_heartbeat=0.05) as direct:
-        await nursery.start(trio.run_process, nginx_as_documented(tmp_path, port, direct.origin))
-        while not (tmp_path / "nginx.pid").exists():
-            await trio.sleep(0.01)
+        url = await start_nginx(nursery, tmp_path, direct.origin, free_port()) + "/mcp"
         async with httpx2.AsyncClient(
             verify=ssl.create_default_context(cafile=tmp_path / "fullchain.pem"),
             headers={"Authorization": "Bearer token"},
@@ -152,6 +143,33 @@ async def test_the_documented_nginx_carries_a_client_and_heartbeats(service, tmp
             proxied = Http(secure, url, direct.stop)
             async with proxied.events(await proxied.session()) as events:
                 assert (await events.message())["method"] == "ping"
+
+
+async def test_a_whole_login_through_nginx_over_https(service, tmp_path, nursery, monkeypatch):
+    program("nginx"), program("openssl")
+    port = free_port()
+    issuer = f"https://127.0.0.1:{port}"
+    async with serving(
+        service, oauth_user=USER, oauth_pass=PASSWORD, oauth_issuer=issuer
+    ) as direct:
+        await start_nginx(nursery, tmp_path, direct.origin, port)
+        trust = ssl.create_default_context(cafile=tmp_path / "fullchain.pem")
+        async with httpx2.AsyncClient(base_url=issuer, verify=trust, trust_env=False) as secure:
+            challenge = (await secure.post("/mcp")).headers["www-authenticate"]
+            resource = (await secure.get(re.search('metadata="(.*?)"', challenge)[1])).json()
+            assert resource["authorization_servers"] == [issuer]
+            flows = Flows(secure)
+            client = await flows.register(client_name="Connector")
+            first = await flows.sign_in(client, resource=resource["resource"])
+            assert [cookie.secure for cookie in secure.cookies.jar] == [True]
+            token = (await flows.refresh(client, first))["access_token"]
+            assert await Http(secure, f"{issuer}/mcp", direct.stop).session(headers=bearer(token))
+
+        read = partial(call_once, Settings(url=issuer, auth_bearer=token), "read_graph", {})
+        with pytest.raises(ServerError, match="certificate is not trusted"):
+            await trio.to_thread.run_sync(read)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "fullchain.pem"))
+        assert await trio.to_thread.run_sync(read)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -2,19 +2,22 @@
 
 import json
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import apsw
 from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Error
 
+from mms.auth.bearer import TokenCheck, identify
 from mms.auth.oauth import discovery
 from mms.auth.oauth.authority import Authority
 from mms.auth.oauth.login import LoginForm
+from mms.auth.oauth.logins import login_name
 from mms.auth.oauth.messages import BODY_BYTES, QUERY_BYTES, FormRequest, Reply, json_request
+from mms.auth.oauth.page import Pages
 from mms.auth.oauth.records import Records
 from mms.auth.oauth.settings import OAuthSettings
 from mms.auth.oauth.store import LoginStore, open_login_store
@@ -45,16 +48,16 @@ T = TypeVar("T")
 
 @asynccontextmanager
 async def open_oauth(
-    app: App, settings: OAuthSettings, *, endpoint: str, clock: Clock = now
+    app: App, settings: OAuthSettings, *other_tokens: TokenCheck, clock: Clock = now
 ) -> AsyncIterator[App]:
-    """Put `app`, which serves MCP at the path `endpoint`, behind OAuth.
+    """Put `app` behind OAuth. Raises StorageError if the store cannot be used.
 
-    It is called only for a good access token, with the token's family as `scope["login"]`.
-    Raises StorageError if the store cannot be used.
+    `app` is called only for a good access token, or one that `other_tokens` knows, and finds
+    whose it is in `scope["login"]`.
     """
     logging.getLogger("authlib").setLevel(logging.INFO)  # below that, it logs whole tokens
     async with open_login_store(settings, clock) as store:
-        yield OAuthApp(app, settings, endpoint, store, clock)
+        yield OAuthApp(app, settings, other_tokens, store, clock)
 
 
 class Unavailable(OAuth2Error):
@@ -67,13 +70,20 @@ class Unavailable(OAuth2Error):
 
 class OAuthApp:
     def __init__(
-        self, app: App, settings: OAuthSettings, endpoint: str, store: LoginStore, clock: Clock
+        self,
+        app: App,
+        settings: OAuthSettings,
+        other_tokens: Sequence[TokenCheck],
+        store: LoginStore,
+        clock: Clock,
     ) -> None:
         self._app = app
         self._settings = settings
-        self._endpoint = endpoint
+        self._endpoint = settings.endpoint
+        self._other_tokens = other_tokens
         self._store = store
-        self._form = LoginForm(settings, self._decide, clock)
+        self._pages = Pages()
+        self._form = LoginForm(settings, self._decide, self._pages, clock)
         self._registrations = PerMinute(REGISTRATIONS_PER_MINUTE, clock)
         self._routes = {
             "/authorize": self._authorize,
@@ -89,11 +99,12 @@ class OAuthApp:
                 answer = await route(scope, receive)
             elif "/.well-known/" in path:
                 answer = self._document(scope)
-            else:
-                issuer = self._issuer(scope)
-                scope["login"] = self._authenticate(issuer, bearer_token(scope) or "")
-                scope["root_path"] = urlsplit(issuer).path  # which a proxy has stripped
+            elif login := self._identify(scope):
+                scope["login"] = login
+                scope["root_path"] = urlsplit(self._settings.issuer).path  # a proxy stripped it
                 return await self._app(scope, receive, send)
+            else:
+                answer = self._ask_to_sign_in(scope)
         except OAuth2Error as error:
             answer = _error(error)
         return await _send(send, answer)
@@ -112,20 +123,37 @@ class OAuthApp:
             )
         return issuer
 
-    def _authenticate(self, issuer: str, token: str) -> Login:
+    def _identify(self, scope: Scope) -> Login | None:
+        token = bearer_token(scope) or ""
+        if login := identify(token, self._other_tokens):
+            return login
+        issuer = self._issuer(scope)
         try:
             found = self._store.reading(issuer).access_token(token)
         except apsw.Error as error:
             raise _unavailable(error) from error
-        if found:
-            return Login(
-                found.family.id,
-                is_live=partial(self._still, issuer, Records.has_family, found.family.id),
-                token_is_live=partial(self._still, issuer, Records.access_token, token),
-            )
-        challenge = discovery.challenge(issuer, self._endpoint, had_token=bool(token))
-        reason = "The access token is unknown or has expired." if token else "Sign in with OAuth."
-        raise Refusal(401, reason, headers=[("WWW-Authenticate", challenge)])
+        if found is None:
+            return None
+        family = found.family
+        self._store.last_uses.note(family.id, family.last_used_at)
+        return Login(
+            family.id,
+            is_live=partial(self._still, issuer, Records.has_family, family.id),
+            token_is_live=partial(self._still, issuer, Records.access_token, token),
+            name=login_name(family.name, family.redirect_uri),
+            read_only=bool(family.read_only),
+        )
+
+    def _ask_to_sign_in(self, scope: Scope) -> Reply:
+        issuer, had_token = self._issuer(scope), bool(bearer_token(scope))
+        url = issuer + quote(self._endpoint)
+        challenge = discovery.challenge(issuer, self._endpoint, had_token=had_token)
+        headers = [("WWW-Authenticate", challenge)]
+        if had_token:
+            raise Refusal(401, "The token is unknown, expired or revoked.", headers=headers)
+        if scope["method"] == "GET" and "text/html" in (header(scope, "accept") or ""):
+            return self._pages.directions(url).with_headers(*headers)
+        raise Refusal(401, f"Sign in with OAuth: give your app the URL {url}", headers=headers)
 
     def _still(self, issuer: str, find: Callable[[Records, T], object], key: T) -> bool:
         try:
@@ -134,7 +162,12 @@ class OAuthApp:
             return False  # the client's next request gets a 503, and is logged
 
     def _document(self, scope: Scope) -> Reply:
-        document = discovery.document_at(scope["path"], self._issuer(scope), self._endpoint)
+        document = discovery.document_at(
+            scope["path"],
+            self._issuer(scope),
+            self._endpoint,
+            client_documents=self._settings.client_documents,
+        )
         if document is None:
             raise Refusal(404, "There is no such document.")
         _check_request(scope, "GET", "HEAD")

@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from authlib.oauth2.rfc6749 import (
     AuthorizationResponse,
-    AuthorizationServer,
     InvalidClientError,
     JsonRequest,
     OAuth2Error,
@@ -16,30 +15,27 @@ from authlib.oauth2.rfc6749 import (
 from authlib.oauth2.rfc6750 import BearerTokenGenerator
 from authlib.oauth2.rfc9207 import IssuerParameter
 
-from mms.auth.oauth.grants import CodeGrant, RequiredS256, Revocation, RotatingRefreshGrant
+from mms.auth.oauth.grants import (
+    CodeGrant,
+    GrantServer,
+    RequiredS256,
+    Revocation,
+    RotatingRefreshGrant,
+)
 from mms.auth.oauth.messages import FormRequest, Reply
 from mms.auth.oauth.models import Client
 from mms.auth.oauth.records import ACCESS_LIFETIME, Records
 from mms.auth.oauth.registration import Registration
-from mms.auth.oauth.urls import names_this_server
 
 
-class InvalidTargetError(OAuth2Error):
-    error = "invalid_target"
-    description = "The 'resource' is not the URL of this server."
-
-
-class Authority(AuthorizationServer[Client, Any, Reply]):
+class Authority(GrantServer):
     """Refusals are returned, not raised, so the transaction still commits what they revoked."""
 
     # Otherwise a bad request would be shown the login form, with its error put off until after.
     defer_anonymous_errors = False
 
     def __init__(self, records: Records, endpoint: str, replay_grace: int) -> None:
-        super().__init__()
-        self.records = records
-        self.endpoint = endpoint
-        self.replay_grace = replay_grace
+        super().__init__(records, endpoint, replay_grace)
         tokens = BearerTokenGenerator[Client, Any](_new_token, _new_token, ACCESS_LIFETIME // 1000)
         self.register_token_generator("default", tokens)
         self.register_grant(CodeGrant, [RequiredS256()])
@@ -47,11 +43,6 @@ class Authority(AuthorizationServer[Client, Any, Reply]):
         self.register_endpoint(Registration(records))
         self.register_endpoint(Revocation(records))
         self.register_extension(_Issuer(records.issuer))
-
-    def check_resources(self, request: OAuth2Request) -> None:
-        issuer = self.records.issuer
-        if not all(names_this_server(url, issuer, self.endpoint) for url in request.resources):
-            raise InvalidTargetError()
 
     def get_token_grant(self, request: OAuth2Request) -> Any:
         self.check_resources(request)

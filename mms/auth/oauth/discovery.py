@@ -10,11 +10,14 @@ _RESOURCE = "/.well-known/oauth-protected-resource"
 _SERVER = "/.well-known/oauth-authorization-server"
 
 
-def document_at(path: str, issuer: str, endpoint: str) -> dict[str, Any] | None:
+def document_at(
+    path: str, issuer: str, endpoint: str, *, client_documents: bool
+) -> dict[str, Any] | None:
     """Under an issuer with a path, clients look for that path after the well-known one."""
     prefix = unquote(urlsplit(issuer).path)
     if path in (_SERVER, _SERVER + prefix):
-        return _server(issuer)
+        optional = {"client_id_metadata_document_supported": True} if client_documents else {}
+        return _server(issuer) | optional
     if path in (_RESOURCE, _RESOURCE + prefix):
         return _resource(issuer, issuer)
     if path in (_RESOURCE + endpoint, _RESOURCE + prefix + endpoint):

@@ -4,24 +4,48 @@ import base64
 import hmac
 import logging
 import secrets
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from urllib.parse import quote
 
 from authlib.oauth2.rfc6749 import (
     AuthorizationCodeGrant,
+    AuthorizationServer,
     InvalidGrantError,
+    OAuth2Error,
     OAuth2Request,
     RefreshTokenGrant,
 )
 from authlib.oauth2.rfc7009 import RevocationEndpoint
 from authlib.oauth2.rfc7636 import CodeChallenge, create_s256_code_challenge
 
+from mms.auth.oauth.messages import Reply
 from mms.auth.oauth.models import AUTH_METHODS, Client, Code, Family, RefreshToken, Token
 from mms.auth.oauth.records import Records
-
-if TYPE_CHECKING:
-    from mms.auth.oauth.authority import Authority
+from mms.auth.oauth.urls import names_this_server
 
 log = logging.getLogger(__name__)
+
+
+class InvalidTargetError(OAuth2Error):
+    error = "invalid_target"
+
+
+class GrantServer(AuthorizationServer[Client, Any, Reply]):
+    """What a grant finds as `self.server`. `replay_grace` is in milliseconds."""
+
+    def __init__(self, records: Records, endpoint: str, replay_grace: int) -> None:
+        super().__init__()
+        self.records = records
+        self.endpoint = endpoint
+        self.replay_grace = replay_grace
+
+    def check_resources(self, request: OAuth2Request) -> None:
+        issuer = self.records.issuer
+        if not all(names_this_server(url, issuer, self.endpoint) for url in request.resources):
+            raise InvalidTargetError(
+                f"The app was given another URL than this server's, {issuer}{quote(self.endpoint)}."
+                " Give it that one, or correct --oauth-issuer."
+            )
 
 
 class RequiredS256(CodeChallenge):
@@ -35,7 +59,7 @@ class RequiredS256(CodeChallenge):
 
 class CodeGrant(AuthorizationCodeGrant[Client, Any, Code]):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
-    server: "Authority"
+    server: GrantServer
 
     def validate_authorization_request_payload(self, redirect_uri: str) -> None:
         super().validate_authorization_request_payload(redirect_uri)
@@ -43,7 +67,7 @@ class CodeGrant(AuthorizationCodeGrant[Client, Any, Code]):
 
     def save_authorization_code(self, code: str, request: OAuth2Request) -> None:
         records, asked = self.server.records, request.payload
-        family = records.start_family(request.client, self.resolve_scope(asked.scope))
+        family = records.start_family(request.client, self.resolve_scope(asked.scope), request.user)
         records.add_code(code, family, asked.redirect_uri, asked.data["code_challenge"])
 
     def query_authorization_code(self, code: str, client: Client) -> Code | None:
@@ -89,7 +113,7 @@ class RotatingRefreshGrant(RefreshTokenGrant[Client, Family, RefreshToken]):
     """
 
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
-    server: "Authority"
+    server: GrantServer
 
     def authenticate_refresh_token(self, refresh_token: str) -> RefreshToken | None:
         found = self.server.records.refresh_token(refresh_token)
@@ -139,7 +163,8 @@ def _successor(token: str, salt: bytes) -> str:
 class Revocation(RevocationEndpoint[Client, Family, Token]):
     def __init__(self, records: Records) -> None:
         super().__init__()
-        self._records = records
+        # A login that is revoked while the password differs must not come back with the old one.
+        self._records = records.under_any_password()
 
     def query_token(self, token_string: str, token_type_hint: str) -> Token | None:
         """Authlib asks for each type in turn."""

@@ -8,14 +8,20 @@ from urllib.parse import parse_qsl
 from authlib.oauth2.rfc6749 import InvalidRequestError, JsonPayload, JsonRequest, OAuth2Request
 from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload
 
+from mms.auth.bearer import digest
+
 BODY_BYTES = 16 * 1024
 QUERY_BYTES = 8 * 1024
+_IDENTIFYING = ("client_id", "code_challenge", "state")
 
 
 class Reply(NamedTuple):
     status: int
     content: dict[str, Any] | str  # JSON, or a page
     headers: Sequence[tuple[str, str]] = ()
+
+    def with_headers(self, *headers: tuple[str, str]) -> "Reply":
+        return self._replace(headers=[*self.headers, *headers])
 
 
 class FormRequest(OAuth2Request):
@@ -36,6 +42,11 @@ class FormRequest(OAuth2Request):
     @property
     def form(self) -> Mapping[str, str]:
         return self._parameters
+
+    @property
+    def identity(self) -> bytes:
+        """Of a request to /authorize. A client picks a new challenge and state for each."""
+        return digest(json.dumps([self.form.get(name) for name in _IDENTIFYING]))
 
     def ignore(self, name: str) -> None:
         self._parameters.pop(name, None)

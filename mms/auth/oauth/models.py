@@ -1,23 +1,18 @@
 """The store's rows, with the answers that Authlib asks of them."""
 
-import hashlib
 import hmac
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from authlib.oauth2.rfc6749 import AuthorizationCodeMixin, ClientMixin, TokenMixin
 
+from mms.auth.bearer import digest
 from mms.auth.oauth.urls import redirect_matches
 
 AUTH_METHODS = ["none", "client_secret_post", "client_secret_basic"]
 GRANT_TYPES = ["authorization_code", "refresh_token"]
 FULL_ACCESS = "mcp"
 OFFLINE_ACCESS = "offline_access"
-
-
-def digest(secret: str) -> bytes:
-    # A password from the environment may hold bytes that are not UTF-8.
-    return hashlib.sha256(secret.encode(errors="surrogatepass")).digest()
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,7 @@ class Client(ClientMixin):
         return self.redirect_uris[0] if len(self.redirect_uris) == 1 else None
 
     def get_allowed_scope(self, scope: str | None) -> str:
-        """Clients ask for all sorts of scopes, so none is an error: there is one kind of access."""
+        """Clients ask for all sorts of scopes, so none is an error. The owner chooses rights."""
         is_offline = OFFLINE_ACCESS in (scope or "").split()
         return f"{FULL_ACCESS} {OFFLINE_ACCESS}" if is_offline else FULL_ACCESS
 
@@ -61,6 +56,18 @@ class Family(NamedTuple):
     id: int
     client_id: str
     scope: str
+    name: str
+    redirect_uri: str
+    read_only: bool
+    last_used_at: int | None
+
+
+class Approval(NamedTuple):
+    """What the owner agreed to on the login page."""
+
+    request: bytes  # FormRequest.identity
+    redirect_uri: str
+    read_only: bool
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from typing import Any
 from authlib.oauth2.rfc6749 import JsonRequest
 from authlib.oauth2.rfc7591 import ClientRegistrationEndpoint, InvalidRedirectURIError
 
-from mms.auth.oauth.models import AUTH_METHODS, GRANT_TYPES, Client, digest
+from mms.auth.bearer import digest
+from mms.auth.oauth.models import AUTH_METHODS, GRANT_TYPES, Client
 from mms.auth.oauth.records import Records
 from mms.auth.oauth.urls import is_allowed_redirect
 
@@ -29,12 +30,12 @@ class Registration(ClientRegistrationEndpoint[Client]):
         asked = request.payload.data
         method = asked.get("token_endpoint_auth_method")
         granted = {
-            "redirect_uris": _redirect_uris(asked.get("redirect_uris")),
+            "redirect_uris": checked_redirect_uris(asked.get("redirect_uris")),
             "token_endpoint_auth_method": method if method in AUTH_METHODS else "none",
             "grant_types": GRANT_TYPES,
             "response_types": ["code"],
         }
-        if name := _visible_name(asked.get("client_name")):
+        if name := visible_name(asked.get("client_name")):
             granted["client_name"] = name
         return granted
 
@@ -52,7 +53,7 @@ class Registration(ClientRegistrationEndpoint[Client]):
         return client
 
 
-def _redirect_uris(asked: object) -> list[str]:
+def checked_redirect_uris(asked: object) -> list[str]:
     if not isinstance(asked, list) or not 1 <= len(asked) <= REDIRECT_URIS:
         raise InvalidRedirectURIError(f"redirect_uris must list 1 to {REDIRECT_URIS} URIs.")
     for number, uri in enumerate(asked, 1):
@@ -64,7 +65,7 @@ def _redirect_uris(asked: object) -> list[str]:
     return asked
 
 
-def _visible_name(asked: object) -> str:
+def visible_name(asked: object) -> str:
     if not isinstance(asked, str):
         return ""
     visible = "".join(c for c in asked if unicodedata.category(c) not in _HIDDEN_CATEGORIES)

@@ -37,6 +37,11 @@ def names_this_server(resource: str, issuer: str, endpoint: str) -> bool:
     return as_issuer(resource) in (issuer, (issuer + endpoint).rstrip("/"), origin(issuer))
 
 
+def names_document(client_id: str) -> bool:
+    """Whether a client's id is meant as the URL of its metadata. The ids we issue never are."""
+    return "://" in client_id
+
+
 def is_allowed_redirect(uri: str) -> bool:
     parts = _split(uri)
     if parts is None or len(uri) > _REDIRECT_CHARACTERS or parts.scheme in _BARRED_SCHEMES:
