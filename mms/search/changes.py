@@ -51,11 +51,10 @@ def compare(earlier: Statement, later: Statement) -> Verdict | None:
         return _changed_value(earlier, later) if _has_label(earlier) else None
     if _adds_little(earlier, later):
         return _REPEATED
-    return (
-        _changed_kind(earlier, later)
-        or _changed_value(earlier, later)
-        or _changed_word(earlier, later)
-    )
+    for rule in _changed_kind, _changed_value, _changed_word, _altered:
+        if verdict := rule(earlier, later):
+            return verdict
+    return None
 
 
 def _denial(affirming: Statement, denying: Statement) -> str | None:
@@ -149,34 +148,53 @@ def _changed_value(earlier: Statement, later: Statement) -> Verdict | None:
     is_named = (
         "name" in kinds and "other" not in kinds and (old[0][0].isupper() or new[0][0].isupper())
     )
-    return _CHANGED_OR_LIST if is_definite or is_named else None
+    return _CHANGED_OR_LIST if (is_definite or is_named) and _are_brief(old, new) else None
 
 
 def _changed_word(earlier: Statement, later: Statement) -> Verdict | None:
     """The same sentence but for one stretch: "Has 2 children", then "Has 3 children"."""
     start = _shared_start(earlier.words, later.words)
-    if not start:
-        return None
     end = _shared_start(earlier.words[start:][::-1], later.words[start:][::-1])
     old, new = (each.written[start : len(each.words) - end] for each in (earlier, later))
-    if not (old and new):
+    if not (old and new and start + end):
         return None
-    before, after = earlier.words[:start], earlier.words[start + len(old) :]
-    if len(before) > 2 and before[-1] == "of" and f"the {before[-2]} of" in earlier.content:
-        return _CHANGED_OR_LIST
-    if earlier.is_event or later.is_event or (earlier.link or 0) >= start:
+    before, after = ["", *earlier.words[:start]], [*earlier.words[start + len(old) :], ""]
+    if start > 2 and before[-1] == "of" and f"the {before[-2]} of" in earlier.content:
+        return _CHANGED_OR_LIST if _are_brief(old, new) else None
+    if earlier.is_event or later.is_event:
         return None
-    if _has_label(earlier) and before[(earlier.link or 0) - 1] in lexicon.LIST_LABELS:
+    if _has_label(earlier) and earlier.words[(earlier.link or 0) - 1] in lexicon.LIST_LABELS:
         return None
-    if len(old) == len(new) == 1 and _kind(old) == _kind(new) == "number":
-        is_which = before[-1] in lexicon.NUMBERED or f"#{old[0]}" in earlier.content
-        return None if is_which or after[:1] in (["has"], ["have"]) else _CHANGED_OR_LIST
-    if before[-1] in ("uses", "use", "using") and after[:1] in (["for"], ["as"]):
-        return _CHANGED_OR_LIST
-    if later.says_now and (after or len(new) == len(old)):
+    kind = _kind(old) if len(old) == len(new) == 1 and _kind(old) == _kind(new) else None
+    if (earlier.link or -1) >= start:  # the subjects differ, which only one release at a time may
+        return _CHANGED if kind == "number" and after[-2] in lexicon.IN_FORCE else None
+    if kind == "number":
+        if before[-1] in lexicon.NUMBERED or f"#{old[0]}" in earlier.content or after[0] == "has":
+            return None
+        return _CHANGED if before[-1] in lexicon.ATTRIBUTES else _CHANGED_OR_LIST
+    if later.says_now and start and (end or len(new) == len(old)):
         return _CHANGED
-    is_time = _kind(old) == _kind(new) == "time"
-    return _CHANGED_OR_LIST if is_time and before[0] == "prefers" else None
+    is_tool = before[-1] in ("uses", "use", "using") and after[0] in ("for", "as")
+    return _CHANGED_OR_LIST if is_tool or (start and kind == "time") else None
+
+
+def _altered(earlier: Statement, later: Statement) -> Verdict | None:
+    """As in "Uses PostgreSQL 14", then "Upgraded to PostgreSQL 16": some of it stays the same."""
+    if not later.altered or earlier.is_event or later.ended:
+        return None
+    kept, new = later.altered & earlier.topic, later.altered - earlier.topic
+    if _has_number(new) and not _has_number(earlier.topic - kept):
+        return None
+    return _ENDED if new and len(new) <= 2 * len(kept) else None
+
+
+def _has_number(topic: frozenset[str]) -> bool:
+    return any(word[0].isdigit() for word in topic)
+
+
+def _are_brief(*values: list[str]) -> bool:
+    """A value is a name or a few words. More than that is a remark."""
+    return all(sum(w.islower() and is_topical(w) for w in value) <= 3 for value in values)
 
 
 def _shared_start(first: list[str], second: list[str]) -> int:

@@ -46,7 +46,7 @@ _PAST_TENSE = (
     r"\b(?:[a-z]{2,}[^e\W]ed|was|were|did|had|went|met|saw|got|came|left|took|began|bought|sold"
     r"|made|won|lost|ran|gave|sent|paid|said|told|wrote|broke|quit|born|since)\b|た(?:[。、]|$)|了"
 )
-_HABIT = r"\b(?:every|each|weekly|usually|always|never)\b|[毎每隔]|매주"
+_HABIT = r"\b(?:every|each|weekly|usually|always|never)\b|[毎每隔]|定例|ている|매주"
 _YEARLY = r"birthday|anniversary|every year|each year|annually|誕生日|記念日|毎年|生日|每年|생일"
 
 

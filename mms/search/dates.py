@@ -28,6 +28,8 @@ _AHEAD = r"\b(?:coming up|upcoming|soon)\b|近々|今後|もうすぐ|即将|即
 # These two are matched against the text around a date, with a bar in the date's place.
 _UNTIL = r"(?:\b(?:until|till|through) (?:the )?(?:end of )?|直到)\||\|(?:まで|为止|為止)"
 _ONWARDS = r"\b(?:since|from|as of|starting|effective)(?: on| in)? \||\|(?:から|以降|起)"
+# "Bins go out on Tuesday" may be about every Tuesday.
+_MAY_BE_WEEKLY = r"(?:on|is|for) [a-z]+day|の? ?."
 _BEHIND = r"\b(?:lately|recently)\b|最近|최근"
 
 
@@ -107,6 +109,8 @@ def last_day(text: str, learnt: date) -> date | None:
     if not mentions or any(mention.is_yearly for mention in mentions):
         return None
     last = max(mentions, key=lambda mention: mention.span.last)
+    if compiled(_MAY_BE_WEEKLY).fullmatch(text, last.start, last.end):
+        return None
     around = f"{text[max(0, last.start - 20) : last.start]}|{text[last.end : last.end + 4]}"
     if Reference(learnt, text).tells_of_the_past(last.start) or compiled(_ONWARDS).search(around):
         return None

@@ -99,6 +99,7 @@ NUMBERED = _words("""
 MANY_VALUED = _words("""
     interested allergic friends friend responsible familiar good fluent skilled experienced fond fan
     afraid used supported compatible available related similar connected linked member involved
+    part supportive proud inspired
     learning working reading watching planning considering needed imported tested mentioned
     支持 対応 包括 包含
 """)
@@ -123,12 +124,14 @@ SINGLE_VALUED = {
 
 UNFINISHED = _words("""
     todo open pending progress ongoing underway wip blocked planned draft investigating waiting
-    broken needs 対応中 進行中 未着手 进行中 進行中 待办
+    broken needs reading watching 対応中 進行中 未着手 进行中 進行中 待办
 """)
 FINISHED = _words("""
     done complete completed finished resolved fixed closed merged shipped released cancelled
     canceled abandoned 完了 解決 完成 解决
 """)
+
+IN_FORCE = _words("production live current latest deployed installed")
 
 # What follows one of these is over: "no longer drinks coffee", "instead of Heroku".
 _ENDINGS = """
@@ -140,7 +143,7 @@ ENDINGS = frozenset(tuple(phrase.split()) for phrase in _ENDINGS.split(","))
 # With one of these, what follows "from" is over.
 SWITCHES = _words("""
     switched switching migrated moved changed renamed upgraded downgraded transitioned relocated
-    converted ported resigned 乗り換え 移行 変更 切り替え 引っ越 転職 换 換 迁移 改用 搬到
+    converted ported resigned 乗り換え 移行 変更 変え 切り替え 引っ越 転職 换 換 迁移 改用 搬到
 """)
 FROM = _words("from 从 從")
 # In Japanese, the thing that is over comes first.
@@ -151,6 +154,8 @@ CLAUSE_ENDS = _words("""
     到 换 換 迁移 改用 搬到
 """)
 
+# These are in the past tense, but say what holds from then on.
+DECISIONS = _words("decided chose adopted picked agreed")
 IRREGULAR_PAST = _words("""
     ran met went saw read wrote bought sold made took gave got had did spoke sent paid won lost ate
     drank flew drove swam found built began came left spent told said

@@ -103,7 +103,7 @@ class Statement:
         """Whether it tells of something that happened, which a later fact can't make untrue."""
         if self.words[0][:4].isdigit() and len(self.words[0]) >= 8:
             return True  # a line of a diary, which opens with its date
-        if self.link:
+        if self.link or self.words[0] in lexicon.DECISIONS:
             return False
         return any(map(is_past_tense, self.words[:4])) or self.words[-1].endswith(("た", "了"))
 
@@ -147,6 +147,18 @@ class Statement:
             if place and (words[place - 1] in (*lexicon.COPULAS, "been") or after[:1] == ["by"]):
                 return topic_of(words[:place] + (_clause(after) if word == "no" else []))
             return topic_of(_clause(after))
+        return frozenset()
+
+    @cached_property
+    def altered(self) -> frozenset[str]:
+        """What it says was changed, and to what: "Dose raised to 100 mg", without the verb."""
+        words = self.words
+        for place, word in enumerate(self.grammar):
+            if word in lexicon.ALTERATIONS or word in lexicon.SWITCHES:
+                if not word.isascii():
+                    return topic_of(words[:place] + words[place + 1 :])
+                if words[place + 1 : place + 2] == ["to"]:
+                    return topic_of(words[:place] + _clause(words[place + 1 :]))
         return frozenset()
 
 

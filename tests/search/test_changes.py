@@ -1,6 +1,7 @@
 """The comparison of two facts, against model-labelled pairs.
 
-The pairs were written before the rules. Never tune a rule on `pairs_held_out.tsv`.
+The tuning pairs were written before the rules, and the held-out ones after the rules were fixed.
+Never tune a rule on those: write new ones.
 """
 
 from pathlib import Path
