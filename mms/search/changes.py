@@ -14,6 +14,7 @@ from mms.search.statements import Statement as Statement
 from mms.search.statements import is_past_tense, is_topical, topic_of
 
 _STATES = lexicon.UNFINISHED | lexicon.FINISHED
+_LIGHT_VERBS = topic_of(lexicon.LIGHT_VERBS)
 _QUALIFIERS = frozenset(("for", "in", "on", "when", "at", "during", "with"))
 
 
@@ -78,7 +79,7 @@ def _adds_little(earlier: Statement, later: Statement) -> bool:
 
 def _ends(earlier: Statement, later: Statement) -> bool:
     """As in "Uses npm", then "Switched from npm to pnpm"."""
-    ended = later.ended - {"used"}
+    ended = later.ended - _LIGHT_VERBS
     if not ended or not ended <= earlier.topic or ended & earlier.ended or earlier.is_denial:
         return False
     if earlier.is_event and not (
@@ -94,7 +95,7 @@ def _finishes(earlier: Statement, later: Statement) -> bool:
     unfinished = earlier.bag & lexicon.UNFINISHED
     if not unfinished or later.is_denial or not later.bag.isdisjoint(lexicon.UNFINISHED):
         return False
-    task = topic_of(earlier.bag - unfinished)
+    task = topic_of(earlier.bag - unfinished) - _LIGHT_VERBS
     is_done = not later.bag.isdisjoint(lexicon.FINISHED) or is_past_tense(later.words[0])
     return (
         is_done and bool(task) and task <= later.topic and earlier.bag.isdisjoint(lexicon.FINISHED)
@@ -137,7 +138,7 @@ def _changed_value(earlier: Statement, later: Statement) -> Verdict | None:
     kinds = _kind(old), _kind(new)
     if kinds[0] == kinds[1] and kinds[0] in ("number", "time", "state"):
         return None if shared and shared[-1] in lexicon.NUMBERED else _CHANGED
-    if later.words[later.link] in lexicon.ALTERATIONS and kinds[0] == kinds[1]:
+    if (later.words[later.link] in lexicon.ALTERATIONS or later.says_now) and kinds[0] == kinds[1]:
         return _CHANGED
     if is_label:
         return _CHANGED_OR_LIST if max(len(old), len(new)) <= 3 else None
@@ -169,13 +170,16 @@ def _changed_word(earlier: Statement, later: Statement) -> Verdict | None:
     if (earlier.link or -1) >= start:  # the subjects differ, which only one release at a time may
         return _CHANGED if kind == "number" and after[-2] in lexicon.IN_FORCE else None
     if kind == "number":
-        if before[-1] in lexicon.NUMBERED or f"#{old[0]}" in earlier.content or after[0] == "has":
+        is_which = before[-1] in lexicon.NUMBERED or f"#{old[0]}" in earlier.content
+        if (is_which or after[0] == "has") and not later.says_now:
             return None
         return _CHANGED if before[-1] in lexicon.ATTRIBUTES else _CHANGED_OR_LIST
     if later.says_now and start and (end or len(new) == len(old)):
         return _CHANGED
     is_tool = before[-1] in ("uses", "use", "using") and after[0] in ("for", "as")
-    return _CHANGED_OR_LIST if is_tool or (start and kind == "time") else None
+    return (
+        _CHANGED_OR_LIST if is_tool or (start and kind == "time" and before[1] != "has") else None
+    )
 
 
 def _altered(earlier: Statement, later: Statement) -> Verdict | None:

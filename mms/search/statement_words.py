@@ -124,10 +124,12 @@ SINGLE_VALUED = {
 
 UNFINISHED = _words("""
     todo open pending progress ongoing underway wip blocked planned draft investigating waiting
-    broken needs reading watching 対応中 進行中 未着手 进行中 進行中 待办
+    broken needs need must reading watching investigation review outstanding unfinished
+    plans planning 対応中 進行中 未着手 进行中 進行中 待办
 """)
 FINISHED = _words("""
-    done complete completed finished resolved fixed closed merged shipped released cancelled
+    done complete completed finished delivered deployed submitted approved sent paid booked
+    implemented solved resolved fixed closed merged shipped released cancelled
     canceled abandoned 完了 解決 完成 解决
 """)
 
@@ -136,6 +138,7 @@ IN_FORCE = _words("production live current latest deployed installed")
 # What follows one of these is over: "no longer drinks coffee", "instead of Heroku".
 _ENDINGS = """
     no longer, instead of, rather than, gave up, given up, broke up, used to, replaced, replaces,
+    replacing, dropping, moved off, got rid, unsubscribed, ended, disbanded, discontinued,
     stopped, quit, dropped, ditched, cancelled, canceled, sold, left, removed, abandoned, retired,
     deprecated, uninstalled, previously, formerly, divorced, 不再, 放弃, 停止, 戒
 """
@@ -143,7 +146,8 @@ ENDINGS = frozenset(tuple(phrase.split()) for phrase in _ENDINGS.split(","))
 # With one of these, what follows "from" is over.
 SWITCHES = _words("""
     switched switching migrated moved changed renamed upgraded downgraded transitioned relocated
-    converted ported resigned 乗り換え 移行 変更 変え 切り替え 引っ越 転職 换 換 迁移 改用 搬到
+    converted ported resigned graduated
+    乗り換え 移行 変更 変え 切り替え 引っ越 転職 换 換 迁移 改用 搬到
 """)
 FROM = _words("from 从 從")
 # In Japanese, the thing that is over comes first.
@@ -154,6 +158,10 @@ CLAUSE_ENDS = _words("""
     到 换 換 迁移 改用 搬到
 """)
 
+# Verbs that add little to their object: to stop taking a drug is to be done with the drug.
+LIGHT_VERBS = _words("""
+    use take do go have get see attend make write work run keep pay fix add finish buy
+""")
 # These are in the past tense, but say what holds from then on.
 DECISIONS = _words("decided chose adopted picked agreed")
 IRREGULAR_PAST = _words("""

@@ -89,7 +89,8 @@ class Statement:
 
     @property
     def says_now(self) -> bool:
-        return self.content.startswith("Now ") or " now " in f"{self.content[:_CHARACTERS]} "
+        text = f" {self.content[:_CHARACTERS].lower().rstrip('.')} "
+        return " now " in text or " currently " in text
 
     @cached_property
     def link(self) -> int | None:
@@ -105,7 +106,9 @@ class Statement:
             return True  # a line of a diary, which opens with its date
         if self.link or self.words[0] in lexicon.DECISIONS:
             return False
-        return any(map(is_past_tense, self.words[:4])) or self.words[-1].endswith(("た", "了"))
+        # After a verb such as "Prefers", a word in -ed is an adjective.
+        opening = self.words[: 1 if self.words[0].endswith("s") else 4]
+        return any(map(is_past_tense, opening)) or self.words[-1].endswith(("た", "了"))
 
     @cached_property
     def single_valued(self) -> tuple[str, frozenset[str], frozenset[str]] | None:
@@ -159,6 +162,8 @@ class Statement:
                     return topic_of(words[:place] + words[place + 1 :])
                 if words[place + 1 : place + 2] == ["to"]:
                     return topic_of(words[:place] + _clause(words[place + 1 :]))
+                if place == 0 and "to" in words[:-1] and words[words.index("to") + 1][0].isdigit():
+                    return topic_of(words[1 : words.index("to") + 2])  # "Raised the rate to 55"
         return frozenset()
 
 
