@@ -36,7 +36,7 @@ def graphml(records: Iterable[Record]) -> Iterator[str]:
                 aliases="\n".join(record.aliases),
             )
             yield f'    <node id="{node}">{data}</node>\n'
-        elif isinstance(record, RelationRecord):
+        elif isinstance(record, RelationRecord) and not record.is_past:
             ends = f'source="{nodes[record.from_name]}" target="{nodes[record.to_name]}"'
             yield f"    <edge {ends}>{_data(relationType=record.type)}</edge>\n"
     yield "  </graph>\n</graphml>\n"

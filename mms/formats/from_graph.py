@@ -1,49 +1,92 @@
 """Reads a graph out as records."""
 
 from collections.abc import Generator
+from typing import Any
 
+from mms import times
 from mms.database import Connection
 from mms.database.ids import observation_range
 from mms.formats.records import Details, EntityRecord, Record, RelationRecord, SynonymRecord
-from mms.graph import reads
-from mms.graph.records import Entity
+from mms.graph import dismissals, periods, reads
+from mms.graph.records import Entity, Relation
 from mms.search.synonyms import built_in_pairs, list_synonyms
 
-_CONTENTS = """
-    SELECT content, created_at != ? OR coalesce(updated_at, source, confidence, tags) IS NOT NULL
-    FROM observation WHERE id BETWEEN ? AND ? ORDER BY id"""
-_RELATIONS = """
-    SELECT origin.name, target.name, relation.type, relation.created_at FROM relation
-    CROSS JOIN entity AS origin ON origin.id = from_id
-    CROSS JOIN entity AS target ON target.id = to_id"""
+# Most entities have nothing but texts, and those are read several times faster alone.
+_HAS_DETAILS = """
+    SELECT 1 FROM entity WHERE id = :entity AND (past_count OR EXISTS (
+        SELECT 1 FROM observation AS it WHERE it.id BETWEEN :first AND :last
+        AND (it.created_at != entity.created_at OR coalesce(
+            it.updated_at, source, confidence, tags, valid_from, valid_until, series) IS NOT NULL)))
+"""
+_DISMISSALS = """
+    SELECT * FROM dismissal WHERE subject = 'observation' AND first_id BETWEEN :first AND :last
+    UNION ALL SELECT * FROM dismissal WHERE subject = 'entity' AND first_id = :entity
+    UNION ALL SELECT * FROM dismissal WHERE subject = 'entity' AND second_id = :entity"""
+_CONTENTS = "SELECT content FROM observation WHERE id BETWEEN :first AND :last ORDER BY id"
 
 
 def graph_records(db: Connection) -> Generator[Record, None, None]:
     """Entities, then relations, each oldest first; then the synonyms that the user changed."""
+    now = times.now()
     for entity in reads.entities(db):
-        yield entity_record(db, entity)
-    for row in db.execute(f"{_RELATIONS} ORDER BY relation.id"):
-        yield RelationRecord(*row)
+        yield entity_record(db, entity, now)
+    for *relation, from_name, to_name in reads.named_relations(db, None, None):
+        yield _relation_record(Relation(*relation), from_name, to_name, now)
     yield from synonym_records(db)
 
 
-def entity_record(db: Connection, entity: Entity) -> EntityRecord:
+def entity_record(db: Connection, entity: Entity, now: int) -> EntityRecord:
     created_at, activity = reads.dates(db, entity.id)
-    rows = db.execute(_CONTENTS, (created_at, *observation_range(entity.id))).fetchall()
-    details = {}
-    if any(has_details for _, has_details in rows):
-        details = {
-            fact.content: Details(*fact[1:5], tuple(fact.tags))
-            for _, fact in reads.observations(db, entity.id, None)
-        }
-    contents = [content for content, _ in rows]
+    first, last = observation_range(entity.id)
+    values: dict[str, Any] = {"entity": entity.id, "first": first, "last": last}
+    details: dict[str, Details] = {}
+    past = []
+    if db.execute(_HAS_DETAILS, values).fetchone():
+        for observation in reads.observations(db, entity.id, None):
+            content, found = observation.fact.content, Details(*observation.fact[1:])
+            if periods.is_past(observation, now) or content in details:
+                past.append((content, found))
+            else:
+                details[content] = found
+        contents = list(details)
+    else:
+        contents = [content for (content,) in db.execute(_CONTENTS, values)]
     aliases = [alias.name for alias in reads.aliases(db, entity.id)]
-    return EntityRecord(entity.name, entity.type, contents, details, aliases, created_at, *activity)
+    record = EntityRecord(
+        entity.name, entity.type, contents, details, aliases, created_at, *activity, past=past
+    )
+    if rows := db.execute(_DISMISSALS, values).fetchall():
+        sides = [(row[0], dismissals.sides(db, dismissals.Dismissal(*row))) for row in rows]
+        record = record._replace(
+            dismissed=[(it[0], it[1]) for subject, it in sides if subject == "observation"],
+            distinct_from=[
+                name
+                for subject, it in sides
+                if subject == "entity"
+                for name in it
+                if name != entity.name
+            ],
+        )
+    return record
 
 
-def relation_record(db: Connection, relation_id: int) -> RelationRecord | None:
-    row = db.execute(f"{_RELATIONS} WHERE relation.id = ?", (relation_id,)).fetchone()
-    return RelationRecord(*row) if row else None
+def relation_record(db: Connection, relation: Relation, now: int) -> RelationRecord:
+    origin, target = reads.entity(db, relation.from_id), reads.entity(db, relation.to_id)
+    assert origin is not None
+    assert target is not None
+    return _relation_record(relation, origin.name, target.name, now)
+
+
+def _relation_record(relation: Relation, from_name: str, to_name: str, now: int) -> RelationRecord:
+    return RelationRecord(
+        from_name,
+        to_name,
+        relation.type,
+        relation.created_at,
+        valid_from=relation.valid_from,
+        valid_until=relation.valid_until,
+        is_past=relation.valid_until is not None and periods.is_past(relation, now),
+    )
 
 
 def synonym_records(db: Connection) -> list[SynonymRecord]:

@@ -5,13 +5,26 @@ unused key goes into the report.
 """
 
 import io
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from itertools import compress
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
-from mms import times
 from mms.errors import StorageError
-from mms.formats.json_recovery import Piece, is_unicode, scan
+from mms.formats.json_recovery import STRAY_COMMA, Piece, is_unicode, scan
+from mms.formats.json_values import (
+    Fields,
+    as_confidence,
+    as_count,
+    as_end,
+    as_moment,
+    as_objects,
+    as_pairs,
+    as_start,
+    as_string,
+    as_texts,
+    take,
+)
 from mms.formats.jsonl_writer import as_json
 from mms.formats.records import (
     Details,
@@ -26,9 +39,6 @@ from mms.formats.report import Report
 from mms.graph.names import normalise
 from mms.graph.records import UNKNOWN_TYPE
 
-T = TypeVar("T")
-Fields = dict[str, Any]
-
 _ENTITY_TYPE = ("entityType", "entity_type")
 _RELATION_TYPE = ("relationType", "relation_type", "relationshipType")
 _CONTENT = ("content", "text")
@@ -36,8 +46,14 @@ _CREATED = ("createdAt", "created_at", "timestamp")
 _UPDATED = ("updatedAt", "updated_at", "lastModified")
 # mms reads these but never writes them, so a live file must keep them like any unknown key.
 _NEVER_WRITTEN = (*_CREATED[1:], *_UPDATED[1:], "lastAccessedAt", "accessCount")
+_KINDS = ("entity", "relation", "pastrelation", "synonym")
+_PROSE = (*_CONTENT, "contents", "fact", "memory", "note", "observation", "observations")
+_BARE_ENDS = ({"from", "to"}, {"from_entity", "to_entity"})
 _LISTS = {"entities": "entity", "relations": "relation", "relationships": "relation"}
-_YEAR_10000 = 253_402_300_800_000
+
+
+class NotAMemory(StorageError):
+    pass
 
 
 class _Unreadable(Exception):
@@ -45,7 +61,7 @@ class _Unreadable(Exception):
 
 
 def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record, None, None]:
-    """Yield the file's records. Raises StorageError at the end if it was not a memory file."""
+    """Yield the file's records. Raises NotAMemory at the end if none of them was a memory's."""
     reader = _Reader(report)
     unreadable, unused = report.unreadable.count, len(report.unused_records)  # of earlier files
     # Escaped, the bytes of a bad line cost that line alone, and can be written back.
@@ -63,7 +79,7 @@ def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record
         cause = "it holds no entity or relation"
         for place, fault in report.unreadable.kept[unreadable : unreadable + 1]:
             cause += f" ({place}: {fault})"
-        raise StorageError(f"{path} is not a memory file: {cause}.")
+        raise NotAMemory(f"{path} is not a memory file: {cause}.")
 
 
 def read_rows(rows: Iterable[Fields], report: Report) -> Iterator[Record]:
@@ -76,7 +92,6 @@ class _Reader:
         self.found_memory = False
         self._report = report
         self._place = Place()
-        self._is_verbatim = True  # whether the older servers would read this record as we do
 
     def read(self, piece: Piece) -> Iterator[Record]:
         self._place = Place(piece.line)
@@ -84,8 +99,8 @@ class _Reader:
             self._report.unreadable.add(self._place, piece.fault)
             yield OtherRecord(piece.text)
             return
-        if piece.had_stray_comma:
-            self._repair("a stray comma")
+        for remark in piece.repairs:
+            self._repair(remark)
         value = piece.value
         if isinstance(value, list):
             yield from self.read_items((item, None) for item in value)
@@ -95,7 +110,7 @@ class _Reader:
                 yield OtherRecord(as_json(value))
             yield from self.read_items(items)
         elif value:
-            is_sound_line = "\n" not in piece.text and not piece.had_stray_comma
+            is_sound_line = "\n" not in piece.text and STRAY_COMMA not in piece.repairs
             yield from self._read_one(value, None, piece.text if is_sound_line else None)
 
     def _take_graph(self, fields: Fields) -> list[tuple[Any, str]] | None:
@@ -138,7 +153,9 @@ class _Reader:
             if records := self._classify(dict(value), kind, text):
                 self.found_memory = True
                 return records
-            stated = _string(value.get("type", value.get("_type")))
+            if any(value.get(key) for key in _PROSE):
+                raise _Unreadable("text that belongs to no entity")
+            stated = as_string(value.get("type", value.get("_type")))
             self._report.unused_records.add(stated or "untyped")
         except _Unreadable as error:
             self._report.unreadable.add(self._place, str(error))
@@ -146,19 +163,20 @@ class _Reader:
 
     def _classify(self, fields: Fields, kind: str | None, text: str | None) -> list[Record]:
         """Build the records by taking keys out of `fields`; what remains is unused."""
-        self._is_verbatim = fields.get("type") in ("entity", "relation")
         if stated := _stated_kind(fields):
             key, kind = stated
             del fields[key]
         kind = kind or _guess_kind(fields)
         # Much other JSON has these keys, so they count only alone, and after other records.
-        if kind is None and self.found_memory and fields.keys() - {"type"} == {"from", "to"}:
+        if kind is None and self.found_memory and fields.keys() - {"type"} in _BARE_ENDS:
             self._repair('a record with only "from" and "to" was taken for a relation')
             kind = "relation"
         if kind == "entity":
             return self._entity(fields, text)
         if kind == "relation":
             return [self._relation(fields, text)]
+        if kind == "pastrelation":
+            return [self._past_relation(fields, text)]
         return [self._synonym(fields)] if kind == "synonym" else []
 
     def _entity(self, fields: Fields, text: str | None) -> list[Record]:
@@ -169,34 +187,26 @@ class _Reader:
         if entity_type is None:
             self._repair("an entity without a type")
         observations, details = self._observations(fields)
-        aliases: list[str] = []
-        created_at = updated_at = used_at = use_count = None
-        relations = []
-        if fields:
-            kept = _never_written(fields)
-            aliases = [normalise(alias) for alias in _take(fields, _texts, "aliases") or ()]
-            created_at = _take(fields, _moment, *_CREATED)
-            updated_at = _take(fields, _moment, *_UPDATED)
-            used_at = _take(fields, _moment, "lastAccessedAt")
-            use_count = _take(fields, _count, "accessCount")
-            relations = self._nested_relations(name, fields)
-            self._report.unused_keys.update(fields)
-            fields |= kept
         entity = EntityRecord(
-            name,
-            entity_type,
-            observations,
-            details,
-            aliases,
-            created_at,
-            updated_at,
-            used_at,
-            use_count or 0,
-            self._place,
-            fields,
-            text if self._is_verbatim else None,
+            name, entity_type, observations, details, place=self._place, text=text
         )
-        return [entity, *relations]
+        if not fields:
+            return [entity]
+        kept = _never_written(fields)
+        entity = entity._replace(
+            aliases=[normalise(alias) for alias in take(fields, as_texts, "aliases") or ()],
+            created_at=take(fields, as_moment, *_CREATED),
+            updated_at=take(fields, as_moment, *_UPDATED),
+            used_at=take(fields, as_moment, "lastAccessedAt"),
+            use_count=take(fields, as_count, "accessCount") or 0,
+            past=self._past_observations(fields),
+            dismissed=take(fields, as_pairs, "dismissedConflicts") or (),
+            distinct_from=take(fields, as_texts, "distinctFrom") or (),
+        )
+        relations = self._nested_relations(name, fields)
+        self._report.unused_keys.update(fields)
+        # A line that is kept as written must stand for one record.
+        return [entity._replace(unused=fields | kept, text=None if relations else text), *relations]
 
     def _observations(self, fields: Fields) -> tuple[list[str], dict[str, Details]]:
         items = fields.pop("observations", None)
@@ -206,8 +216,7 @@ class _Reader:
         contents = []
         details = {}
         for item in items:
-            if isinstance(item, dict) and (content := _take(item, _string, *_CONTENT)) is not None:
-                self._is_verbatim = False
+            if isinstance(item, dict) and (content := take(item, as_string, *_CONTENT)) is not None:
                 details[self._mend(content)] = self._details(item)
                 item = content
             if not isinstance(item, str) and item is not None:
@@ -217,18 +226,42 @@ class _Reader:
                 self._repair("an empty observation was left out")
             else:
                 contents.append(item if item.isascii() else self._mend(item))
-        for item in _take(fields, _objects, "observationDetails") or ():
-            if (content := _take(item, _string, "content")) is not None:
+        for item in take(fields, as_objects, "observationDetails") or ():
+            if (content := take(item, as_string, "content")) is not None:
                 details[content] = self._details(item)
         return contents, details
 
+    def _past_observations(self, fields: Fields) -> list[tuple[str, Details]]:
+        items = as_objects(fields.get("pastObservations")) or []
+        # One with no end that can be read must not pass for the present.
+        usable = [
+            (as_string(item.get("content")) or "").strip()
+            and (as_end(item.get("validUntil")) or as_start(item.get("validFrom")))
+            and ("validUntil" not in item or as_end(item["validUntil"]))
+            for item in items
+        ]
+        if all(usable):
+            take(fields, as_objects, "pastObservations")
+        else:
+            self._report.unreadable.add(self._place, "a past observation without a text or a date")
+            fields["pastObservations"] = [
+                it for it, ok in zip(items, usable, strict=True) if not ok
+            ]
+        return [
+            (self._mend(item.pop("content")), self._details(item))
+            for item in compress(items, usable)
+        ]
+
     def _details(self, fields: Fields) -> Details:
         details = Details(
-            _take(fields, _moment, *_CREATED),
-            _take(fields, _moment, *_UPDATED),
-            _take(fields, lambda value: _string(value) and self._mend(value), "source"),
-            _take(fields, _confidence, "confidence"),
-            tuple(_take(fields, _texts, "tags") or ()),
+            take(fields, as_moment, *_CREATED),
+            take(fields, as_moment, *_UPDATED),
+            take(fields, lambda value: as_string(value) and self._mend(value), "source"),
+            take(fields, as_confidence, "confidence"),
+            tuple(take(fields, as_texts, "tags") or ()),
+            take(fields, as_start, "validFrom"),
+            take(fields, as_end, "validUntil"),
+            take(fields, as_count, "series"),
             fields,
         )
         self._report.unused_keys.update(fields)
@@ -237,11 +270,11 @@ class _Reader:
     def _nested_relations(self, name: str, fields: Fields) -> list[Record]:
         relations: list[Record] = []
         unread = []
-        for item in _take(fields, _objects, "relations") or ():
-            ends = {} if item.keys() >= {"source", "target"} else {"from": name}
+        for item in take(fields, as_objects, "relations") or ():
+            has_ends = item.keys() >= {"source", "target"} or "from_entity" in item
+            ends = {} if has_ends else {"from": name}
             try:
                 relations.append(self._relation(ends | item, None))
-                self._is_verbatim = False
             except _Unreadable as error:
                 self._report.unreadable.add(self._place, str(error))
                 unread.append(item)
@@ -250,26 +283,42 @@ class _Reader:
         return relations
 
     def _relation(self, fields: Fields, text: str | None) -> RelationRecord:
-        from_name = self._take_name(fields, "from", "source")
-        to_name = self._take_name(fields, "to", "target")
+        from_name = self._take_name(fields, "from", "source", "from_entity", "fromEntity")
+        to_name = self._take_name(fields, "to", "target", "to_entity", "toEntity")
         if from_name is None or to_name is None:
             raise _Unreadable(f'a relation without "{"to" if from_name else "from"}"')
         relation_type = self._take_type(fields, *_RELATION_TYPE)
         if relation_type is None:
             self._repair("a relation without a type is now of type unknown")
-        created_at = None
+        created_at = valid_from = valid_until = None
         if fields:
             kept = _never_written(fields)
-            created_at = _take(fields, _moment, *_CREATED)
+            created_at = take(fields, as_moment, *_CREATED)
+            valid_from = take(fields, as_start, "validFrom")
+            valid_until = take(fields, as_end, "validUntil")
             self._report.unused_keys.update(fields)
             fields |= kept
-        text = text if self._is_verbatim else None
         return RelationRecord(
-            from_name, to_name, relation_type or UNKNOWN_TYPE, created_at, self._place, fields, text
+            from_name,
+            to_name,
+            relation_type or UNKNOWN_TYPE,
+            created_at,
+            self._place,
+            fields,
+            text,
+            valid_from,
+            valid_until,
         )
 
+    def _past_relation(self, fields: Fields, text: str | None) -> RelationRecord:
+        inner = fields.pop("relation", None)
+        relation = self._relation(fields | inner, text) if isinstance(inner, dict) else None
+        if relation is None or relation.valid_until is None:
+            raise _Unreadable("a past relation without an end")
+        return relation._replace(is_past=True)
+
     def _synonym(self, fields: Fields) -> SynonymRecord:
-        words = _texts(fields.get("words"))
+        words = as_texts(fields.get("words"))
         if words is None or len(words) != 2:
             raise _Unreadable("a synonym without two words")
         return SynonymRecord(words[0], words[1], fields.get("removed") is True)
@@ -285,7 +334,6 @@ class _Reader:
             value = fields.get(key)
             if type(value) in (str, int, float) and (name := normalise(self._mend(str(value)))):
                 del fields[key]
-                self._is_verbatim &= key == keys[0] and name == value
                 return name
         fields.pop(keys[0], None)
         return None
@@ -297,7 +345,6 @@ class _Reader:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     def _repair(self, remark: str) -> None:
-        self._is_verbatim = False
         if (self._place, remark) not in self._report.repaired.kept[-5:]:
             self._report.repaired.add(self._place, remark)
 
@@ -305,7 +352,7 @@ class _Reader:
 def _stated_kind(fields: Fields) -> tuple[str, str] | None:
     """The key that says what kind of record this is, and the kind."""
     for key in "type", "_type":
-        if (kind := str(fields.get(key)).lower()) in ("entity", "relation", "synonym"):
+        if (kind := str(fields.get(key)).lower()) in _KINDS:
             return key, kind
     return None
 
@@ -332,51 +379,3 @@ def _guess_kind(fields: Fields) -> str | None:
     if "name" in fields and any(key in fields for key in (*_ENTITY_TYPE, "observations")):
         return "entity"
     return "relation" if any(key in fields for key in _RELATION_TYPE) else None
-
-
-def _take(fields: Fields, convert: Callable[[Any], T | None], *keys: str) -> T | None:
-    """Remove and convert the first of these keys that has a usable value."""
-    for key in keys:
-        if key in fields and (value := convert(fields[key])) is not None:
-            del fields[key]
-            return value
-    return None
-
-
-def _moment(value: object) -> int | None:
-    """Read ISO 8601, or a count of seconds or milliseconds since 1970."""
-    if isinstance(value, str):
-        try:
-            return times.from_iso(value)
-        except ValueError:
-            return None
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    # As seconds, a larger count would lie past the year 5000.
-    milliseconds = value * 1000 if value < 10**11 else value
-    return int(milliseconds) if 0 <= milliseconds < _YEAR_10000 else None
-
-
-def _confidence(value: object) -> float | None:
-    return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
-
-
-def _count(value: object) -> int | None:
-    return value if isinstance(value, int) and 0 <= value < 2**53 else None
-
-
-def _string(value: object) -> str | None:
-    return value if isinstance(value, str) else None
-
-
-def _texts(value: object) -> list[str] | None:
-    if isinstance(value, list) and all(
-        isinstance(item, str) and item.strip() and is_unicode(item) for item in value
-    ):
-        return value
-    return None
-
-
-def _objects(value: object) -> list[Fields] | None:
-    is_objects = isinstance(value, list) and all(isinstance(item, dict) for item in value)
-    return value if isinstance(value, list) and is_objects else None

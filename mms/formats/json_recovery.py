@@ -14,7 +14,7 @@ _MOST_FAULTS_A_LINE = 4
 _MOST_STRAY_COMMAS = 8
 _STRAY_COMMA = re.compile(r",\s*[\]}]")
 
-_DECODER = json.JSONDecoder(strict=False)  # hand edits leave tabs inside strings
+STRAY_COMMA = "a stray comma"
 
 
 class Piece(NamedTuple):
@@ -22,7 +22,7 @@ class Piece(NamedTuple):
     text: str
     value: Any = None
     fault: str = ""  # why the text has no value
-    had_stray_comma: bool = False
+    repairs: tuple[str, ...] = ()
 
 
 class _Lines:
@@ -39,9 +39,54 @@ class _Lines:
         self._returned.extendleft(reversed(lines))
 
 
+class _Decoder:
+    """Forgives what hand edits leave: a tab in a string, a last comma, a key given twice."""
+
+    def __init__(self) -> None:
+        self._json = json.JSONDecoder(strict=False, object_pairs_hook=self._object)
+        self._repairs: dict[str, None] = {}
+
+    def decode(self, text: str, start: int) -> tuple[Any, int, tuple[str, ...]]:
+        """The value, its end, and what had to be repaired."""
+        self._repairs.clear()
+        commas = 0
+        while True:
+            try:
+                return *self._json.raw_decode(text, start), tuple(self._repairs)
+            except json.JSONDecodeError as error:
+                # Python points at the bracket or, from 3.13, at the comma.
+                comma = text.rfind(",", start, error.pos + 1)
+                stray = comma >= 0 and _STRAY_COMMA.match(text, comma)
+                if not stray or stray.end() <= error.pos or commas == _MOST_STRAY_COMMAS:
+                    raise
+                text = f"{text[:comma]} {text[comma + 1 :]}"
+                self._repairs[STRAY_COMMA] = None
+                commas += 1
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(fields := dict(pairs)) == len(pairs):
+            return fields
+        fields = {}
+        for key, value in pairs:
+            fields[key] = self._join(fields[key], value) if key in fields else value
+        return fields
+
+    def _join(self, first: Any, second: Any) -> Any:
+        if isinstance(first, dict) and isinstance(second, dict):
+            return self._object([*first.items(), *second.items()])
+        if isinstance(first, list) or isinstance(second, list):
+            self._repairs["a key was given twice, and its lists were joined"] = None
+            joined = first if isinstance(first, list) else [first]
+            joined += second if isinstance(second, list) else [second]
+            return joined
+        if first != second:
+            self._repairs["a key was given twice, and only its last value is used"] = None
+        return second
+
+
 def scan(source: Iterable[str]) -> Iterator[Piece]:
     """Yield each value and each unreadable stretch. Bytes that were not UTF-8 are surrogates."""
-    lines = _Lines(source)
+    lines, decoder = _Lines(source), _Decoder()
     while numbered := lines.take():
         number, line = numbered
         if not is_unicode(line):
@@ -56,14 +101,16 @@ def scan(source: Iterable[str]) -> Iterator[Piece]:
             fault = "not JSON"
             try:
                 if line[start] in "{[":
-                    value, end, is_mended = _decode(line, start)
-                    yield Piece(number, line[start:end], value, "", is_mended)
+                    value, end, repairs = decoder.decode(line, start)
+                    yield Piece(number, line[start:end], value, "", repairs)
                     start = _skip_gap(line, end)
                     continue
             except json.JSONDecodeError as error:
                 is_escape = error.msg.startswith("Invalid \\") and error.pos + 6 < len(line)
                 fault = "a backslash that is not doubled" if is_escape else "broken or cut JSON"
-                if error.pos == len(line) and (whole := _read_on(number, line[start:], lines)):
+                if error.pos == len(line) and (
+                    whole := _read_on(number, line[start:], lines, decoder)
+                ):
                     yield whole
                     break
             except (ValueError, RecursionError):
@@ -76,7 +123,7 @@ def scan(source: Iterable[str]) -> Iterator[Piece]:
             start = end
 
 
-def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
+def _read_on(number: int, head: str, lines: _Lines, decoder: _Decoder) -> Piece | None:
     """Finish a value that goes on past its first line, or leave the lines as they were."""
     ahead: list[tuple[int, str]] = []
     while True:
@@ -85,7 +132,7 @@ def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
             ahead.append(numbered)
         text = head + "".join(line for _, line in ahead)
         try:
-            value, end, is_mended = _decode(text, 0)
+            value, end, repairs = decoder.decode(text, 0)
         except (ValueError, RecursionError) as error:
             ran_out = isinstance(error, json.JSONDecodeError) and error.pos == len(text)
             if ran_out and len(ahead) > had:
@@ -96,25 +143,9 @@ def _read_on(number: int, head: str, lines: _Lines) -> Piece | None:
         used = text.count("\n", 0, end)
         rest_of_line = text[end:].partition("\n")[0] + "\n"
         lines.put_back([(number + used, rest_of_line), *ahead[used:]])
-        return Piece(number, text[:end], value, "", is_mended)
+        return Piece(number, text[:end], value, "", repairs)
     lines.put_back(ahead)
     return None
-
-
-def _decode(text: str, start: int) -> tuple[Any, int, bool]:
-    """The value, its end, and whether it had a comma after a last item, as hand edits leave."""
-    commas = 0
-    while True:
-        try:
-            return *_DECODER.raw_decode(text, start), commas > 0
-        except json.JSONDecodeError as error:
-            # Python points at the bracket or, from 3.13, at the comma.
-            comma = text.rfind(",", start, error.pos + 1)
-            stray = comma >= 0 and _STRAY_COMMA.match(text, comma)
-            if not stray or stray.end() <= error.pos or commas == _MOST_STRAY_COMMAS:
-                raise
-            text = f"{text[:comma]} {text[comma + 1 :]}"
-            commas += 1
 
 
 def _skip_gap(line: str, start: int) -> int:

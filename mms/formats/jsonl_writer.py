@@ -18,6 +18,8 @@ from mms.formats.records import (
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 # Legal in JSON as they are, but a terminal obeys them or a reader breaks the line there.
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# Without it, a file left with only other programs' lines would be refused as no memory.
+EMPTY_GRAPH = '{"entities":[],"relations":[]}'
 
 
 def as_json(value: object) -> str:
@@ -25,6 +27,10 @@ def as_json(value: object) -> str:
 
 
 def jsonl_line(record: Record) -> str:
+    return record.text if isinstance(record, OtherRecord) else as_json(record_fields(record))
+
+
+def record_fields(record: EntityRecord | RelationRecord | SynonymRecord) -> dict[str, Any]:
     """The older servers' keys, then ours, which they pass over."""
     match record:
         case EntityRecord():
@@ -36,14 +42,20 @@ def jsonl_line(record: Record) -> str:
                 "to": record.to_name,
                 "relationType": record.type,
             }
-            fields |= present(createdAt=_iso(record.created_at))
+            fields |= present(
+                createdAt=_iso(record.created_at),
+                validFrom=record.valid_from,
+                validUntil=record.valid_until,
+            )
             fields = _with_unused(fields, record.unused)
+            if record.is_past:
+                # Nested, since lenient readers take any line with a relationType for a relation.
+                del fields["type"]
+                fields = {"type": "pastRelation", "relation": fields}
         case SynonymRecord():
             fields = {"type": "synonym", "words": [record.first, record.second]}
             fields |= present(removed=record.is_removed or None)
-        case OtherRecord():
-            return record.text
-    return as_json(fields)
+    return fields
 
 
 def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
@@ -51,8 +63,11 @@ def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
     details = [
         _details_fields(content, found)
         for content in entity.observations
-        if (found := entity.details.get(content, plain)) != plain
+        if (found := entity.details.get(content, plain)) not in (plain, Details())
     ]
+    past = [_details_fields(*fact) for fact in entity.past]
+    if isinstance(unreadable := entity.unused.get("pastObservations"), list):
+        past += unreadable
     fields = present(
         type="entity",
         name=entity.name,
@@ -62,6 +77,9 @@ def _entity_fields(entity: EntityRecord) -> dict[str, Any]:
         createdAt=_iso(entity.created_at),
         updatedAt=_iso(entity.updated_at) if entity.updated_at != entity.created_at else None,
         observationDetails=details or None,
+        pastObservations=past or None,
+        dismissedConflicts=entity.dismissed or None,
+        distinctFrom=entity.distinct_from or None,
     )
     return _with_unused(fields, entity.unused)
 
@@ -74,6 +92,9 @@ def _details_fields(content: str, details: Details) -> dict[str, Any]:
         source=details.source,
         confidence=details.confidence,
         tags=details.tags or None,
+        validFrom=details.valid_from,
+        validUntil=details.valid_until,
+        series=details.series,
     )
     return _with_unused(fields, details.unused)
 

@@ -27,8 +27,14 @@ class Details(NamedTuple):
     updated_at: int | None = None
     source: str | None = None
     confidence: float | None = None
-    tags: tuple[str, ...] = ()
+    tags: Sequence[str] = ()
+    valid_from: str | None = None
+    valid_until: str | None = None
+    series: int | None = None
     unused: Mapping[str, Any] = NOTHING
+
+
+_NO_DETAILS = Details()
 
 
 class EntityRecord(NamedTuple):
@@ -44,6 +50,15 @@ class EntityRecord(NamedTuple):
     place: Place = Place()
     unused: Mapping[str, Any] = NOTHING  # keys that mean nothing to mms
     text: str | None = None  # the record as written, if that was a sound line of JSONL
+    # The facts that have ended, and any second period of one in `observations`. Texts can repeat.
+    past: Sequence[tuple[str, Details]] = ()
+    dismissed: Sequence[tuple[str, str]] = ()  # pairs of its facts that only seem to conflict
+    distinct_from: Sequence[str] = ()  # entities that only seem to be duplicates of it
+
+    def facts(self) -> list[tuple[str, Details]]:
+        """All of them, the present ones first."""
+        present = [(text, self.details.get(text, _NO_DETAILS)) for text in self.observations]
+        return [*present, *self.past]
 
 
 class RelationRecord(NamedTuple):
@@ -54,6 +69,9 @@ class RelationRecord(NamedTuple):
     place: Place = Place()
     unused: Mapping[str, Any] = NOTHING
     text: str | None = None
+    valid_from: str | None = None
+    valid_until: str | None = None
+    is_past: bool = False  # so it is written where the older servers do not look
 
 
 class SynonymRecord(NamedTuple):

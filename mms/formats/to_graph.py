@@ -5,24 +5,42 @@ from collections.abc import Iterable, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
+from mms.database import Connection
 from mms.errors import InvalidRequest
-from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord, SynonymRecord
+from mms.formats.records import EntityRecord, Place, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
-from mms.graph import names, reads
+from mms.graph import names, periods, reads
+from mms.graph.dismissals import Dismissal
 from mms.graph.editor import Editor
-from mms.graph.records import UNKNOWN_TYPE, Activity, Entity, EntityRow, Fact, Relation
+from mms.graph.facts import adopt
+from mms.graph.records import UNKNOWN_TYPE, Entity, EntityRow, Fact, Relation
 
 _RELATIONS_PER_BATCH = 25_000
-_NO_DETAILS = Details()
 
-_WaitingRelation = tuple[str, str, str, int, int, int, str]  # ends, type, date and place
+# Ends, type, dates, period and place, as plain values that marshal can write.
+_WaitingRelation = tuple[str, str, str, int, int | None, str | None, str | None, int, int, str]
 
 
 class Former(NamedTuple):
-    """The ids and uses of what was taken out of the graph, should the records bring it back."""
+    """What was taken out of the graph to be loaded again, and has more to it than a file says.
 
-    entities: dict[str, tuple[int, Activity]]
-    relations: dict[tuple[int, int, str], int]
+    Keeping its ids lets cursors carry on, and keeping its dates stops undated facts from looking
+    new whenever their neighbour changes.
+    """
+
+    entities: dict[str, tuple[int, EntityRow]]
+    fact_dates: dict[tuple[str, str], int]
+    relations: dict[tuple[int, int, str], Relation]
+
+    def note_entity(self, db: Connection, entity: Entity) -> None:
+        query = f"SELECT {', '.join(EntityRow._fields)} FROM entity WHERE id = ?"
+        row = EntityRow(*db.execute(query, (entity.id,)).fetchone())
+        self.entities[entity.name] = entity.id, row
+        for _, fact in reads.observations(db, entity.id, None):
+            self.fact_dates[entity.name, fact.content] = fact.created_at
+
+    def note_relation(self, relation: Relation) -> None:
+        self.relations.setdefault((relation.from_id, relation.to_id, relation.type), relation)
 
 
 class Loader:
@@ -43,10 +61,11 @@ class Loader:
         self._report = report
         self.undated = undated
         self._merging = merging
-        self._former = former or Former({}, {})
+        self._former = former or Former({}, {}, {})
         self._began_empty = self._db.execute("SELECT 1 FROM entity").fetchone() is None
         self._created: dict[str, int] = {}  # ids by name
         self._aliases: list[tuple[Place, str, str]] = []
+        self._with_dismissals: list[EntityRecord] = []
 
     def load(self, records: Iterable[Record]) -> None:
         # Aliases and relations go last, since the entities that they name may be yet to come.
@@ -57,6 +76,8 @@ class Loader:
             waiting.seek(0)
             for size in batch_sizes:
                 self._load_relations(marshal.loads(waiting.read(size)))
+        for record in self._with_dismissals:
+            load_dismissals(self._editor, record)
 
     def _load_entities(self, records: Iterable[Record], waiting: IO[bytes]) -> list[int]:
         relations: list[_WaitingRelation] = []
@@ -67,8 +88,8 @@ class Loader:
             elif isinstance(record, SynonymRecord):
                 self._load_synonym(record)
             elif isinstance(record, RelationRecord):
-                born = self.undated if record.created_at is None else record.created_at
-                relations.append((*record[:3], born, *record.place))
+                dates = self.undated, record.created_at, record.valid_from, record.valid_until
+                relations.append((*record[:3], *dates, *record.place))
                 if len(relations) == _RELATIONS_PER_BATCH:
                     batch_sizes.append(waiting.write(marshal.dumps(relations)))
                     relations.clear()
@@ -76,21 +97,57 @@ class Loader:
 
     def _load_entity(self, record: EntityRecord) -> None:
         born = self.undated if record.created_at is None else record.created_at
-        contents = dict.fromkeys(record.observations)
-        if record.details:
-            facts = [_fact(text, record.details.get(text, _NO_DETAILS), born) for text in contents]
-        else:
-            facts = [Fact(text, born) for text in contents]
+        facts = self._facts(record, born)
         may_be_held = record.name in self._created or not self._began_empty
         held = self._same_entity(record) if may_be_held else None
         if held:
             self._join(held, record)
-            added = self._editor.add_observations(held.id, facts)
-            self._report.observations += len(added)
+            if self._merging and held.name not in self._created:
+                facts = [fact for fact in facts if not self._update_own_copy(held, fact)]
+            self._report.observations += len(adopt(self._editor, held.id, facts))
         else:
             self._create(record, facts, born)
+        if record.dismissed or record.distinct_from:
+            self._with_dismissals.append(record)
         for alias in record.aliases:
             self._aliases.append((record.place, held.name if held else record.name, alias))
+
+    def _facts(self, record: EntityRecord, born: int) -> list[Fact]:
+        """An undated fact is as old as its entity."""
+        dates = self._former.fact_dates if record.created_at is None else {}
+        if not record.details and not record.past and not dates:
+            return [Fact(text, born) for text in record.observations]
+        facts = []
+        for text, details in record.facts():
+            stated = details.created_at
+            created_at = dates.get((record.name, text), born) if stated is None else stated
+            facts.append(Fact(text, created_at, *details[1:-1]))
+        return facts
+
+    def _update_own_copy(self, entity: Entity, fact: Fact) -> bool:
+        """Whether the graph has this very fact, as when two exports of one memory meet.
+
+        It may have ended in only one of the two, and then it has ended.
+        """
+        for held in reads.find_observations(self._db, entity.id, fact.content):
+            if (held.fact.created_at, held.fact.valid_from) == (fact.created_at, fact.valid_from):
+                if fact.valid_until and not held.fact.valid_until:
+                    series = held.fact.series or fact.series
+                    ended = held.fact._replace(valid_until=fact.valid_until, series=series)
+                    self._editor.revise_observation(held, ended)
+                    self._report.ended += 1
+                return True
+        return False
+
+    def _update_own_relation(self, relation: Relation) -> bool:
+        """As `_update_own_copy`."""
+        for held in reads.find_relations(self._db, relation.from_id, relation.to_id, relation.type):
+            if (held.created_at, held.valid_from) == (relation.created_at, relation.valid_from):
+                if relation.valid_until and not held.valid_until:
+                    self._editor.end_relation(held, relation.valid_until)
+                    self._report.ended += 1
+                return True
+        return False
 
     def _same_entity(self, record: EntityRecord) -> Entity | None:
         held = names.holder(self._db, record.name)
@@ -114,15 +171,16 @@ class Loader:
         used = updated if record.used_at is None else record.used_at
         name, type = record.name, record.type or UNKNOWN_TYPE
         self._report.entities += 1
-        self._report.observations += len(facts)
         if name in self._former.entities:
             entity_id, former = self._former.entities[name]
-            activity = Activity(updated, max(used, former.used_at), former.use_count)
-            self._editor.put_entity(entity_id, EntityRow(name, type, born, *activity))
+            born = former.created_at if record.created_at is None else born
+            used = max(used, former.used_at)
+            row = EntityRow(name, type, born, updated, used, former.use_count, former.next_position)
+            self._editor.put_entity(entity_id, row)
         else:
             row = EntityRow(name, type, born, updated, used, record.use_count)
             entity_id = self._editor.add_entity(row)
-        self._editor.add_observations(entity_id, facts)
+        self._report.observations += len(self._editor.add_observations(entity_id, facts))
         self._created[name] = entity_id
 
     def _join(self, held: Entity, record: EntityRecord) -> None:
@@ -144,14 +202,17 @@ class Loader:
             self._report.repaired.add(place, "an alias that names another entity was left out")
 
     def _load_relations(self, relations: list[_WaitingRelation]) -> None:
-        for from_name, to_name, type, born, line, item, file in relations:
-            place = Place(line, item, file)
+        for from_name, to_name, type, undated, stated, start, end, line, item, file in relations:
+            place, born = Place(line, item, file), undated if stated is None else stated
             from_id = self._created.get(from_name) or self._end(from_name, place, born)
             to_id = self._created.get(to_name) or self._end(to_name, place, born)
-            id = self._former.relations.get((from_id, to_id, type), 0)
-            self._report.relations += self._editor.add_relation(
-                Relation(id, from_id, to_id, type, born)
-            )
+            relation = Relation(0, from_id, to_id, type, born, start, end)
+            if former := self._former.relations.pop((from_id, to_id, type), None):
+                born = former.created_at if stated is None else stated
+                relation = relation._replace(id=former.id, created_at=born)
+            has_new_end = from_name in self._created or to_name in self._created
+            if has_new_end or not (self._merging and self._update_own_relation(relation)):
+                self._report.relations += self._editor.add_relation(relation)
 
     def _end(self, name: str, place: Place, born: int) -> int:
         if held := names.holder(self._db, name):
@@ -170,6 +231,17 @@ class Loader:
             self._report.repaired.add(Place(), "a synonym that could find nothing was left out")
 
 
-def _fact(content: str, details: Details, undated: int) -> Fact:
-    created_at = undated if details.created_at is None else details.created_at
-    return Fact(content, created_at, *details[1:5])
+def load_dismissals(editor: Editor, record: EntityRecord) -> None:
+    """Those whose two sides are in the graph."""
+    db = editor.db
+    entity = names.require(db, record.name)
+    for name in record.distinct_from:
+        if (other := names.exact(db, name)) and other.id != entity.id:
+            editor.add_dismissal(Dismissal.of("entity", entity.id, other.id))
+    for pair in record.dismissed:
+        first, second = (
+            periods.unended(reads.find_observations(db, entity.id, text), editor.now)
+            for text in pair
+        )
+        if first and second and first != second:
+            editor.add_dismissal(Dismissal.of("observation", first[0].id, second[0].id))

@@ -43,16 +43,16 @@ def is_watched(db: Connection, path: Path) -> bool:
 
 def copies(db: Connection, memory: Path, named: Path | None = None) -> list[str]:
     """Those on record, and those that lie beside the memory, whose folder may have been moved."""
-    roles = {as_text(path): role for path, role in _kept_beside(memory)}
+    roles = {as_text(path): role for path, role in kept_beside(memory)}
     if named:
         roles[as_text(named)] = "the older server's file"
     roles.update(db.execute("SELECT path, role FROM copy"))
     return [f"{path} ({role})" for path, role in sorted(roles.items()) if os.path.exists(path)]
 
 
-def _kept_beside(memory: Path) -> Iterator[tuple[Path, str]]:
+def kept_beside(memory: Path) -> Iterator[tuple[Path, str]]:
     stem, suffix = re.escape(memory.stem), re.escape(memory.suffix)
-    kept = rf"{stem}\.(replaced|rescued|damaged|before-upgrade)-[\d-]+{suffix}"
+    kept = rf"{stem}\.(replaced|displaced|rescued|damaged|before-upgrade)-[\d-]+{suffix}"
     kept += rf"|{stem}(?:-\d+)?\.(go-backup)"
     draft = rf"\.(?:{kept}|{stem}{suffix})\.\w+\.tmp"
     for path in memory.parent.glob("*"):

@@ -1,37 +1,57 @@
-"""A JSONL file as the live store: loaded into a private database, and written at each commit."""
+"""A JSONL file as the memory itself, served from an index that follows it.
 
+Every call first compares the file with the version that the index holds: by `stat`, and if that
+differs, by digest. If another program has changed it, `mirror` brings the index up to date. Then
+the call runs on the index, like any call on a database. A write goes on like this:
+
+    lock the file              other mms processes wait; other programs take no lock
+    BEGIN, run the tool        on the index
+    render the changed lines   and write the whole file under a temporary name
+    look at the file again     if it has changed meanwhile, the call is refused
+    rename                     from here on, the write has happened
+    COMMIT                     if this fails, the next call reads the write back from the file
+
+Reading an unchanged file imports neither trio nor the parser, since a hook has no time for those.
+"""
+
+import hashlib
 import io
 import logging
 import os
 import re
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+import apsw
 
 from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError
-from mms.formats.json_reader import read_records
-from mms.formats.report import Report
 from mms.store import copies
-from mms.store.atomic_files import atomic_write, dated_name, locked
+from mms.store.atomic_files import atomic_write, dated_name, has_waited_enough, locked
 from mms.store.backend import Backend
-from mms.store.databases import scratch_memory
 from mms.store.errors import explained, require_writable
-from mms.store.mirror import Mirror
+from mms.store.jsonl_index import Index, Version
+from mms.store.other_writers import PAUSE_SECONDS, RecentWrite, ReplacedFile, is_being_saved
 from mms.store.paths import make_private_file
 from mms.store.user_files import remember_live
 
 log = logging.getLogger(__name__)
 
 _SECOND = 1_000_000_000
+_SAVE_WAIT_SECONDS = 2.0
+# A program that has just written may be about to write again, from what it has read already.
+_QUIET_NS = _SECOND // 20
+_POLL_SECONDS = 0.005
 
 
 class JsonlFile(Backend):
-    """The Backend for a JSONL file. There is one connection, so calls take turns."""
+    """There is one connection, so calls take turns."""
 
     def __init__(
         self, path: Path, *, read_only: bool = False, lock_wait: float = LOCK_WAIT_SECONDS
@@ -41,108 +61,254 @@ class JsonlFile(Backend):
         self.stopping = threading.Event()
         self._lock_wait = lock_wait
         self._turn = threading.Lock()
-        self._mirror = Mirror({}, {})
-        self._content: bytes | None = None  # the file as we last read or wrote it
-        self._stamp: tuple[int, ...] | None = None  # while the file has this, it has that content
-        self._unreadable: list[str] = []
+        self._index = Index(path, lock_wait)
+        self._hashed = b"", hashlib.sha256().hexdigest()  # comparing is quicker than hashing
+        self._is_behind = False  # whether the last call was served from before a save under way
+        self._replaced: list[ReplacedFile] = []
+        self._recent: list[RecentWrite] = []
+        self._foreign_ns = 0
         self._rescued: Path | None = None
         if not read_only:
-            make_private_file(path)
+            if make_private_file(path):
+                self._index.discard()  # of an earlier file of that name
             remember_live(path)
-        self._db = scratch_memory(path)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._turn, explained(self.path):
-            self._follow_file()
-            with transaction(self._db, write=False) as db:
+        with self._turn, self._explained():
+            db = self._index.connection()
+            self._catch_up(db, is_writing=False)
+            with transaction(db, write=False):
                 yield db
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
+        from mms.store import mirror
+
         # In this order, so that reads go on while another process holds the file.
-        with explained(self.path), locked(self.path, self._lock_wait, self.stopping), self._turn:
-            self._follow_file()
-            with transaction(self._db) as db:
-                yield db
-                if (mirror := self._mirror.after_write(db)) is None:
-                    return
-                content = self._save(mirror.content(db))
-            self._mirror, self._content, self._stamp = mirror, content, None
+        lock = locked(self.path, self._lock_wait, self.stopping)
+        with explained(self.path), lock, self._turn, self._explained():
+            db = self._index.connection()
+            self._catch_up(db, is_writing=True)
+            is_saved = False
+            try:
+                with transaction(db):
+                    yield db
+                    old_lines, new_lines = mirror.render_stale(db)
+                    if old_lines != new_lines:
+                        self._save(db, mirror.content(db), old_lines, new_lines)
+                        is_saved = True
+            except apsw.Error as error:
+                if not is_saved:
+                    raise
+                log.warning("A write is in %s, but not in its history: %s", self.path, error)
 
-    def _save(self, content: bytes) -> bytes:
-        require_writable(self.path)
-        if re.match(rb"[^\n]*\r\n", self._content or b""):
-            content = content.replace(b"\n", b"\r\n")
-        with atomic_write(self.path, holding_lock=True, keep_mode=True) as draft:
-            draft.write_bytes(content)
-            # Editors and the older servers take no lock.
-            if self._changed_content() is not None:
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        with explained(self.path):
+            try:
+                yield
+            except (apsw.CorruptError, apsw.NotADBError):
+                self._index.discard()
                 raise StorageError(
-                    f"Another program changed {self.path} during this call. "
-                    "Nothing was written; try again."
-                )
-        return content
+                    f"The index of {self.path} was damaged, and will be made afresh. Try again."
+                ) from None
 
-    def _follow_file(self) -> None:
-        try:
-            content = self._changed_content()
-        except FileNotFoundError:
-            raise StorageError(self._rescue()) from None
-        self._rescued = None
-        if content is None:
-            return
-        report = Report()
+    # Following the file
+
+    def _catch_up(self, db: Connection, *, is_writing: bool) -> None:
+        started = time.monotonic()
+        wait = 0 if self._is_behind and not is_writing else _SAVE_WAIT_SECONDS
+        while True:
+            try:
+                self._is_behind = not self._follow(db)
+            except FileNotFoundError:
+                # git, and some editors, remove a file a moment before they write it again.
+                if self._rescued or has_waited_enough(started, 0.1, self.stopping):
+                    raise StorageError(self._rescue(db)) from None
+            else:
+                self._rescued = None
+                version = Version.of(db)
+                is_quiet = not 0 <= time.time_ns() - version.foreign_ns < _QUIET_NS
+                if not self._is_behind and (is_quiet or not is_writing):
+                    break
+                if has_waited_enough(started, wait, self.stopping):
+                    if is_writing or not version.digest:
+                        raise StorageError(
+                            f"Another program is writing {self.path}. "
+                            "Nothing was written; try again."
+                        )
+                    break
+            time.sleep(_POLL_SECONDS)
+        self._keep_displaced(db, version)
+
+    def _follow(self, db: Connection) -> bool:
+        """Returns False if the index cannot follow yet, since the file is being saved."""
+        version, looked_at, stat = Version.of(db), time.time_ns(), self.path.stat()
+        if version.stamp == _stamp(stat):
+            return True
+        if self._digest(self.path.read_bytes()) == version.digest:
+            # Files' clocks tick coarsely, so a fresh time could be given to another version too.
+            tick = _SECOND // 50 if stat.st_mtime_ns % _SECOND else 2 * _SECOND
+            if looked_at - stat.st_mtime_ns > tick:
+                self._index.store_if_free(version._replace(stamp=_stamp(stat)), version)
+            return True
+        # With the index locked, look again: it may have been another mms, about to commit.
+        with transaction(db), self.path.open("rb") as file:
+            version, stat, content = Version.of(db), os.fstat(file.fileno()), file.read()
+            if self._digest(content) == version.digest:
+                return True
+            if is_being_saved(file, content, version.size):
+                return False
+            if _stamp(os.fstat(file.fileno())) != _stamp(stat):
+                return False
+            self._load(db, content, stat.st_mtime_ns)
+        return True
+
+    def _load(self, db: Connection, content: bytes, modified_ns: int) -> None:
+        from mms.formats.json_reader import read_records
+        from mms.formats.report import Report
+        from mms.store import mirror
+
+        report, is_first = Report(), not Version.of(db).digest
         records = read_records(io.BytesIO(content), self.path, report)
-        undated = min(times.now(), self.path.stat().st_mtime_ns // 1_000_000)
-        with transaction(self._db):
-            mirror = self._mirror.after_reading(self._db, records, report, undated)
-        if self._content is None:
+        mirror.follow(db, records, report, undated=min(times.now(), modified_ns // 1_000_000))
+        if is_first:
+            mirror.track_changes(db)
             for remark in report.remarks(most=10):
                 log.warning("%s", remark)
-        self._mirror, self._content = mirror, content
-        self._unreadable = report.unreadable.describe("unreadable", most=3)
+        Version(
+            self._digest(content),
+            len(content),
+            foreign_ns=modified_ns if content or not is_first else 0,
+            uses_crlf=content.partition(b"\n")[0].endswith(b"\r"),
+            has_conflict=all(re.search(rb"(?m)^%s{7}" % it, content) for it in (b"<", b">")),
+            unreadable="; ".join(report.unreadable.describe("unreadable", most=3)),
+        ).store(db)
 
-    def _changed_content(self) -> bytes | None:
+    def _digest(self, content: bytes) -> str:
+        if content != self._hashed[0]:
+            self._hashed = content, hashlib.sha256(content).hexdigest()
+        return self._hashed[1]
+
+    # Writing the file
+
+    def _save(self, db: Connection, content: bytes, old_lines: bytes, new_lines: bytes) -> None:
+        former = Version.of(db)
+        if former.has_conflict:
+            raise StorageError(f"Nothing was written. {self._conflict()}")
+        require_writable(self.path)
+        if former.uses_crlf:
+            content = content.replace(b"\n", b"\r\n")
+        digest = hashlib.sha256(content).hexdigest()
+        former._replace(digest=digest, size=len(content), stamp="").store(db)
+        db.cache_flush()  # so that a full disk is found while the call can still fail
+        with ExitStack() as stack:
+            with atomic_write(self.path, holding_lock=True, keep_mode=True) as draft:
+                with draft.open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())  # now, to leave no time between the look and the rename
+                old = stack.enter_context(self.path.open("rb"))
+                stat = os.fstat(old.fileno())
+                is_same = former.stamp == _stamp(stat) or self._digest(old.read()) == former.digest
+                if not is_same or _stamp(self.path.stat()) != _stamp(stat):
+                    raise StorageError(
+                        f"Another program changed {self.path} during this call. "
+                        "Nothing was written; try again."
+                    )
+                if sys.platform == "win32":
+                    old.close()  # there, the rename itself fails while anyone has the file open
+            if not old.closed:
+                stack.pop_all()
+                self._replaced.append(ReplacedFile(old, stat))
+        self._hashed = content, digest
         now = time.time_ns()
-        stat = self.path.stat()
-        stamp = (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        if stamp == self._stamp:
-            return None
-        content = self.path.read_bytes()
-        if content != self._content:
-            self._stamp = None
-            return content
-        # Files' clocks tick coarsely, so a fresh time could be given to another version too.
-        tick = _SECOND // 50 if stat.st_mtime_ns % _SECOND else 2 * _SECOND
-        self._stamp = stamp if now - stat.st_mtime_ns > tick else None
-        return None
+        self._recent = [it for it in self._recent if now - it.at_ns < PAUSE_SECONDS * _SECOND]
+        self._recent.append(RecentWrite(now, former.digest, old_lines, new_lines))
 
-    def _rescue(self) -> str:
+    # What would otherwise be lost
+
+    def _keep_displaced(self, db: Connection, version: Version) -> None:
+        for replaced in [it for it in self._replaced if it.is_settled()]:
+            self._replaced.remove(replaced)
+            self._keep(replaced.close())
+        if version.foreign_ns != self._foreign_ns:
+            self._foreign_ns, recent, self._recent = version.foreign_ns, self._recent, []
+            lost = [it for it in recent if it.was_overwritten(db, version.digest, self._foreign_ns)]
+            self._keep(b"".join(it.new_lines for it in lost))
+
+    def _keep(self, displaced: bytes) -> None:
+        if displaced:
+            try:
+                log.error("%s", self._displaced(self._copy(displaced, "displaced")))
+            except StorageError as error:
+                log.error("A write to %s was displaced, and cannot be kept: %s", self.path, error)
+
+    def _rescue(self, db: Connection) -> str:
+        from mms.store import mirror
+
         mishap = f"{self.path} was deleted or moved while in use."
-        if self.read_only or not self._content:
+        if self.read_only or not Version.of(db).size:
             return f"{mishap} Put it back, or restart mms."
         if self._rescued is None:
-            rescued = dated_name(self.path, "rescued")
-            with atomic_write(rescued) as draft:
-                draft.write_bytes(self._content)
-            self._rescued = rescued
-            log.error("%s All that it held is saved in %s.", mishap, rescued)
+            self._rescued = self._copy(mirror.content(db), "rescued")
+            log.error("%s All that it held is saved in %s.", mishap, self._rescued)
         return f"{mishap} Put it back, or `mms restore` the copy in {self._rescued}."
 
+    def _copy(self, content: bytes, label: str) -> Path:
+        copy = dated_name(self.path, label)
+        with atomic_write(copy) as draft:
+            draft.write_bytes(content)
+        return copy
+
+    # Telling the owner
+
     def notices(self, db: Connection) -> list[str]:
-        if not self._unreadable:
-            return []
-        places = "; ".join(self._unreadable)
-        return [f"{self.path} has records that mms keeps but cannot read ({places})."]
+        found = self.search_notices(db)
+        if (places := Version.of(db).unreadable) and not found:
+            found.append(f"{self.path} has records that mms keeps but cannot read ({places}).")
+        kept = sorted(copies.kept_beside(self.path))
+        return found + [self._displaced(path) for path, role in kept if role == "displaced"]
+
+    def search_notices(self, db: Connection) -> list[str]:
+        if self._is_behind:
+            return [f"Another program is writing {self.path}. This is from before it began."]
+        return [self._conflict()] if Version.of(db).has_conflict else []
+
+    def _conflict(self) -> str:
+        return (
+            f"{self.path} holds git's conflict markers, so reads show both sides and writes are "
+            "refused. Resolve it by hand, or run `mms setup git --write --memory FILE` and then "
+            "`git checkout --merge FILE`."
+        )
+
+    def _displaced(self, copy: Path) -> str:
+        return (
+            f"mms and another program wrote {self.path} at the same moment. What was displaced is "
+            f"kept in {copy}: `mms import` that file, then delete it."
+        )
 
     def copies(self, db: Connection) -> list[str]:
-        own = [f"{self.path} (its lines that mms cannot read or does not use)"]
-        return copies.copies(db, self.path) + (own if self._mirror.has_other_lines() else [])
+        found = copies.copies(db, self.path)
+        if db.execute("SELECT 1 FROM line WHERE kind = 'other'").fetchone():
+            found.append(f"{self.path} (its lines that mms cannot read or does not use)")
+        if any(os.path.exists(folder / ".git") for folder in self.path.parents):
+            found.append(f"{self.path} (any versions of it in git's history)")
+        return found
 
     def close(self) -> None:
         try:
-            if self._content and not self.read_only and not os.path.exists(self.path):
-                self._rescue()
+            if not self.read_only and not os.path.exists(self.path):
+                self._rescue(self._index.connection())
+            elif self._recent:
+                with suppress(StorageError), self.reading():
+                    pass  # a last look for a write that was overwritten
         finally:
-            self._db.close()
+            for replaced in self._replaced:
+                self._keep(replaced.close())
+            self._index.close()
+
+
+def _stamp(stat: os.stat_result) -> str:
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"

@@ -1,219 +1,267 @@
-"""Keeps a private database and the lines of a JSONL file in step, in both directions.
+"""Keeps the index of a live JSONL file and the file's lines in step, in both directions.
 
-Each entity and relation has one line. A line that nobody changed is written back as it was, and
-one that is read back unchanged costs no work in the database.
+The index is an ordinary memory with one more table, `line`. That holds the file's lines in order,
+each with the entity or relation that it stands for.
+
+Writing. Triggers list the entities and relations that a transaction touched, whatever tool ran.
+Only their lines are rendered again, and the file is all the lines joined. So the others stay byte
+for byte, and keys that mms does not use are carried over from the old line to the new.
+
+Reading. When another program has changed the file, its lines are compared with the table's. What
+a changed line stood for is taken out of the graph and loaded again, under the id that it had.
+
+    file    1 Mira: Sails          2 Noor: Rows          3 Mira knows Noor
+    mms adds a fact to Noor        line 2 is rendered; 1 and 3 are copied
+    an editor changes line 1       Mira and her relation are loaded again; Noor is not touched
 """
 
-import time
-from collections.abc import Iterable, Mapping
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from mms import times
 from mms.database import Connection
-from mms.database.ids import POSITION_BITS
+from mms.database.ids import PAST, POSITION_BITS
 from mms.formats.from_graph import entity_record, relation_record, synonym_records
-from mms.formats.jsonl_writer import jsonl_line
+from mms.formats.jsonl_writer import EMPTY_GRAPH, jsonl_line
 from mms.formats.records import Details, EntityRecord, OtherRecord, Record, RelationRecord
 from mms.formats.report import Report
-from mms.formats.to_graph import Former, Loader
-from mms.graph import names, reads, retention, writes
+from mms.formats.to_graph import Former, Loader, load_dismissals
+from mms.graph import names, periods, reads, writes
 from mms.graph.editor import Editor
-from mms.graph.records import Relation
+from mms.graph.records import Period
 from mms.search.synonyms import seed_synonyms
 
 Key = tuple[Literal["entity", "relation", "synonyms", "other"], int]
-# In the file's order. What was deleted keeps an empty line, and with it its place for an undo.
-Lines = dict[Key, bytes]
-# The records that had keys which mms does not use, to give those back to a rewritten line.
-Originals = dict[Key, list[EntityRecord | RelationRecord]]
-# Each record of a file with its line, which is empty if it cannot be written back as it was.
-Read = list[tuple[Record, bytes]]
+# A record's keys that mms does not use, under "", and those of each fact, under its text.
+Unused = dict[str, dict[str, Any]]
 
 _SYNONYMS: Key = ("synonyms", 0)
-# Without it, a file left with only other programs' lines would be refused as no memory.
-_EMPTY_GRAPH = b'{"entities":[],"relations":[]}'
+# For each table, the line that a row belongs to. Ending a row must not move it to another.
 _OWNERS = {
     "entity": "'entity', {}.id",
     "alias": "'entity', {}.entity_id",
-    "observation": f"'entity', {{}}.id >> {POSITION_BITS}",
-    "relation": "'relation', {}.id",
+    "observation": f"'entity', ({{}}.id & ~{PAST}) >> {POSITION_BITS}",
+    "relation": f"'relation', {{}}.id & ~{PAST}",
     "synonym": "'synonyms', 0",
 }
+_EVENTS = ("INSERT", "new"), ("DELETE", "old")
+_MARK_STALE = "BEGIN INSERT OR IGNORE INTO stale"
 
 
-def _track_changes(db: Connection) -> None:
-    """Have SQLite list the lines that a transaction makes stale, whatever tool it ran."""
-    db.execute("CREATE TEMP TABLE IF NOT EXISTS stale (kind, id, UNIQUE (kind, id))")
-    db.execute("DELETE FROM stale")
+def track_changes(db: Connection) -> None:
+    """Call this once the first reading is done, which would be slowed for nothing."""
     triggers = [
-        f"{event} ON {table} BEGIN INSERT OR IGNORE INTO stale VALUES ({owner.format(row)})"
+        f"{event} ON {table} {_MARK_STALE} VALUES ({owner.format(row)})"
         for table, owner in _OWNERS.items()
-        for event, row in (("INSERT", "new"), ("DELETE", "old"))
+        for event, row in _EVENTS
     ]
     triggers += [
         "UPDATE ON entity"
         " WHEN (old.name, old.type, old.updated_at) != (new.name, new.type, new.updated_at)"
-        " BEGIN INSERT OR IGNORE INTO stale VALUES ('entity', new.id)",
-        "UPDATE OF name ON entity BEGIN INSERT OR IGNORE INTO stale"
-        " SELECT 'relation', id FROM relation WHERE from_id = new.id OR to_id = new.id",
+        f" {_MARK_STALE} VALUES ('entity', new.id)",
+        f"UPDATE OF name ON entity WHEN old.name != new.name {_MARK_STALE}"
+        f" SELECT 'relation', id & ~{PAST} FROM relation WHERE from_id = new.id OR to_id = new.id",
+    ]
+    triggers += [
+        f"{event} ON dismissal {_MARK_STALE} SELECT 'entity',"
+        f" iif({row}.subject = 'entity', {row}.{side}, {row}.{side} >> {POSITION_BITS})"
+        for event, row in _EVENTS
+        for side in ("first_id", "second_id")
     ]
     for number, trigger in enumerate(triggers):
-        db.execute(f"CREATE TEMP TRIGGER IF NOT EXISTS stale_{number} AFTER {trigger}; END")
+        db.execute(f"CREATE TRIGGER IF NOT EXISTS stale_{number} AFTER {trigger}; END")
 
 
-class Mirror:
-    """Never changed in place, so it can be dropped along with a transaction that fails."""
-
-    def __init__(self, lines: Lines, originals: Originals) -> None:
-        self._lines = lines
-        self._originals = originals
-
-    def content(self, db: Connection) -> bytes:
-        lines = list(filter(None, self._lines.values()))
-        if lines and not reads.totals(db, times.now()).entities:
-            lines.append(_EMPTY_GRAPH)
-        return b"\n".join([*lines, b""])
-
-    def has_other_lines(self) -> bool:
-        return any(kind == "other" for kind, _ in self._lines)
-
-    def after_write(self, db: Connection) -> "Mirror | None":
-        """None if the transaction changed nothing that the file holds."""
-        stale = db.execute("SELECT kind, id FROM stale ORDER BY rowid").fetchall()
-        if not stale:
-            return None
-        db.execute("DELETE FROM stale")
-        rewritten = {key: _render(db, key, self._originals.get(key, [])) for key in stale}
-        return Mirror(self._lines | rewritten, self._originals)
-
-    def after_reading(
-        self, db: Connection, records: Iterable[Record], report: Report, undated: int
-    ) -> "Mirror":
-        """Make the database hold these records, and forget its history."""
-        retention.drop_history(db)
-        # From the clock, so that an id from another process or an earlier file matches nothing.
-        db.execute(
-            "UPDATE state SET last_change_id = max(last_change_id + 1, ?)",
-            (time.time_ns() // 1000,),
-        )
-        editor = Editor(db, tool="reload", now=times.now(), keep_history=False)
-        editor.make_reversal(0)  # the dates are the file's
-        former = Former({}, {})  # so that cursors and ranking carry on
-        read = [(record, _line_of(record)) for record in records]
-        unchanged = self._unload_changed(editor, read, former)
-        db.execute("DELETE FROM synonym")
-        seed_synonyms(db)
-        loader = Loader(editor, report, undated, former=former)
-        loader.load(record for record, line in read if line not in unchanged)
-        editor.finish()
-        mirror = _arrange(db, read, unchanged)
-        _track_changes(db)
-        return mirror
-
-    def _unload_changed(self, editor: Editor, read: Read, former: Former) -> Mapping[bytes, Key]:
-        """Returns the lines that the database still holds as they are."""
-        held = {key: line for key, line in self._lines.items() if line and key[0] != "other"}
-        if not held:
-            return {}
-        old_lines, new_lines = set(held.values()), {line for _, line in read}
-        changed = [key for key, line in held.items() if line not in new_lines]
-        for record, line in read:
-            # A second line for an entity changes it, though the first is still there.
-            if (
-                line not in old_lines
-                and isinstance(record, EntityRecord)
-                and (entity := names.exact(editor.db, record.name))
-            ):
-                changed.append(("entity", entity.id))
-        for kind, id in changed:
-            if held.pop((kind, id), None) is None:
-                continue
-            if kind == "entity":
-                for relation in _unload_entity(editor, id, former):
-                    held.pop(("relation", relation.id), None)
-            elif kind == "relation":
-                _unload_relation(editor, id, former)
-        return {line: key for key, line in held.items()}
+def content(db: Connection) -> bytes:
+    (joined,) = db.execute(
+        """SELECT CAST(group_concat(text, char(10)) || char(10) AS BLOB)
+           FROM (SELECT text FROM line WHERE length(text) ORDER BY position)"""
+    ).fetchone()
+    if joined and not db.execute("SELECT 1 FROM entity").fetchone():
+        joined += f"{EMPTY_GRAPH}\n".encode()
+    return joined or b""
 
 
-def _unload_entity(editor: Editor, entity_id: int, former: Former) -> list[Relation]:
-    """Returns the relations that went with it."""
-    entity = reads.entity(editor.db, entity_id)
-    assert entity is not None
-    former.entities[entity.name] = entity_id, editor.activity(entity_id)
-    relations = reads.relations(editor.db, entity_id)
-    former.relations.update((relation[1:4], relation.id) for relation in relations)
-    writes.delete_entity(editor, entity_id)
-    return relations
+# From the graph to the lines
 
 
-def _unload_relation(editor: Editor, relation_id: int, former: Former) -> None:
-    relation = reads.relation(editor.db, relation_id)
-    assert relation is not None
-    former.relations[relation.from_id, relation.to_id, relation.type] = relation_id
-    editor.remove_relation(relation)
+def render_stale(db: Connection) -> tuple[bytes, bytes]:
+    """Bring the lines up to date with this transaction. Returns those lines, before and after."""
+    old_lines, new_lines = [], []
+    for key in db.execute("SELECT kind, id FROM stale ORDER BY rowid").fetchall():
+        query = "DELETE FROM line WHERE kind = ? AND id = ? RETURNING position, text, unused"
+        old = sorted(db.execute(query, key))
+        position, _, unused = old[0] if old else (None, b"", None)
+        line = _render(db, key, json.loads(unused) if unused else {})
+        db.execute("INSERT INTO line VALUES (?, ?, ?, ?, ?)", (position, *key, line, unused))
+        old_lines += [text for _, text, _ in old]
+        new_lines.append(line)
+    db.execute("DELETE FROM stale")
+    return _joined(old_lines), _joined(new_lines)
 
 
-def _arrange(db: Connection, read: Read, unchanged: Mapping[bytes, Key]) -> Mirror:
-    """The lines of a file that has just been loaded. An empty one is yet to be rendered."""
-    entity_ids = dict(db.execute("SELECT name, id FROM entity"))
-    lines: Lines = {}
-    originals: Originals = {}
-    for number, (record, line) in enumerate(read):
-        if isinstance(record, OtherRecord):
-            lines["other", number] = record.text.encode(errors="surrogateescape")
-        elif isinstance(record, EntityRecord | RelationRecord):
-            if isinstance(record, EntityRecord):
-                key: Key = "entity", entity_ids[record.name]
-            else:
-                key = unchanged.get(line) or ("relation", _relation_id(db, record, entity_ids))
-                # A line that names an end by an alias must not outlive the alias.
-                if record.from_name not in entity_ids or record.to_name not in entity_ids:
-                    line = b""
-            lines[key] = line if lines.get(key, line) == line else b""
-            if _has_unused(record):
-                originals.setdefault(key, []).append(record)
-    for entity_id in sorted(entity_ids.values()):  # the ends that relations lacked
-        lines.setdefault(("entity", entity_id), b"")
-    lines[_SYNONYMS] = b""
-    return Mirror(
-        {key: line or _render(db, key, originals.get(key, [])) for key, line in lines.items()},
-        originals,
-    )
+def _joined(lines: Iterable[bytes]) -> bytes:
+    return b"".join(line + b"\n" for line in lines if line)
 
 
-def _relation_id(db: Connection, record: RelationRecord, ids: Mapping[str, int]) -> int:
-    from_id, to_id = (ids.get(name) or names.require(db, name).id for name in record[:2])
-    return reads.find_relations(db, from_id, to_id, record.type)[0].id
+def drop_leftovers(db: Connection) -> None:
+    """After forgetting: the keys that were kept for an undo must go with what they belonged to."""
+    for position, kind, id, text, stored in db.execute(
+        "SELECT * FROM line WHERE unused IS NOT NULL"
+    ).fetchall():
+        unused = json.loads(stored)
+        held = {text for _, text in reads.contents(db, id, None)} if kind == "entity" else set()
+        kept = {key: unused[key] for key in unused if text and (not key or key in held)}
+        if kept != unused:
+            db.execute("UPDATE line SET unused = ? WHERE position = ?", (_stored(kept), position))
 
 
-def _render(db: Connection, key: Key, originals: Iterable[EntityRecord | RelationRecord]) -> bytes:
-    if key == _SYNONYMS:
-        return "\n".join(map(jsonl_line, synonym_records(db))).encode()
-    unused: dict[str, Any] = {}
-    for original in originals:
-        unused |= original.unused
-    if key[0] == "relation":
-        relation = relation_record(db, key[1])
-        return jsonl_line(relation._replace(unused=unused)).encode() if relation else b""
-    if (entity := reads.entity(db, key[1])) is None:
-        return b""
-    record = entity_record(db, entity)
+def _render(db: Connection, key: Key, unused: Unused) -> bytes:
+    kind, id = key
+    records: Sequence[Record] = []
+    if kind == "synonyms":
+        records = synonym_records(db)
+    elif kind == "entity" and (entity := reads.entity(db, id)):
+        records = [_with_unused(entity_record(db, entity, times.now()), unused)]
+    elif kind == "relation" and (found := reads.relation(db, id) or reads.relation(db, id | PAST)):
+        records = [relation_record(db, found, times.now())._replace(unused=unused.get("", {}))]
+    return "\n".join(map(jsonl_line, records)).encode()
+
+
+def _with_unused(record: EntityRecord, unused: Unused) -> EntityRecord:
     details = dict(record.details)
-    for original in originals:
-        if isinstance(original, EntityRecord):
-            for content in original.details.keys() & record.observations:
-                stored = details.get(content, Details(record.created_at))
-                details[content] = stored._replace(unused=original.details[content].unused)
-    return jsonl_line(record._replace(details=details, unused=unused)).encode()
+    for text in unused.keys() & record.observations:
+        details[text] = details.get(text, Details(record.created_at))._replace(unused=unused[text])
+    past = [(text, found._replace(unused=unused.get(text, {}))) for text, found in record.past]
+    return record._replace(details=details, past=past, unused=unused.get("", {}))
 
 
-def _has_unused(record: EntityRecord | RelationRecord) -> bool:
-    details = record.details.values() if isinstance(record, EntityRecord) else ()
-    return bool(record.unused) or any(found.unused for found in details)
+# From the lines to the graph
+
+
+def follow(db: Connection, records: Iterable[Record], report: Report, undated: int) -> None:
+    """Make the graph and the lines those of a file that another program has changed."""
+    editor = Editor(db, tool="reload", now=times.now(), keep_history=False)
+    editor.make_reversal(0)  # the dates are the file's
+    editor.mark_changed()
+    read = [(record, _line_of(record)) for record in records]
+    former = Former({}, {}, {})
+    unchanged = _unload_changed(editor, read, former)
+    db.execute("DELETE FROM synonym")
+    seed_synonyms(db)
+    Loader(editor, report, undated, former=former).load(
+        record for record, line in read if line not in unchanged
+    )
+    for record, line in read:
+        if line in unchanged and isinstance(record, EntityRecord) and record.distinct_from:
+            load_dismissals(editor, record)  # the other side may have been unloaded
+    editor.finish()
+    _store_lines(db, read, unchanged)
+    db.execute("DELETE FROM stale")
 
 
 def _line_of(record: Record) -> bytes:
-    return (
-        (record.text or "").encode() if isinstance(record, EntityRecord | RelationRecord) else b""
+    """Empty if the record cannot be written back as it was."""
+    text = getattr(record, "text", None) or ""
+    return text.encode(errors="surrogateescape")
+
+
+def _unload_changed(
+    editor: Editor, read: list[tuple[Record, bytes]], former: Former
+) -> dict[bytes, Key]:
+    """Returns the lines that the graph still holds as they are."""
+    db = editor.db
+    held: dict[Key, list[bytes]] = defaultdict(list)
+    for kind, id, line in db.execute(
+        "SELECT kind, id, text FROM line WHERE kind IN ('entity', 'relation') AND length(text)"
+        " ORDER BY position"
+    ):
+        held[kind, id].append(line)
+    lines_by_name = defaultdict(list)
+    for record, line in read if held else ():
+        if isinstance(record, EntityRecord):
+            lines_by_name[record.name].append(line)
+    changed = [
+        entity
+        for entity in reads.entities(db)
+        if held.get(("entity", entity.id)) != lines_by_name.get(entity.name, [])
+    ]
+    for entity in changed:
+        former.note_entity(db, entity)
+        held.pop(("entity", entity.id), None)
+        for relation in reads.relations(db, entity.id):
+            former.note_relation(relation)
+            held.pop(("relation", relation.id & ~PAST), None)
+        writes.delete_entity(editor, entity.id)
+        _drop_changes(db, entity.id)
+    lines = {line for _, line in read}
+    for (kind, id), own in list(held.items()):
+        if kind == "relation" and not lines.issuperset(own):
+            relation_now = reads.relation(db, id) or reads.relation(db, id | PAST)
+            assert relation_now is not None
+            former.note_relation(relation_now)
+            editor.remove_relation(relation_now)
+            del held[kind, id]
+    return {line: key for key, own in held.items() for line in own}
+
+
+def _drop_changes(db: Connection, entity_id: int) -> None:
+    """Whoever edited the entity may have taken out a secret, which its history would keep."""
+    query = "SELECT DISTINCT change_id FROM edit WHERE entity_id = ?1 OR other_id = ?1"
+    change_ids = db.execute(query, (entity_id,)).fetchall()
+    db.executemany("DELETE FROM edit WHERE change_id = ?", change_ids)
+    db.executemany("DELETE FROM change WHERE id = ?", change_ids)
+
+
+def _store_lines(
+    db: Connection, read: list[tuple[Record, bytes]], unchanged: dict[bytes, Key]
+) -> None:
+    entity_ids = dict(db.execute("SELECT name, id FROM entity"))
+    lines: list[tuple[Key, bytes]] = []
+    unused: dict[Key, Unused] = defaultdict(dict)
+    for record, line in read:
+        key = _SYNONYMS
+        if isinstance(record, OtherRecord):
+            key = "other", 0
+        elif isinstance(record, EntityRecord):
+            key = "entity", entity_ids[record.name]
+            for text, details in (*record.details.items(), *record.past):
+                if details.unused:
+                    unused[key][text] = dict(details.unused)
+        elif isinstance(record, RelationRecord):
+            key = unchanged.get(line) or ("relation", _relation_id(db, record, entity_ids))
+            # A line that names an end by an alias must not outlive the alias.
+            if record.from_name not in entity_ids or record.to_name not in entity_ids:
+                line = b""
+        if isinstance(record, EntityRecord | RelationRecord) and record.unused:
+            unused[key].setdefault("", {}).update(record.unused)
+        lines.append((key, line))
+    listed = {key for key, _ in lines}
+    missing_ends: list[Key] = [("entity", id) for id in sorted(entity_ids.values())]
+    lines += [(key, b"") for key in missing_ends if key not in listed]
+
+    # A key with any line that cannot be kept gets one new line, in the place of its first.
+    to_render = {key for key, line in lines if not line}
+    rendered = {key: _render(db, key, unused.get(key, {})) for key in to_render}
+    db.execute("DELETE FROM line")
+    db.executemany(
+        "INSERT INTO line VALUES (NULL, ?, ?, ?, ?)",
+        (
+            (*key, rendered.pop(key, b"") if key in to_render else line, _stored(unused.get(key)))
+            for key, line in lines
+        ),
     )
+
+
+def _stored(unused: Unused | None) -> str | None:
+    return json.dumps(unused) if unused else None
+
+
+def _relation_id(db: Connection, record: RelationRecord, ids: dict[str, int]) -> int:
+    from_id, to_id = (ids.get(name) or names.require(db, name).id for name in record[:2])
+    same = reads.find_relations(db, from_id, to_id, record.type)
+    period = Period(record.valid_from, record.valid_until)
+    found = same[0] if len(same) == 1 else periods.repeated(period, same, times.now())
+    return (found or same[0]).id & ~PAST

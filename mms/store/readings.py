@@ -16,16 +16,18 @@ Without that key the marks say nothing, and the import is refused unless it is f
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from mms import times
 from mms.database import Connection
+from mms.database.validity import When
 from mms.errors import InvalidRequest
-from mms.formats.records import EntityRecord, Record, RelationRecord, SynonymRecord
+from mms.formats.records import Details, EntityRecord, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
 from mms.formats.to_graph import Loader
-from mms.graph import names
+from mms.graph import facts, names, periods, reads
 from mms.graph.editor import Editor
 from mms.store import copies
 from mms.store.user_files import key_file, secret_key
@@ -72,11 +74,12 @@ def load(
                 if not known:
                     yield record
                 elif not known.issuperset(marks):
-                    yield _new_part(editor, record, [mark not in known for mark in marks])
+                    yield from _new_part(editor, ledger.marker, record, known, reading.ends_gone)
 
     loader.load(news())
+    ended = _end_marked(editor, ledger.marker, ledger.gone_from_notes(), report)
     change_id = editor.finish()
-    ledger.save(change_id)
+    ledger.save(change_id, ended)
     return change_id
 
 
@@ -86,7 +89,7 @@ def remember(db: Connection, reading: Reading) -> None:
     ledger.begin(reading, force=True)
     for record in reading.records:
         ledger.note(record)
-    ledger.save(None)
+    ledger.save(None, set())
 
 
 def paths_under(db: Connection, folder: Path) -> list[Path]:
@@ -99,52 +102,115 @@ def _paths(db: Connection) -> list[Path]:
     return [Path(path) for (path,) in db.execute("SELECT DISTINCT path FROM reading ORDER BY 1")]
 
 
-def _new_part(editor: Editor, record: Record, is_new: list[bool]) -> Record:
-    """`is_new` is in the order of `_Marker.marks`."""
-    if not isinstance(record, EntityRecord):
-        return record
-    flags = iter(is_new)
-    has_new_name, has_new_type = next(flags), next(flags)
-    record = record._replace(
-        aliases=[alias for alias in record.aliases if next(flags)],
-        observations=[text for text in record.observations if next(flags)],
-    )
-    # It may have been renamed, merged or retyped since. The file knows nothing of that.
-    if not has_new_name and (held := names.holder(editor.db, record.name)):
-        if has_new_type and record.type not in (None, held.type):
-            editor.set_type(held.id, str(record.type))
-        return record._replace(name=held.name, type=None)
-    return record
-
-
 class _Marker:
     def __init__(self) -> None:
         self._keyed = hashlib.blake2b(key=secret_key(), digest_size=_MARK_BYTES)
         self.key_id = self._keyed.digest()
 
-    def marks(self, record: Record) -> list[bytes]:
-        match record:
-            case EntityRecord():
-                items = ["name", f"type {record.type}"]
-                items += (f"alias {alias}" for alias in record.aliases)
-                items += (f"fact {text}" for text in record.observations)
-                return self._of(record.name, items)
-            case RelationRecord():
-                return self._of(record.from_name, [f"relation {record.type}\0{record.to_name}"])
-            case SynonymRecord():
-                return self._of("", [f"synonym {record.first}\0{record.second}"])
-        return []
-
-    def _of(self, name: str, items: Iterable[str]) -> list[bytes]:
+    def under(self, name: str) -> Callable[[str], bytes]:
+        """Gives the marks of the items that belong to an entity."""
         named = self._keyed.copy()
         named.update(f"{len(name)} {name}".encode())
         owner = named.digest()[:_OWNER_BYTES]
-        marks = []
-        for item in items:
+
+        def mark(item: str) -> bytes:
             hashed = named.copy()
             hashed.update(item.encode())
-            marks.append(owner + hashed.digest()[_OWNER_BYTES:])
-        return marks
+            return owner + hashed.digest()[_OWNER_BYTES:]
+
+        return mark
+
+    def marks(self, record: Record) -> list[bytes]:
+        match record:
+            case EntityRecord():
+                owner, items = record.name, ["name", f"type {record.type}"]
+                items += (f"alias {alias}" for alias in record.aliases)
+                items += (f"dismissed {it}" for it in (*record.dismissed, *record.distinct_from))
+                for text, details in record.facts():
+                    items += _with_period(f"fact {text}", details)
+            case RelationRecord():
+                owner = record.from_name
+                items = _with_period(_relation_item(record.type, record.to_name), record)
+            case SynonymRecord():
+                owner, items = "", [f"synonym {record.first}\0{record.second}"]
+            case _:
+                return []
+        return list(map(self.under(owner), items))
+
+
+def _relation_item(type: str, to_name: str) -> str:
+    return f"relation {type}\0{to_name}"
+
+
+def _with_period(item: str, dated: Details | RelationRecord) -> list[str]:
+    """A period has a mark of its own, so that a new end is news, and the text is still known."""
+    if dated.valid_from or dated.valid_until:
+        return [item, f"period {dated.valid_from} {dated.valid_until} {item}"]
+    return [item]
+
+
+def _new_part(
+    editor: Editor, marker: _Marker, record: Record, known: set[bytes], is_note: bool
+) -> Iterator[Record]:
+    """Of a record with a mark that is not known."""
+    db = editor.db
+    if isinstance(record, RelationRecord):
+        origin, target = names.holder(db, record.from_name), names.holder(db, record.to_name)
+        is_held = origin and target and reads.find_relations(db, origin.id, target.id, record.type)
+        if is_held or marker.marks(record)[0] not in known:
+            yield record
+        return
+    if not isinstance(record, EntityRecord) or marker.under(record.name)("name") not in known:
+        yield record
+        return
+
+    mark, held = marker.under(record.name), names.holder(db, record.name)
+
+    def is_news(text: str, details: Details) -> bool:
+        is_new = [mark(item) not in known for item in _with_period(f"fact {text}", details)]
+        # A new period alone must not bring back a text that was deleted.
+        return is_new[0] or bool(is_new[-1] and held and reads.find_observations(db, held.id, text))
+
+    present = record.facts()[: len(record.observations)]
+    news = record._replace(
+        aliases=[alias for alias in record.aliases if mark(f"alias {alias}") not in known],
+        observations=[text for text, details in present if is_news(text, details)],
+        past=[fact for fact in record.past if is_news(*fact)],
+        created_at=None if is_note else record.created_at,  # a note's date is not its additions'
+    )
+    if held:
+        if mark(f"type {record.type}") not in known and record.type not in (None, held.type):
+            editor.set_type(held.id, str(record.type))
+        # It may have been renamed, merged or retyped since. The file knows nothing of that.
+        yield news._replace(name=held.name, type=None)
+    elif news.facts():
+        yield news
+
+
+def _end_marked(editor: Editor, marker: _Marker, gone: set[bytes], report: Report) -> set[bytes]:
+    """Make past the facts and relations that have these marks. Returns the marks of those found."""
+    db, end = editor.db, times.to_iso(editor.now)
+    owners = {mark[:_OWNER_BYTES] for mark in gone}
+    ended = set()
+    every_name = "SELECT name, id FROM entity UNION ALL SELECT name, entity_id FROM alias"
+    for name, entity_id in db.execute(every_name).fetchall() if gone else ():
+        mark = marker.under(name)
+        if mark("")[:_OWNER_BYTES] not in owners:
+            continue
+        for _, text in list(reads.contents(db, entity_id, When(editor.now))):
+            if (found := mark(f"fact {text}")) in gone:
+                report.ended += facts.end(editor, entity_id, text, end)
+                ended.add(found)
+        for relation in periods.unended(reads.relations(db, entity_id), editor.now):
+            if relation.from_id == entity_id:
+                targets = db.execute(
+                    f"SELECT name FROM ({every_name}) WHERE id = ?", (relation.to_id,)
+                )
+                if marks := gone & {mark(_relation_item(relation.type, it)) for (it,) in targets}:
+                    editor.end_relation(relation, end)
+                    report.ended += 1
+                    ended |= marks
+    return ended
 
 
 class _File(NamedTuple):
@@ -159,7 +225,7 @@ class _Ledger:
 
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._marker = _Marker()
+        self.marker = _Marker()
         self._files: list[_File] = []
         self._missing = [path for path in _paths(db) if not os.path.exists(path)]
         self._in_missing: set[bytes] | None = None
@@ -177,12 +243,19 @@ class _Ledger:
         return set() if force else known
 
     def note(self, record: Record) -> list[bytes]:
-        marks = self._marker.marks(record)
+        marks = self.marker.marks(record)
         self._files[-1].now.extend(b"".join(marks))
         return marks
 
-    def save(self, change_id: int | None) -> None:
-        key_id = self._marker.key_id
+    def gone_from_notes(self) -> set[bytes]:
+        """What has left a file that `ends_gone`, and is in no other file of this import."""
+        gone = set().union(*(file.before for file in self._files if file.ends_gone))
+        for file in self._files if gone else ():
+            gone -= _unpack(bytes(file.now))
+        return gone
+
+    def save(self, change_id: int | None, ended: set[bytes]) -> None:
+        key_id = self.marker.key_id
         for path, before, packed, _ in self._files:
             added, gone = bytes(packed), b""
             if before:
@@ -192,7 +265,7 @@ class _Ledger:
                     continue
             self._db.execute(
                 "INSERT INTO reading VALUES (NULL, ?, ?, ?, 0, ?, ?, ?)",
-                (path, key_id, change_id, added, gone, b""),
+                (path, key_id, change_id, added, gone, b"".join(before & ended)),
             )
 
     def _recall(self, path: str) -> tuple[set[bytes], set[bytes]]:
@@ -205,7 +278,7 @@ class _Ledger:
         for added, gone, ended in self._db.execute(
             "SELECT added, gone, ended FROM reading"
             " WHERE path = ? AND key_id = ? AND NOT undone ORDER BY id",
-            (path, self._marker.key_id),
+            (path, self.marker.key_id),
         ):
             marks = _unpack(added)
             last |= marks
@@ -230,7 +303,7 @@ class _Ledger:
     def _require_never_read(self, path: Path) -> None:
         query = "SELECT DISTINCT key_id FROM reading WHERE path = ? AND NOT undone"
         key_ids = {key_id for (key_id,) in self._db.execute(query, (copies.as_text(path),))}
-        if self._marker.key_id in key_ids:
+        if self.marker.key_id in key_ids:
             return
         if key_ids:
             why = f"by another user or machine, whose key is not in {key_file()}"

@@ -9,11 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mms import times
 from mms.errors import StorageError
 from mms.formats.exports import FORMATS
 from mms.formats.from_graph import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
 from mms.graph import integrity
+from mms.graph.dismissals import Dismissal
 from mms.graph.editor import Editor
 from mms.graph.names import normalise
 from mms.graph.records import EntityRow, Fact, Relation
@@ -81,7 +83,6 @@ async def test_an_import_merges_as_one_change_that_can_be_undone(tmp_path, path)
 async def test_an_import_of_many_batches_keeps_counts_and_history_in_step(
     tmp_path, path, monkeypatch
 ):
-    monkeypatch.setattr("mms.formats.to_graph._ENTITIES_PER_BATCH", 3)
     monkeypatch.setattr("mms.formats.to_graph._RELATIONS_PER_BATCH", 4)
     monkeypatch.setattr("mms.graph.editor._EDITS_PER_FLUSH", 5)
     lines = [relation_line(f"E{n % 9}", "knows", f"E{n * n % 12}") for n in range(40)]
@@ -136,6 +137,9 @@ _FACT = st.builds(
     st.none() | _TEXT,
     st.none() | st.floats(0, 1),
     st.lists(_NAME, max_size=2).map(tuple),
+    st.sampled_from([None, "2001-02-03", "2001-02-03T04:05:06Z", "2999-01-01"]),
+    st.sampled_from([None, None, "2002-03-04", "2002-03-04T05:06:07.008Z", "2999-12-31"]),
+    st.none() | st.integers(1, 2**48),
 )
 
 
@@ -144,7 +148,7 @@ _FACT = st.builds(
 def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, free_names):
     folder = tmp_path_factory.mktemp("trip")
     with open_backend(options(folder / "first.db")) as backend, backend.writing() as db:
-        editor = Editor(db, tool="test", now=0)
+        editor = Editor(db, tool="test", now=times.now())
         ids = []
         for name in free_names[:2]:
             updated = data.draw(_MOMENT)
@@ -154,6 +158,8 @@ def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, fr
         for alias in free_names[2:]:
             editor.add_alias(data.draw(st.sampled_from(ids)), alias)
         editor.add_relation(Relation(0, *ids, data.draw(_NAME), data.draw(_MOMENT)))
+        editor.add_relation(Relation(0, *ids, "knew", 0, "2001-01-01", "2002-01-01"))
+        editor.add_dismissal(Dismissal.of("entity", *ids))
         editor.finish()
         before = list(graph_records(db))
 
@@ -163,11 +169,15 @@ def test_export_then_import_gives_back_the_same_graph(tmp_path_factory, data, fr
     assert report.remarks() == []
 
     # The older servers split at line ends, and expect these keys and plain strings.
-    *entities, relation = map(json.loads, (folder / "out.jsonl").read_text("utf-8").splitlines())
+    *entities, relation, past = map(
+        json.loads, (folder / "out.jsonl").read_text("utf-8").splitlines()
+    )
     assert [(it["type"], it["name"], it["entityType"], it["observations"]) for it in entities] == [
         ("entity", *it[:3]) for it in before[:2]
     ]
     assert (relation["from"], relation["to"], relation["relationType"]) == before[2][:3]
+    assert past.keys() == {"type", "relation"}
+    assert past["type"] != "relation"
 
 
 AWKWARD = [

@@ -1,0 +1,129 @@
+"""Sharing a live file with editors and the older servers, which take no lock.
+
+Without their help, three races can only be narrowed, and what is lost to one is kept as a copy.
+
+1. They truncate the file and write it again, and mms takes the half for the whole. So a file that
+   `is_being_saved` is waited for.
+2. They open the file just before mms renames a new one over it, and write to the old one, which has
+   no name by then. So mms keeps that open for a while, as a `ReplacedFile`.
+3. They read the file, mms writes it, and they save what they read plus their own edit. mms cannot
+   stop that, but its `RecentWrite` is then missing from the file.
+"""
+
+import io
+import os
+import sys
+import time
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from mms.database import Connection
+
+# How long a pause in the middle of a save can be expected to last.
+PAUSE_SECONDS = 1.0
+_WATCH_SECONDS = 60
+
+
+def is_being_saved(file: BinaryIO, content: bytes, former_size: int) -> bool:
+    has_shrunk = len(content) < former_size
+    is_fresh = abs(time.time() - os.fstat(file.fileno()).st_mtime) < PAUSE_SECONDS
+    if has_writer(file):
+        return has_shrunk or is_fresh
+    # It may also be written in several goes, or from another machine.
+    return has_shrunk and is_fresh and not content[-100:].rstrip().endswith((b"}", b"]"))
+
+
+def has_writer(file: BinaryIO) -> bool | None:
+    """Whether any process has the file open for writing. None if the system does not say."""
+    if sys.platform != "linux":
+        return None
+    import fcntl
+    import signal
+
+    try:
+        # Linux refuses a read lease on such a file. Should one open it while we hold the lease, we
+        # are sent a signal, which must be one that is ignored by default.
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except BlockingIOError:
+        # NFS and SMB refuse in the same words whenever the server has not delegated the file.
+        return True if os.major(os.fstat(file.fileno()).st_dev) or _is_local(file) else None
+    except OSError:
+        return None
+    return False
+
+
+def _is_local(file: BinaryIO) -> bool:
+    device = os.fstat(file.fileno()).st_dev
+    try:
+        mounts = Path("/proc/self/mountinfo").read_bytes().splitlines()
+    except OSError:
+        return False
+    number = f" {os.major(device)}:{os.minor(device)} ".encode()
+    return not any(
+        number in mount and mount.partition(b" - ")[2].startswith((b"nfs", b"cifs", b"smb"))
+        for mount in mounts
+    )
+
+
+class ReplacedFile:
+    """A version of the file that mms has renamed another over."""
+
+    def __init__(self, file: BinaryIO, stat: os.stat_result) -> None:
+        self._file = file
+        self._stamp = stat.st_size, stat.st_mtime_ns
+        self._since = time.monotonic()
+
+    def is_settled(self) -> bool:
+        """Whether nobody can be expected to write to it any more."""
+        is_open, age = has_writer(self._file), time.monotonic() - self._since
+        return age > PAUSE_SECONDS if is_open is None else not is_open or age > _WATCH_SECONDS
+
+    def close(self) -> bytes:
+        """Returns its content if that was written to after all."""
+        with self._file as file:
+            stat = os.fstat(file.fileno())
+            file.seek(0)
+            return b"" if (stat.st_size, stat.st_mtime_ns) == self._stamp else file.read()
+
+
+class RecentWrite(NamedTuple):
+    at_ns: int
+    former_digest: str
+    old_lines: bytes
+    new_lines: bytes
+
+    def was_overwritten(self, db: Connection, digest: str, foreign_ns: int) -> bool:
+        """Whether the program that wrote the present file cannot have seen this write.
+
+        A person is not that quick, and one who goes back to the former version means to.
+        """
+        if abs(foreign_ns - self.at_ns) > PAUSE_SECONDS * 1e9 or digest == self.former_digest:
+            return False
+        added = _statements(self.new_lines) - _statements(self.old_lines)
+        return bool(added) and not any(db.execute(*it).fetchone() for it in added)
+
+
+_ENTITY = "SELECT id FROM entity WHERE name = ?"
+_RELATION = (
+    f"SELECT 1 FROM relation WHERE from_id = ({_ENTITY}) AND to_id = ({_ENTITY}) AND type = ?"
+)
+_FACT = f"SELECT 1 FROM observation WHERE fingerprint = ({_ENTITY}) << 32 | ? AND content = ?"
+
+
+def _statements(lines: bytes) -> set[tuple[str, tuple[str | int, ...]]]:
+    """What the lines say, as queries that find a row where the graph says it too."""
+    from mms.formats.json_reader import read_records
+    from mms.formats.records import EntityRecord, RelationRecord
+    from mms.formats.report import Report
+    from mms.graph.reads import fingerprint
+
+    found: set[tuple[str, tuple[str | int, ...]]] = set()
+    for it in read_records(io.BytesIO(lines), Path(), Report()):
+        if isinstance(it, EntityRecord):
+            found.add((_ENTITY, (it.name,)))
+            found.update((_FACT, (it.name, fingerprint(0, text), text)) for text in it.observations)
+        elif isinstance(it, RelationRecord):
+            found.add((_RELATION, it[:3]))
+    return found
