@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from mms.errors import MmsError, UsageError
-from tests.cli.running import call, run_here
+from tests.cli.running import call, mms, run_here
 
 ADA = {"name": "Ada", "entityType": "person", "observations": ["Likes tea"]}
 
@@ -28,7 +28,8 @@ def test_commands_follow_the_memorys_history_days(tmp_path, capsys):
     assert "changeId" in call(path, "create_entities", entities=[ADA])
     run_here("config", "history-days", "0", "-m", path)
     assert "1 older change will be dropped" in capsys.readouterr().err
-    assert "changeId" not in call(path, "delete_entities", entityNames=["Ada"])
+    unkept = call(path, "delete_entities", entityNames=["Ada"])["changeId"]
+    assert "no history is kept" in mms("undo", unkept, "-m", path, status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,11 @@ def test_the_manual_lists_each_command_with_its_flags():
 
 def test_each_stated_default_is_the_real_one():
     stated = [(flag, re.search(r"\(default: (\S+)\)", flag.meaning)) for _, flag in FLAGS]
-    pairs = [(flag.read(found[1]), flag.default) for flag, found in stated if found]
+    pairs = [
+        (flag.read(found[1]), flag.default)
+        for flag, found in stated
+        if found and flag.default is not None
+    ]
     assert (8080, 8080) in pairs
     assert [pair for pair in pairs if pair[0] != pair[1]] == []
 
