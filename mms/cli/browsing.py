@@ -1,8 +1,11 @@
-"""search, show and history: what the tools return, laid out for a person."""
+"""search and show: what the tools return, laid out for a person."""
 
 import shlex
 import sys
+from collections.abc import Callable
 from datetime import datetime
+from itertools import zip_longest
+from typing import Any
 
 from mms.cli import values
 from mms.cli.arguments import command, flag, operand
@@ -12,13 +15,10 @@ from mms.cli.terminal import (
     bold,
     cyan,
     dim,
-    green,
     print_item,
     print_json,
     printable,
-    red,
     remark,
-    yellow,
 )
 from mms.cli.tools import JSON, Result, call_once
 from mms.errors import NotFound, UsageError
@@ -27,16 +27,14 @@ from mms.store.errors import why_unwritable
 from mms.store.paths import locate
 from mms.wording import plural
 
-_CHANGES = 20
-_EDITS_PER_CHANGE = 12
-
-_LIMIT = flag(
+LIMIT = flag(
     "N",
     "how many to list; 0 lists all (default: 10 entities, 20 changes)",
     values.whole_number(0, 10**9),
     short="n",
 )
-_SINCE = flag("WHEN", "only from this date, time or age on: 2026-03-01, 7d", values.since)
+SINCE = flag("WHEN", "only from this date, time or age on: 2026-03-01, 7d", values.since)
+_AS_OF = flag("DATE", "what was true at this date or time, not now", values.as_of)
 
 
 @command(
@@ -44,10 +42,11 @@ _SINCE = flag("WHEN", "only from this date, time or age on: 2026-03-01, 7d", val
     *SEMANTIC,
     *REMOTE,
     words=operand("[WORDS...]"),
-    limit=_LIMIT,
+    limit=LIMIT,
     type=flag("TYPE", "only entities of this type"),
     tag=flag("LIST", "only observations with these tags, comma-separated", values.comma_list, ()),
-    since=_SINCE,
+    since=SINCE,
+    as_of=_AS_OF,
     json=JSON,
 )
 def search(
@@ -57,10 +56,11 @@ def search(
     type: str | None,
     tag: tuple[str, ...],
     since: str | None,
+    as_of: str | None,
     json: bool,
 ) -> None:
     query = " ".join(words).strip()
-    if not (query or type or tag or since):
+    if not (query or type or tag or since or as_of):
         raise UsageError("Give words to search for, or list by --type, --tag or --since.")
     arguments = {
         "query": query,
@@ -68,8 +68,9 @@ def search(
         "entityType": type,
         "tags": list(tag) or None,
         "since": since,
+        "asOf": as_of,
     }
-    result = _read_whole(settings, "search_nodes", arguments)
+    result = read_whole(settings, "search_nodes", arguments)
     if json:
         print_json(result)
         return
@@ -77,31 +78,67 @@ def search(
         remark(f'Searched for "{used}" in place of "{typed}".')
     if pending := result.get("semanticPending"):
         remark(f"{plural(pending, 'observation')} can so far be found only by words.")
-    for place, hit in enumerate(result["entities"]):
-        counts = (
-            plural(hit["observationsCount"], "observation"),
-            plural(hit["relationsCount"], "relation"),
-        )
-        print("\n" * bool(place) + _title(hit), dim(", ".join(counts)), sep="  ")
-        for snippet in hit["snippets"]:
-            print_item("  - ", snippet)
-    if related := result.get("relatedEntities"):
-        print(f"\n{bold('Related')}")
-        for link in related:
-            ends = (link["relatedTo"], link["name"])
-            origin, target = ends if link["direction"] == "outgoing" else reversed(ends)
-            print(_relation(origin, link["relationType"], target))
-    if not result["entities"]:
+    for notice in result.get("notices", ()):
+        remark(notice)
+    # In the result's own order, which puts first the part that answers the question.
+    parts = [(_PARTS[key], items) for key, items in result.items() if key in _PARTS and items]
+    for place, (print_part, items) in enumerate(parts):
+        print(end="\n" * bool(place))
+        print_part(items)
+    if not parts:
         remark("Nothing matches.")
     elif result["hasMore"]:
         total = f"{'at least ' * result.get('totalCapped', False)}{result['total']:,}"
         remark(f"These are the first {len(result['entities']):,} of {total}; -n 0 lists all.")
 
 
-@command("mms show Ada Lovelace", *REMOTE, words=operand("NAME..."), json=JSON)
-def show(settings: Settings, words: list[str], json: bool) -> None:
+def _print_hits(hits: list[Result]) -> None:
+    for place, hit in enumerate(hits):
+        counts = (
+            plural(hit["observationsCount"], "observation"),
+            plural(hit["relationsCount"], "relation"),
+        )
+        print("\n" * bool(place) + _title(hit), dim(", ".join(counts)), sep="  ")
+        for snippet, day in zip_longest(hit["snippets"], hit.get("dates", ()), fillvalue=""):
+            print_item("  - ", snippet, note=day)
+        if more := hit.get("moreMatches"):
+            print(dim(f"  and {plural(more, 'more match', 'more matches')}"))
+
+
+def _print_paths(paths: list[list[Result]]) -> None:
+    print(bold("Paths"))
+    for steps in paths:
+        print("  " + "; ".join(map(_relation, steps)))
+
+
+def _print_related(links: list[Result]) -> None:
+    print(bold("Related"))
+    for link in links:
+        ends = (link["relatedTo"], link["name"])
+        origin, target = ends if link["direction"] == "outgoing" else reversed(ends)
+        relation = link | {"from": origin, "to": target, "validFrom": link.get("since")}
+        print(f"  {_relation(relation)}")
+
+
+def _print_past(facts: list[Result]) -> None:
+    print(bold("Past"))
+    for fact in facts:
+        period = _period({"validFrom": fact.get("from"), "validUntil": fact["until"]})
+        print_item("  - ", f"{fact['entityName']}: {fact['content']}", note=period)
+
+
+_PARTS: dict[str, Callable[[list[Any]], None]] = {
+    "entities": _print_hits,
+    "paths": _print_paths,
+    "relatedEntities": _print_related,
+    "past": _print_past,
+}
+
+
+@command("mms show Ada Lovelace", *REMOTE, words=operand("NAME..."), as_of=_AS_OF, json=JSON)
+def show(settings: Settings, words: list[str], as_of: str | None, json: bool) -> None:
     name = " ".join(words)
-    result = _read_whole(settings, "open_nodes", {"names": [name], "details": True})
+    result = read_whole(settings, "open_nodes", {"names": [name], "details": True, "asOf": as_of})
     if json:
         print_json(result)
     if not result["entities"]:
@@ -111,33 +148,12 @@ def show(settings: Settings, words: list[str], json: bool) -> None:
         )
         raise NotFound(f'No entity "{name}". {hint}')
     if not json:
-        _print_entity(result["entities"][0], result["relations"])
+        _print_entity(result["entities"][0], result)
     if "nextCursor" in result:
         remark("There is more than the server sends in one reply. Run `mms show` on the server.")
 
 
-@command(
-    "mms history --since 7d",
-    *REMOTE,
-    words=operand("[NAME...]"),
-    limit=_LIMIT,
-    since=_SINCE,
-    json=JSON,
-)
-def history(
-    settings: Settings, words: list[str], limit: int | None, since: str | None, json: bool
-) -> None:
-    limit = _CHANGES if limit is None else limit
-    arguments = {"entityName": " ".join(words) or None, "since": since, "limit": limit}
-    if not settings.url and locate(memory_options(settings)).is_live_jsonl:
-        remark("A live JSONL file keeps no history; only the server that made a change knows it.")
-    if json:
-        print_json(_read_whole(settings, "read_history", arguments))
-    else:
-        _print_history(settings.replace(read_only=True), arguments, limit)
-
-
-def _read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
+def read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
     """Looking changes nothing, and a person is not held to a model's reply budget."""
     read_only = not (settings.semantic and not settings.url and _can_keep_vectors(settings))
     settings = settings.replace(read_only=read_only, max_reply_bytes=sys.maxsize)
@@ -155,11 +171,22 @@ def _title(entity: Result) -> str:
     return f"{bold(printable(entity['name']))} {cyan(printable('(' + entity['entityType'] + ')'))}"
 
 
-def _relation(origin: str, relation_type: str, target: str) -> str:
-    return f"  {printable(origin)} {dim(printable(f'→ {relation_type} →'))} {printable(target)}"
+def _relation(relation: Result) -> str:
+    origin, kind, target = (printable(relation[key]) for key in ("from", "relationType", "to"))
+    period = _period(relation)
+    return f"{origin} {dim(f'→ {kind} →')} {target}" + (dim(f"  [{period}]") if period else "")
 
 
-def _local_time(moment: str) -> str:
+def _period(item: Result) -> str:
+    bounds = {"from": item.get("validFrom"), "until": item.get("validUntil")}
+    return " ".join(
+        f"{word} {printable(bound) if len(bound) <= len('2026-03-01') else local_time(bound)}"
+        for word, bound in bounds.items()
+        if bound
+    )
+
+
+def local_time(moment: str) -> str:
     parsed = datetime.fromisoformat(moment)
     try:
         return f"{parsed.astimezone():%Y-%m-%d %H:%M}"
@@ -168,77 +195,28 @@ def _local_time(moment: str) -> str:
 
 
 def _dates(item: Result) -> str:
-    added = _local_time(item["createdAt"])
-    changed = _local_time(item.get("updatedAt") or item["createdAt"])
+    added = local_time(item["createdAt"])
+    changed = local_time(item.get("updatedAt") or item["createdAt"])
     return added if changed == added else f"{added}, changed {changed}"
 
 
-def _print_entity(entity: Result, relations: list[Result]) -> None:
+def _print_entity(entity: Result, result: Result) -> None:
     print(_title(entity))
     if aliases := entity.get("aliases"):
         print(printable(f"Also known as {', '.join(aliases)}"))
     print(dim(f"Created {_dates(entity)}"))
-    if entity["observationDetails"]:
-        print(f"\n{bold('Observations')}")
-    for detail in entity["observationDetails"]:
-        notes = [_dates(detail)]
-        notes += [f"{key} {detail[key]}" for key in ("source", "confidence") if key in detail]
-        notes += [f"#{tag}" for tag in detail.get("tags", ())]
-        print_item("  - ", detail["content"], note=", ".join(notes))
-    if relations:
-        print(f"\n{bold('Relations')}")
-    for relation in relations:
-        print(_relation(relation["from"], relation["relationType"], relation["to"]))
-
-
-def _print_history(settings: Settings, arguments: Result, limit: int) -> None:
-    most_edits = _EDITS_PER_CHANGE if limit else sys.maxsize
-    listed: set[int] = set()
-    room = 0
-    # An import is one change with any number of edits, so each page is printed as it comes.
-    while True:
-        page = call_once(settings, "read_history", arguments)
-        for change in page["changes"]:
-            if change["changeId"] not in listed:
-                if limit and len(listed) == limit:
-                    remark("There are older changes; -n 0 lists all.")
-                    return
-                print("\n" * bool(listed) + _heading(change))
-                listed.add(change["changeId"])
-                room = most_edits
-            for edit in change["edits"][:room]:
-                _print_edit(edit)
-            room -= len(change["edits"])
-            if room < 0:
-                print(dim("  and more; -n 0 lists all"))
-        if "nextCursor" not in page:
-            break
-        skip_the_rest = {"before": min(listed), "cursor": None}
-        arguments |= skip_the_rest if room < 0 else {"cursor": page["nextCursor"]}
-    if not listed:
-        remark("No changes.")
-
-
-def _heading(change: Result) -> str:
-    parts = [bold(f"#{change['changeId']}"), _local_time(change["at"]), change["tool"]]
-    if client := change.get("client"):
-        parts.append(dim(f"by {printable(client)}"))
-    if undone_by := change.get("undoneBy"):
-        parts.append(yellow(f"undone by #{undone_by}"))
-    if change.get("permanent"):
-        parts.append(yellow("cannot be undone"))
-    return "  ".join(parts)
-
-
-def _print_edit(edit: Result) -> None:
-    name, kind = edit["entityName"], edit["kind"]
-    if kind in ("name", "type"):
-        what = "Renamed" if kind == "name" else f"{name}, type:"
-        print_item("  ~ ", f"{what} {edit['old']} → {edit['new']}", colour=yellow)
-        return
-    # An entity or a relation names itself.
-    labels = {"entity": "", "relation": "", "observation": f"{name}: "}
-    label = labels.get(kind, f"{name}, {kind}: ")
-    for side, sign, colour in (("old", "-", red), ("new", "+", green)):
-        if side in edit:
-            print_item(f"  {sign} ", label + edit[side], colour=colour)
+    for heading, facts in (
+        ("Observations", entity["observationDetails"]),
+        ("Past observations", entity.get("pastObservations")),
+    ):
+        if facts:
+            print(f"\n{bold(heading)}")
+        for fact in facts or ():
+            period = _period(fact)
+            notes = [period, f"added {_dates(fact)}"] if period else [_dates(fact)]
+            notes += [f"{key} {fact[key]}" for key in ("source", "confidence") if key in fact]
+            notes += [f"#{tag}" for tag in fact.get("tags", ())]
+            print_item("  - ", fact["content"], note=", ".join(notes))
+    for heading, key in (("Relations", "relations"), ("Past relations", "pastRelations")):
+        if relations := result.get(key):
+            print(f"\n{bold(heading)}", *(f"  {_relation(it)}" for it in relations), sep="\n")

@@ -12,7 +12,7 @@ COMMANDS = {
     "ui": ("ui:ui", "browse and edit the memory in a local page"),
     "search": ("browsing:search", "find entities, as an assistant would"),
     "show": ("browsing:show", "print all that is known of an entity"),
-    "history": ("browsing:history", "list changes, newest first"),
+    "history": ("history:history", "list changes, newest first"),
     "undo": ("tools:undo", "reverse a change"),
     "call": ("tools:call", "run any tool; its arguments are JSON, given here or on stdin"),
     "synonyms": ("synonyms:synonyms", "list or edit the words that search takes for one another"),

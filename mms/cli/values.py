@@ -73,6 +73,17 @@ def since(value: str) -> str:
         return value
 
 
+def as_of(value: str) -> str:
+    """The tools read a time with no zone as local, but a server's zone may not be the user's."""
+    from mms import times
+
+    try:
+        is_word = value.lower() in ("now", "today")
+        return value if is_word else times.read_bound(value.strip(), is_end=True)
+    except ValueError:
+        raise ValueError(f"takes a date or a time, such as 2026-03-01, not {value!r}") from None
+
+
 def comma_list(value: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in value.split(",") if item.strip())
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mms.cli.terminal import printable, wrap
-from tests.cli.running import call, mms, on_terminal, unix_only
+from tests.cli.running import call, mms, on_terminal, run_here, unix_only
 from tests.support.process import MMS, Process
 
 HOSTILE = "Eve\x1b]0;owned\x07\x9b2J\u202e\r"
@@ -223,3 +223,34 @@ def test_synonyms_take_effect_in_a_running_server(tmp_path):
         assert server.call("search_nodes", query="elephant")["total"] == 0
     assert "not a pair" in mms("synonyms", "remove", "a", "b", "-m", path, status=1).stderr
     assert "add A B" in mms("synonyms", "add", "a", "-m", path, status=2).stderr
+
+
+@pytest.fixture(scope="module")
+def life(tmp_path_factory):
+    path = tmp_path_factory.mktemp("life") / "memory.db"
+    ada = {"name": "Ada", "entityType": "person", "observations": ["Lives in Berlin"]}
+    others = [{"name": name, "entityType": "thing"} for name in ("Acme", "Bea", "Initech")]
+    move = {"entityName": "Ada", "contents": ["Lives in Hamburg"], "replaces": ["Lives in Berlin"]}
+    relations = [
+        {"from": "Ada", "to": "Acme", "relationType": "works_at", "validUntil": "2021-12-31"},
+        {"from": "Bea", "to": "Ada", "relationType": "sister_of"},
+        {"from": "Bea", "to": "Initech", "relationType": "works_at", "validFrom": "2022-02-02"},
+    ]
+    with Process(path) as server:
+        server.call("create_entities", entities=[ada | {"validFrom": "2019-01-01"}, *others])
+        server.call("add_observations", observations=[move | {"validFrom": "2024-05-01"}])
+        server.call("create_relations", relations=relations)
+    return path
+
+
+def test_show_keeps_the_past_apart_and_can_go_back_to_it(life, capsys):
+    run_here("show", "Ada", "-m", life)
+    shown = capsys.readouterr().out
+    assert "\nObservations\n  - Lives in Hamburg  [from 2024-05-01, added 2" in shown
+    assert "\nPast observations\n  - Lives in Berlin  [from 2019-01-01 until 2024-04-30," in shown
+    assert shown.endswith("Past relations\n  Ada → works_at → Acme  [until 2021-12-31]\n")
+    run_here("show", "Ada", "--as-of", "2020", "-m", life)
+    shown = capsys.readouterr().out
+    assert "\nObservations\n  - Lives in Berlin" in shown
+    assert "Hamburg" not in shown
+    assert "Past" not in shown

@@ -106,6 +106,7 @@ def test_a_flag_beats_its_variable(line, variables, expected):
         ("search --before X", {}, "See `mms search --help`"),
         ("--force search tea", {}, "not for `mms search`"),
         ("--auth-bearer=--", {}, "needs a value"),
+        ("show Ada --as-of March", {}, "--as-of takes a date"),
         ("undo", {}, "mms undo ID"),
         ("show", {}, "mms show NAME..."),
         ("search -5 degrees", {}, "Put -- before"),
