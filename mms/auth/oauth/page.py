@@ -1,4 +1,4 @@
-"""The login page's HTML. It has no script and loads nothing; every value is escaped."""
+"""The login page's HTML. It loads nothing and needs no script; every value is escaped."""
 
 import base64
 import hashlib
@@ -59,6 +59,10 @@ _FORM = """\
 </div>
 </form>"""
 
+# A form shown again is the answer to a POST, and going Back to that gives only the browser's
+# "Confirm form resubmission". This turns the history entry into a GET, which tells what happened.
+_FORGET_POST = 'history.replaceState(null, "")'
+
 _CHOICE_OF_RIGHTS = """\
 <fieldset>
 <legend>It will be able to</legend>
@@ -99,12 +103,11 @@ class Attempt(NamedTuple):
 class Pages:
     def __init__(self) -> None:
         self._style = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
-        style_hash = base64.b64encode(hashlib.sha256(self._style.encode()).digest()).decode()
         # No form-action: Chromium applies it to the redirects that follow, even the client's own.
         # No Cross-Origin-Opener-Policy: it cuts a login in a popup off from its opener.
         policy = (
             "default-src 'none'; base-uri 'none'; frame-ancestors 'none';"
-            f" style-src 'sha256-{style_hash}'"
+            f" style-src {_hash_source(self._style)}; script-src {_hash_source(_FORGET_POST)}"
         )
         self.headers = [
             ("Cache-Control", "no-store"),
@@ -131,6 +134,8 @@ class Pages:
             username_focus="" if attempt.username else focus,
             password_focus=focus if attempt.username else "",
         )
+        if attempt.notice:
+            content += f"\n<script>{_FORGET_POST}</script>"
         space = f"“{consent.space}” " if consent.space else ""
         title = f"Allow access to your {space}memory?"
         server = consent.issuer.partition("://")[2]
@@ -157,6 +162,10 @@ class Pages:
             title=escape(title), style=self._style, server=escape(server), content=content
         )
         return Reply(status, html, self.headers)
+
+
+def _hash_source(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(inline.encode()).digest()).decode()}'"
 
 
 def _describe_client(consent: Consent) -> str:
