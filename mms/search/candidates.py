@@ -1,9 +1,25 @@
 """The first stage of a search: which rows hold which terms, and how much each term tells.
 
-A rare term's rows are all read. Of a common term's, only the newest are, and then those where it
-meets something else that the query asks for, which is what keeps old facts findable.
+FTS5 can rank, but only by visiting every row that matches, and in a large memory a common word is
+in half of them. So the index is asked only for lists of rows, newest first, and the work is bounded
+by reading each list only as far as it is worth:
 
-A set of terms is a bit mask.
+1. A rare term's rows are all read. A common term's list is cut once it has met 200 entities.
+2. An old fact may lie beyond the cut. It can rank well only if something else points to it, so the
+   common terms are looked for again in just those places: in the rows of the rare terms, in the
+   entities that the query names or that were used lately, and where two common terms meet.
+
+Take "Zelda tea oolong", among 100,000 entities of which a fifth mention tea:
+
+    zelda    1 name                all read
+    oolong   3 rows                all read
+    tea      the newest 300 rows   cut; Zelda's old "Drinks tea" is not among them
+
+The 3 rows of "oolong" are then checked for "tea", and so is Zelda. That finds every fact that holds
+two of the words, for some 300 rows read in place of 20,000. What is missed is an old fact with
+"tea" alone, which could only have tied with the 300. Later pages reach those.
+
+A set of terms is a bit mask, in which bit n stands for the query's nth term.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,18 +28,28 @@ from math import log
 from typing import NamedTuple
 
 from mms.database.ids import LAST_POSITION, POSITION_BITS, observation_range
-from mms.search.postings import EXACT_TOTAL, NO_BOUND, Postings, Reader
+from mms.search.owner import is_first_person, owner_ids
+from mms.search.postings import EXACT_TOTAL, NO_BOUND, Postings, Reader, Row
 from mms.search.query import Query, Term
 
+# Bounds on work. None changes a result in a memory too small to have a common term.
 _FOLLOWED_WEIGHT = 0.55  # lighter terms are only guesses, and not worth more reading
 _FOLLOWED_TERMS = 6
 _CHECKED_ROWS = 60  # up to this many rows are cheaper to read than to look for in a long list
-_MEETINGS = 40
-_ENOUGH_ROWS = 10
+_MEETINGS = 40  # twice the shortlist
+_ENOUGH_ROWS = 10  # to fill a page
 _FOCUS_ENTITIES = 4
 _RECENT_ENTITIES = 8
-_FOCUS_ROWS = 8
+_FOCUS_ROWS = 8  # an entity this small is cheaper to read than to search
 _ROWS_IN_NAMED_ENTITY = 300
+
+# What an entity's facts gain, as a multiple of what the words of its name are worth.
+_NAME = 0.6
+_WHOLE_NAME = 2.0  # if the query holds all of that name
+# What "my" is worth, as a share of a word that occurs once. It is well under a name, since "how do
+# I deploy Heron?" is about Heron.
+_OWNER = 0.6
+_REACHED = 0.95  # along a relation: where all else is equal, the entity that was named leads
 
 
 class TermScores(dict[int, float]):
@@ -71,13 +97,17 @@ class Candidates:
         self.labels: dict[int, int] = {}  # those in its names or type
         self.entities: dict[int, int] = {}  # those anywhere in it; only matches are listed
         self.similar: list[int] = []  # the observations that match by meaning
+        self.admitted: list[int] = []  # those that match by their date alone
         self.is_capped = False  # whether more entities match than were read
         self.named = [each for each in reader.entities_named(query.name_keys) if each[0] < before]
+        self.owners = owner_ids(reader.db) if is_first_person(query.text) else []
+        self.pointed: list[int] = []  # the entities that the query means without naming them
+        self.admitting = 0  # the terms that make a match alone
 
         terms = query.terms
-        found = [reader.postings(term.match, before) for term in terms]
+        found = [reader.postings(term, before) for term in terms]
         self.term_scores, self.name_scores = _term_scores(reader, terms, found)
-        admitting = 0
+        self.unique_word = _rarity(1, reader.observation_count + reader.entity_count)
         rare: list[Term] = []
         rare_rows: set[int] = set()
         for place, (term, postings) in enumerate(zip(terms, found, strict=True)):
@@ -86,7 +116,7 @@ class Candidates:
             if postings.names or postings.types:
                 self._note_labels(postings.names, postings.types, bit)
             if term.admits:
-                admitting |= bit
+                self.admitting |= bit
                 self.is_capped |= postings.has_more_entities
             if postings.is_cut:
                 self._common.append(_Common(bit, term, frozenset(term.groups[0])))
@@ -95,24 +125,57 @@ class Candidates:
                 rare_rows.update(postings.observations)
         if self._common:
             self._follow_common_terms(rare, rare_rows, recent)
-        if admitting != (1 << len(terms)) - 1:
+        if (admitting := self.admitting) != (1 << len(terms)) - 1:
             self.entities = {id: mask for id, mask in self.entities.items() if mask & admitting}
         for id, _, key in self.named:
             if key == query.name_keys[0] and id not in self.labels:
                 self.labels[id] = 0
                 self.entities.setdefault(id, 0)
+        # By entity, what all its facts gain for its being the one meant.
+        self.bonuses = {id: _NAME * self.name_scores[mask] for id, mask in self.names.items()}
+        for id, _, _ in self.named:
+            self.bonuses[id] = _WHOLE_NAME * self.name_scores[self.names.get(id, 0)]
+        for id in self.owners:
+            self.bonuses[id] = self.bonuses.get(id, 0.0) + _OWNER * self.unique_word
+
+    def point_at(self, entity_id: int, origin: int, terms: int, unknown_words: int) -> None:
+        """Make a match of an entity that the query leads to from `origin`, by these words."""
+        if entity_id in self.pointed or not self._reader.passing([entity_id]):
+            return
+        self.pointed.append(entity_id)
+        terms |= self.labels.get(origin, 0)
+        self.labels[entity_id] = self.labels.get(entity_id, 0) | terms
+        self.entities[entity_id] = self.entities.get(entity_id, 0) | terms
+        bonus = _REACHED * self.bonuses.get(origin, 0.0) + unknown_words * self.unique_word
+        self.bonuses[entity_id] = max(bonus, self.bonuses.get(entity_id, 0.0))
+        if self._common and len(self.pointed) <= _FOCUS_ENTITIES:
+            self._search_entity(entity_id, self._common[:_FOLLOWED_TERMS])
+
+    def admit_rows(self, rows: list[int]) -> None:
+        """Make matches of these observations, whatever their words."""
+        self.admitted = [row for row in rows if row >> POSITION_BITS < self._before]
+        self._note_rows(self.admitted, 0)
+
+    def matching_rows(self, entities: set[int]) -> dict[int, set[int]]:
+        """For each of these, the observations read that match by more than its name or type."""
+        found: dict[int, set[int]] = {}
+        for row in [row for row in self.rows if row >> POSITION_BITS in entities]:
+            id = row >> POSITION_BITS
+            if self.rows[row] & self.admitting & ~self.labels.get(id, 0):
+                found.setdefault(id, set()).add(row)
+        return found
 
     def admit_similar(self, rows: list[int]) -> None:
         self.similar = [row for row in rows if row >> POSITION_BITS < self._before]
         for row in self.similar:
             self.entities.setdefault(row >> POSITION_BITS, 0)
 
-    def complete(self, observations: Iterable[tuple[int, str, str]]) -> None:
+    def complete(self, observations: Iterable[Row]) -> None:
         """Note the common terms in these observations, which may lie beyond what was read."""
         if not self._common:
             return
         rows, entities = self.rows, self.entities
-        for row, _, text in observations:
+        for row, _, text, _, _ in observations:
             words, mask = text.split(), 0
             for bit, term, first_group in self._common:
                 if not first_group.isdisjoint(words) and (
@@ -129,7 +192,9 @@ class Candidates:
         self._common.sort(key=lambda each: -self.term_scores[each.bit])
         followed = [each for each in self._common if each.term.weight >= _FOLLOWED_WEIGHT]
         del followed[_FOLLOWED_TERMS:]
-        focus = [id for id, _, _ in self.named[:_FOCUS_ENTITIES]]
+        focus = [id for id, _, _ in self.named[:_FOCUS_ENTITIES]] + self._reader.passing(
+            self.owners
+        )
         focus += nlargest(
             _FOCUS_ENTITIES, self.names, key=lambda id: self.name_scores[self.names[id]]
         )
@@ -201,16 +266,14 @@ def _term_scores(
     reader: Reader, terms: list[Term], found: list[Postings]
 ) -> tuple[TermScores, TermScores]:
     """What the terms are worth anywhere, and in a name: their weight times their rarity there."""
-    entities, observations, last_id = reader.db.execute(
-        "SELECT entity_count, observation_count, last_entity_id FROM state"
-    ).fetchone()
+    entities, observations = reader.entity_count, reader.observation_count
     values, name_values = [], []
     typed: dict[int, float] = {}
     for term, postings in zip(terms, found, strict=True):
         names = _count_entities(postings.names, entities)
         count = names + _count_entities(postings.types, entities) + len(postings.observations)
         if postings.is_cut and postings.observations:
-            count += _count_unread(postings.observations, observations, last_id)
+            count += _count_unread(postings.observations, observations, reader.last_entity_id)
         rarity = _rarity(count, observations + entities)
         # A stand-in for a common word gains nothing by being rare itself.
         rarity = min(rarity, typed.setdefault(term.concept, rarity))

@@ -1,5 +1,8 @@
 """The owner: the entity that stands for the person whose memory this is."""
 
+import re
+from functools import cache
+
 from mms.database import Connection
 from mms.search.rowids import NAME_ROWS, TYPE_ROWS, matching_rows
 
@@ -28,3 +31,12 @@ def owner_ids(db: Connection) -> list[int]:
         if len(typed) <= _MOST_BY_TYPE:
             ids += typed
     return list(dict.fromkeys(ids))
+
+
+def is_first_person(text: str) -> bool:
+    return bool(_first_person().search(text))
+
+
+@cache
+def _first_person() -> re.Pattern[str]:
+    return re.compile(r"(?i:\b(?:i|me|my|mine|myself|we|our)\b(?!/))|[私僕俺我]|わたし")

@@ -1,31 +1,52 @@
-"""Reading from the index the rows that hold some words and pass the filters."""
+"""Reading the rows that hold some words, hold at the moment asked about, and pass the filters.
+
+Whatever leaves this module is without the bit PAST. A position is never used twice in an entity,
+so a search `asOf` some moment can treat the facts that held then like any others.
+"""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
+from mms import times
 from mms.database import Connection
-from mms.database.ids import LAST_POSITION, POSITION_BITS, observation_range
-from mms.search.rowids import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows, one_of_each
-from mms.search.subset import find_candidates, index_of
-from mms.search.text.words import tag_word
+from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
+from mms.database.validity import HELD_THEN, SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS, When
+from mms.search.filters import NO_FILTERS, Conditions, Filters
+from mms.search.query import Term
+from mms.search.rowids import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows
 
 EXACT_TOTAL = 200  # a read is cut short only when it has met more entities than this
 NO_BOUND = 1 << 32  # above every entity's id
-MOST_TAGS = 100
 
-_ROWS_PER_READ = 300
+_ROWS_PER_READ = 300  # enough to meet EXACT_TOTAL entities in one read, as a rule
+
+_COLUMNS = f"o.id & {PAST - 1}, content, words, coalesce(starts_at, created_at), valid_from"
+_OVERVIEW = f"""
+    SELECT entity_count, observation_count, last_entity_id,
+        (SELECT max(id) FROM observation) >= {PAST}, (SELECT max(id) FROM relation) >= {PAST},
+        (SELECT json_group_array(id) FROM {SCHEDULED_OBSERVATIONS} AND ends_at <= :at),
+        EXISTS (SELECT 1 FROM {SCHEDULED_RELATIONS} AND ends_at <= :at),
+        (SELECT json_group_array(type) FROM type_count WHERE kind = 'relation')
+    FROM state"""
 
 
-class Filters(NamedTuple):
-    entity_type: str | None = None  # in any case
-    tags: tuple[str, ...] = ()  # an observation must have them all
-    since: int | None = None  # an observation must have been written or reworded since then
+class Row(NamedTuple):
+    """An observation."""
+
+    id: int
+    content: str
+    words: str  # as the index holds them
+    since: int  # when it began or, if that is unknown, was learnt
+    valid_from: str | None
 
 
-NO_FILTERS = Filters()
+def day_of(since: int, valid_from: str | None) -> str:
+    return valid_from if valid_from and times.is_day(valid_from) else times.local_day(since)
 
 
 class Postings(NamedTuple):
@@ -41,71 +62,95 @@ class Postings(NamedTuple):
 class Reader:
     """In the statements here, `e` is an entity and `o` an observation."""
 
-    def __init__(self, db: Connection, filters: Filters) -> None:
-        self.db = db
+    def __init__(self, db: Connection, when: When, filters: Filters = NO_FILTERS) -> None:
+        self.db, self.when, self.filters = db, when, filters
         self.is_filtered = filters != NO_FILTERS
-        self._values: dict[str, object] = {}
-        self._tags = ""  # for FTS5
-        self._observation_test = self._entity_test = self._posting_test = ""
-        self._few: list[int] | None = None  # the entities that pass, newest first, if few do
-        self._index = db  # or an index of those few
-        if self.is_filtered:
-            self._prepare(filters)
+        self.conditions = conditions = Conditions(db, filters, when)
+        self.values = conditions.values
+        *sizes, past_facts, past_relations, lapsed, lapsed_relations, types = db.execute(
+            _OVERVIEW, self.values
+        ).fetchone()
+        self.entity_count, self.observation_count, self.last_entity_id = sizes
+        self.relation_types: str = types  # a JSON list
+        # The facts whose end the clock has passed since they were written lie among the present.
+        self.lapsed: frozenset[int] = frozenset(from_json(lapsed))
+        self.has_past_facts = bool(past_facts)
+        self.has_past_relations = bool(past_relations or lapsed_relations)
+        self.are_counts_stored = not (when.as_of or self.lapsed or lapsed_relations)
+        self._bases = (0, PAST) if when.as_of and past_facts else (0,)
+        self._holds = conditions.held
 
-    def close(self) -> None:
-        if self._index is not self.db:
-            self._index.close()
-
-    def _prepare(self, filters: Filters) -> None:
-        wanted_types = None
-        if filters.entity_type is not None:
-            wanted = filters.entity_type.casefold()
-            types = self.db.execute("SELECT type FROM type_count WHERE kind = 'entity'")
-            same = [type for (type,) in types if type.casefold() == wanted]
-            self._values["types"] = wanted_types = to_json(same).decode()
-            self._entity_test = " AND e.type IN (SELECT value FROM json_each(:types))"
-            self._posting_test = f""" AND EXISTS (SELECT 1 FROM entity AS e
-                WHERE e.id = ({END} - posting.rowid) >> {POSITION_BITS}{self._entity_test})"""
-        if filters.since is not None:
-            self._values["since"] = filters.since
-            self._observation_test = " AND coalesce(o.updated_at, o.created_at) >= :since"
+        self._posting_test = ""
+        if conditions.type:
+            self._posting_test = f""" AND EXISTS (SELECT 1 FROM entity AS e WHERE e.id
+                = (({END} - posting.rowid) & {PAST - 1}) >> {POSITION_BITS}{conditions.type})"""
+        if filters.since is not None or when.as_of:
             self._posting_test += f""" AND EXISTS (SELECT 1 FROM observation AS o
-                WHERE o.id = {END} - posting.rowid{self._observation_test})"""
-        tags = list(map(tag_word, filters.tags))
-        self._tags = one_of_each([word] for word in tags)
-        for number, word in enumerate(tags):
-            self._values[f"tag{number}"] = f" {word} "
-            self._observation_test += f" AND instr(' ' || o.words || ' ', :tag{number})"
-        if self._observation_test:
-            is_new = "" if filters.tags else "e.created_at >= :since OR"
-            self._entity_test += f""" AND ({is_new} EXISTS (
-                SELECT 1 FROM observation AS o WHERE o.id BETWEEN e.id << {POSITION_BITS}
-                AND (e.id << {POSITION_BITS} | {LAST_POSITION}){self._observation_test}))"""
-        if candidates := find_candidates(self.db, self._tags, wanted_types, filters.since):
-            rows = self.passing_observations(candidates.observations)
-            few = {row >> POSITION_BITS for row in rows}.union(self.passing(candidates.entities))
-            self._few = sorted(few, reverse=True)
-            self._index = index_of(self.db, rows, self._few)
+                WHERE o.id = {END} - posting.rowid{self._holds})"""
+        self.few: list[int] | None = None  # the entities that pass the filters, if few do
+        self._few_rows: list[tuple[int, set[str]]] = []  # all their rows and words, highest first
+        if self.is_filtered and len(self._bases) == 1 and (few := conditions.few()):
+            self._read_few(*few)
 
-    def postings(self, match: str, before: int = NO_BOUND) -> Postings:
+    def _read_few(self, observations: list[int], entities: list[int]) -> None:
+        found = self.observations(observations)
+        self.few = self.passing(list({row.id >> POSITION_BITS for row in found}.union(entities)))
+        passing = set(self.few)
+        rows = [(row.id, row.words) for row in found if row.id >> POSITION_BITS in passing]
+        for id, name_words, type_words in self.db.execute(
+            """SELECT value, name_words, type_words
+               FROM json_each(?) CROSS JOIN entity_words ON entity_id = value""",
+            (str(self.few),),
+        ):
+            rows += (NAME_ROWS + id, name_words), (TYPE_ROWS + id, type_words)
+        self._few_rows = [(id, set(words.split())) for id, words in sorted(rows, reverse=True)]
+
+    def postings(self, term: Term, before: int = NO_BOUND) -> Postings:
         """The matches among entities below `before`: all of them, or plenty of the newest."""
-        if self.is_filtered or before != NO_BOUND:
-            return self._read_on(match, before, [])
-        rows = matching_rows(self.db, match, 0, END, _ROWS_PER_READ)
+        if self.few is not None:
+            return self._among_few(term, before)
+        match = term.match
+        if self.is_filtered or self.when.as_of or before != NO_BOUND:
+            return self._read_on(match, before, [], [], [], END)
+        # The past lies between the labels and the present, and is stepped over.
+        low = TYPE_ROWS if self.has_past_facts or self.lapsed else 0
+        rows = matching_rows(self.db, match, low, END, _ROWS_PER_READ)
         if len(rows) == _ROWS_PER_READ:
-            return self._read_on(match, before, rows)
-        return Postings(*_by_kind(rows))
+            return self._read_on(match, before, *_by_kind(rows), rows[-1])
+        return (
+            self._read_on(match, before, *_by_kind(rows), 0) if low else Postings(*_by_kind(rows))
+        )
 
-    def _read_on(self, match: str, before: int, rows: list[int]) -> Postings:
-        """Go on from the rows read so far until each kind has ended or has plenty of entities."""
-        names, types, observations = _by_kind(rows)
-        reached = rows[-1] if rows else END
+    def _among_few(self, term: Term, before: int) -> Postings:
+        rows = self._few_rows
+        if term.match.endswith("*"):  # a prefix, with more completions than its group lists
+            start = term.match[1:-2]
+            rows = [row for row in rows if any(word.startswith(start) for word in row[1])]
+        else:
+            for group in map(set, term.groups):
+                rows = [row for row in rows if not group.isdisjoint(row[1])]
+        names, types, observations = _by_kind([id for id, _ in rows])
+        return Postings(
+            [id for id in names if id < before],
+            [id for id in types if id < before],
+            [row for row in observations if row >> POSITION_BITS < before],
+        )
+
+    def _read_on(
+        self,
+        match: str,
+        before: int,
+        names: list[int],
+        types: list[int],
+        observations: list[int],
+        reached: int,
+    ) -> Postings:
+        """Go on below the row `reached` until each kind has ended or has plenty of entities."""
         has_more_entities = False
         for base, ids in ((NAME_ROWS, names), (TYPE_ROWS, types)):
             if reached > base:
                 if len(ids) <= EXACT_TOTAL:
-                    high = min(reached, base + before)
-                    ids += [row - base for row in self.rows(match, base, high, EXACT_TOTAL + 1)]
+                    ids += self._labelled(match, base, min(reached, base + before))
                 has_more_entities |= len(ids) > EXACT_TOTAL
         is_cut = has_more_entities
         entities = {row >> POSITION_BITS for row in observations}
@@ -120,32 +165,61 @@ class Reader:
             entities.update([row >> POSITION_BITS for row in more])
         return Postings(names, types, observations, True, True)
 
-    def rows(self, match: str, low: int, high: int, limit: int) -> list[int]:
-        """As `matching_rows`, but filtered. The span must hold rows of one kind only."""
-        if not self.is_filtered or self._few is not None:
-            return matching_rows(self._index, match, low, high, limit)
-        if low >= TYPE_ROWS:
-            test = f"""AND EXISTS (SELECT 1 FROM entity AS e
-                WHERE e.id = ({END} - posting.rowid) % {TYPE_ROWS}{self._entity_test})"""
-        else:
-            test = self._posting_test
-            if self._tags:
-                match = f"({match}) AND {self._tags}"
-        values = {"match": match, "low": low, "high": high, "limit": limit, **self._values}
-        rows: list[int] = from_json(
-            self.db.execute(ROWS_MATCHING.format(test), values).fetchone()[0]
+    def _labelled(self, match: str, base: int, high: int) -> list[int]:
+        test = (
+            self.conditions.entity
+            and f"""AND EXISTS (SELECT 1 FROM entity AS e
+            WHERE e.id = ({END} - posting.rowid) % {TYPE_ROWS}{self.conditions.entity})"""
         )
+        return [row - base for row in self._matching(match, base, high, EXACT_TOTAL + 1, test)]
+
+    def rows(self, match: str, low: int, high: int, limit: int) -> list[int]:
+        """The highest matching observations from `low` up to but excluding `high`."""
+        if self.conditions.tags:
+            match = f"({match}) AND {self.conditions.tags}"
+        test = self._posting_test
+        rows = self._matching(match, low, high, limit, test)
+        if self.lapsed and not self.lapsed.isdisjoint(rows):
+            if len(rows) == limit:
+                rows += self._matching(match, low, rows[-1], len(self.lapsed), test)
+            rows = [row for row in rows if row not in self.lapsed][:limit]
+        if PAST in self._bases:
+            ended = self._matching(match, PAST + low, PAST + high, limit, test)
+            rows = sorted(rows + [row - PAST for row in ended], reverse=True)[:limit]
+        return rows
+
+    def ended_rows(self, match: str, low: int, high: int, limit: int) -> list[int]:
+        """The same among those that have ended, unfiltered, and under their stored ids."""
+        test = (
+            self.when.as_of
+            * f""" AND EXISTS (SELECT 1 FROM observation
+            WHERE id = {END} - posting.rowid AND ends_at <= :at)"""
+        )
+        rows = self._matching(match, PAST + low, PAST + high, limit, test)
+        if lapsed := [row for row in self.lapsed if low <= row < high]:
+            test = (
+                f"AND {END} - rowid IN (SELECT id FROM {SCHEDULED_OBSERVATIONS} AND ends_at <= :at)"
+            )
+            rows += self._matching(match, min(lapsed), max(lapsed) + 1, limit, test)
+        return rows
+
+    def _matching(self, match: str, low: int, high: int, limit: int, test: str) -> list[int]:
+        """As `matching_rows`, with a further condition on each."""
+        values = {"match": match, "low": low, "high": high, "limit": limit, **self.values}
+        (found,) = self.db.execute(ROWS_MATCHING.format(test), values).fetchone()
+        rows: list[int] = from_json(found)
         return rows
 
     def entities_named(self, keys: list[str]) -> list[tuple[int, str, str]]:
         """The id of each entity with a name or alias of one of these keys, that name, its key."""
+        test = self.conditions.entity
         return self.db.execute(
             f"""SELECT e.id, e.name, e.name_key FROM json_each(:keys)
-                CROSS JOIN entity AS e ON e.name_key = value{self._entity_test}
+                CROSS JOIN entity AS e ON e.name_key = value{test}
                 UNION ALL SELECT e.id, a.name, a.name_key FROM json_each(:keys)
                 CROSS JOIN alias AS a ON a.name_key = value
-                CROSS JOIN entity AS e ON e.id = a.entity_id{self._entity_test}""",
-            {"keys": to_json(keys).decode(), **self._values},
+                CROSS JOIN entity AS e ON e.id = a.entity_id{test}""",
+            {"keys": to_json(keys).decode(), **self.values},
         ).fetchall()
 
     def passing(self, ids: list[int]) -> list[int]:
@@ -154,55 +228,77 @@ class Reader:
             return ids
         rows = self.db.execute(
             f"""SELECT e.id FROM json_each(:ids)
-                CROSS JOIN entity AS e ON e.id = value{self._entity_test}""",
-            {"ids": str(ids), **self._values},
+                CROSS JOIN entity AS e ON e.id = value{self.conditions.entity}""",
+            {"ids": str(ids), **self.values},
         )
         return [id for (id,) in rows]
 
-    def passing_observations(self, rows: list[int]) -> list[int]:
-        """Those of the observations that pass the filters, as do their entities."""
+    def passing_observations(self, stored: list[int]) -> list[int]:
+        """Those of the observations that hold and pass the filters, as do their entities."""
+        rows = stored
+        if self.conditions.fact or self.has_past_facts or not self.are_counts_stored:
+            held = {row.id for row in self.observations([row & ~PAST for row in stored])}
+            rows = [row for row in stored if row & ~PAST in held]
         if not self.is_filtered:
             return rows
-        if self._observation_test:
-            rows = [row for row, _, _ in self.observations(rows)]
-        ids = set(self.passing(list({row >> POSITION_BITS for row in rows})))
-        return [row for row in rows if row >> POSITION_BITS in ids]
+        ids = set(self.passing(list({(row & ~PAST) >> POSITION_BITS for row in rows})))
+        return [row for row in rows if (row & ~PAST) >> POSITION_BITS in ids]
 
-    def newest_entities(self, before: int, limit: int) -> list[int]:
-        """Those that pass the filters, whatever their words."""
-        if self._few is not None:
-            return [id for id in self._few if id < before][:limit]
-        if not self._tags:
-            statement = f"""SELECT id FROM entity AS e WHERE id < :before{self._entity_test}
-                            ORDER BY id DESC LIMIT :limit"""
-            rows = self.db.execute(statement, {"before": before, "limit": limit, **self._values})
-            return [id for (id,) in rows]
-        found: dict[int, None] = {}
-        high = before << POSITION_BITS
-        while len(found) < limit and (tagged := self.rows(self._tags, 0, high, _ROWS_PER_READ)):
-            found.update({row >> POSITION_BITS: None for row in tagged})
-            high = tagged[-1] & ~LAST_POSITION
-        return list(found)[:limit]
-
-    def observations(self, rows: Iterable[int]) -> list[tuple[int, str, str]]:
-        """The id, text and words of those of the rows that exist and pass the filters."""
-        return self.db.execute(
-            f"""SELECT o.id, content, words FROM json_each(:rows)
-                CROSS JOIN observation AS o ON o.id = value{self._observation_test}""",
-            {"rows": str(list(rows)), **self._values},
-        ).fetchall()
+    def observations(self, ids: Iterable[int]) -> list[Row]:
+        """Those that exist, hold and pass the filters."""
+        wanted = [id | base for id in ids for base in self._bases]
+        return self._select(
+            "json_each(:ids) CROSS JOIN observation AS o ON o.id = value", "", wanted
+        )
 
     def observations_of(
-        self, entity_id: int, limit: int, *, newest: bool
-    ) -> list[tuple[int, str, str]]:
-        """The same for an entity's first or last few."""
-        low, high = observation_range(entity_id)
-        return self.db.execute(
-            f"""SELECT id, content, words FROM observation AS o
-                WHERE id BETWEEN :low AND :high{self._observation_test}
-                ORDER BY id {"DESC" if newest else ""} LIMIT :limit""",
-            {"low": low, "high": high, "limit": limit, **self._values},
-        ).fetchall()
+        self, entity_id: int, limit: int, *, newest: bool, below: int = LAST_POSITION
+    ) -> list[Row]:
+        """The same for an entity's first or last few, of those at positions `below`."""
+        low = entity_id << POSITION_BITS
+        found: list[Row] = []
+        for base in self._bases:
+            found += self._select(
+                "observation AS o WHERE o.id BETWEEN :low AND :high",
+                f"ORDER BY o.id {'DESC' if newest else ''} LIMIT :limit",
+                low=base + low,
+                high=base + low + below - 1,
+                limit=limit,
+            )
+        return found if len(self._bases) == 1 else sorted(found, reverse=newest)[:limit]
+
+    def learnt_between(self, start: int, end: int, limit: int) -> list[int]:
+        """The latest observations that were written or reworded in this time."""
+        rows = self.db.execute(
+            """SELECT id FROM observation WHERE coalesce(updated_at, created_at) BETWEEN ? AND ?
+               ORDER BY coalesce(updated_at, created_at) DESC LIMIT ?""",
+            (start, end - 1, limit),
+        )
+        return [row & ~PAST for row in self.passing_observations([id for (id,) in rows])]
+
+    def count_observations(self, entity_id: int, stored: int) -> int:
+        """How many hold. The `stored` count is of those without the bit PAST."""
+        if self.when.as_of:
+            return self._count(entity_id, LAST_POSITION, f" AND {HELD_THEN}")
+        return stored - self._lapsed_by_entity[entity_id]
+
+    def count_passing(self, entity_id: int, below: int = LAST_POSITION) -> int:
+        return self._count(entity_id, below, self._holds)
+
+    @cached_property
+    def _lapsed_by_entity(self) -> Counter[int]:
+        return Counter(row >> POSITION_BITS for row in self.lapsed)
+
+    def _count(self, entity_id: int, below: int, test: str) -> int:
+        statement = f"SELECT count(*) FROM observation AS o WHERE id BETWEEN :low AND :high{test}"
+        firsts = [base + (entity_id << POSITION_BITS) for base in self._bases]
+        ranges = [{"low": low, "high": low + below - 1, **self.values} for low in firsts]
+        return sum(self.db.execute(statement, values).fetchone()[0] for values in ranges)
+
+    def _select(self, source: str, order: str, ids: object = (), **values: int) -> list[Row]:
+        statement = f"SELECT {_COLUMNS} FROM {source}{self._holds} {order}"
+        rows = self.db.execute(statement, {"ids": str(ids), **values, **self.values})
+        return list(map(Row._make, rows))
 
 
 def _by_kind(rows: list[int]) -> tuple[list[int], list[int], list[int]]:

@@ -45,7 +45,7 @@ class Term(NamedTuple):
 class Query(NamedTuple):
     text: str
     terms: list[Term]
-    stems: set[str]
+    concepts: dict[str, int]  # by stem
     pairs: list[str]  # of telling words that stand side by side
     name_keys: list[str]  # the whole text's, then those of its short runs of words
     corrections: dict[str, str]
@@ -68,7 +68,7 @@ def parse(db: Connection, text: str) -> Query:
         for length in range(min(_LONGEST_NAME, len(words)), 0, -1):
             keys += ["".join(words[i : i + length]) for i in range(len(words) - length + 1)]
     pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in stop_words and b not in stop_words]
-    return Query(text, builder.terms, set(builder.concepts), pairs, keys, builder.corrections)
+    return Query(text, builder.terms, builder.concepts, pairs, keys, builder.corrections)
 
 
 def _is_acronym(token: Token, text: str) -> bool:

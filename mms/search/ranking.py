@@ -9,19 +9,19 @@ from collections.abc import Collection
 from operator import itemgetter
 from typing import NamedTuple
 
-from mms.database.ids import LAST_POSITION, POSITION_BITS
+from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 from mms.search.candidates import Candidates
 from mms.search.decay import Recency
 from mms.search.meaning import Meaning
-from mms.search.postings import Reader
+from mms.search.period import Period
+from mms.search.postings import Reader, Row
 from mms.search.query import Query
 from mms.search.text.words import stands_alone
 
 # A term counts in full in the observation or its entity's name or type. It loses the first share
 # if it is one observation away, the second too if it is two away, and the third if it is further.
 _OWN, _NEXT, _NEAR, _ENTITY = 0.5, 0.22, 0.16, 0.12
-_NAME = 0.6  # more for a term in a name
-_WHOLE_NAME = 2.0  # or this, if the query holds all of that name
+_BEGAN = 0.3  # of a word that occurs once, for beginning or being learnt in the period asked about
 _AS_TYPED = 1.15  # for holding the whole query, letter for letter
 _PAIR = 0.1  # for each two of its words side by side
 _MOST_PAIRS = 12
@@ -48,7 +48,7 @@ class Ranked(NamedTuple):
     type: str
     observation_count: int
     relation_count: int
-    observations: list[tuple[float, str]]  # the best that match, with their scores, best first
+    observations: list[tuple[float, Row]]  # the best that match, with their scores, best first
     is_matched_by_label: bool  # whether no observation adds to what its name and type match
 
 
@@ -60,7 +60,9 @@ class Ranker:
         candidates: Candidates,
         recency: Recency,
         meaning: Meaning | None,
+        period: Period | None,
     ) -> None:
+        self._period = period
         self._reader = reader
         self._candidates = candidates
         self._recency = recency
@@ -68,11 +70,9 @@ class Ranker:
         self._phrase = query.text.lower().strip(" ?.!？。")
         self._is_quotable = len(_WORD.findall(self._phrase)) >= _QUOTE
         self._pairs = query.pairs[:_MOST_PAIRS]
-        name_scores = candidates.name_scores
-        self._bonus = {id: _NAME * name_scores[mask] for id, mask in candidates.names.items()}
+        self._bonus = candidates.bonuses
         self._exactness: dict[int, int] = {}
         for id, name, key in candidates.named:
-            self._bonus[id] = _WHOLE_NAME * name_scores[candidates.names.get(id, 0)]
             if key == query.name_keys[0]:
                 exactness = 1 + (name.lower() == query.text.lower()) + (name == query.text)
                 self._exactness[id] = max(exactness, self._exactness.get(id, 0))
@@ -85,16 +85,14 @@ class Ranker:
 
     def _shortlist(self, among: Collection[int], count: int, recent: Collection[int]) -> list[int]:
         candidates = self._candidates
-        term_scores, entities, labels = (
-            candidates.term_scores,
-            candidates.entities,
-            candidates.labels,
-        )
+        term_scores, labels = candidates.term_scores, candidates.labels
+        entities = candidates.entities
         base = {id: _ROUGH_ENTITY * term_scores[entities[id]] for id in among}
         labelled = [id for id in labels if id in base]
         for id in labelled:
-            base[id] += term_scores[labels[id]] + self._bonus.get(id, 0.0)
-            base[id] += _FIRST * self._exactness.get(id, 0)
+            base[id] += term_scores[labels[id]] + _FIRST * self._exactness.get(id, 0)
+        for id in base.keys() & self._bonus.keys():
+            base[id] += self._bonus[id]
         for id in base.keys() & recent:
             base[id] += _TIE_BREAK
         rough = {
@@ -134,9 +132,11 @@ class Ranker:
         candidates.complete(observations)
         term_scores, held = candidates.term_scores, candidates.rows.get
         labels, anywhere = candidates.labels.get, candidates.entities.get
-        scores: dict[int, list[tuple[float, str]]] = {row >> POSITION_BITS: [] for row in rows}
+        scores: dict[int, list[tuple[float, Row]]] = {row >> POSITION_BITS: [] for row in rows}
         telling, quoted = set(), set()
-        for row, content, words in observations:
+        period = self._period
+        for observation in observations:
+            row, content, words, since, _ = observation
             id = row >> POSITION_BITS
             label = labels(id, 0)
             own = held(row, 0) | label
@@ -154,19 +154,23 @@ class Ranker:
                     + _NEAR * term_scores[near]
                 )
                 score += _ENTITY * term_scores[everything]
+            if period and period.start <= since < period.end and not own & period.term:
+                score += _BEGAN * candidates.unique_word
+                if period.is_all:
+                    telling.add(id)
             if self._is_in(content):
                 score *= _AS_TYPED
                 if self._is_quotable or len(content) <= len(self._phrase) + 1:
                     quoted.add(content)
             if own & (own - 1):
                 score *= 1 + _PAIR * sum(map(words.__contains__, self._pairs))
-            scores[id].append((score * (1 + len(content) / _LONG_TEXT) ** -0.25, content))
+            scores[id].append((score * (1 + len(content) / _LONG_TEXT) ** -0.25, observation))
 
         ranked = self._entities(scores, telling, quoted)
         return self._blend(ranked, observations, self._meaning) if self._meaning else ranked
 
     def _entities(
-        self, scores: dict[int, list[tuple[float, str]]], telling: set[int], quoted: set[str]
+        self, scores: dict[int, list[tuple[float, Row]]], telling: set[int], quoted: set[str]
     ) -> list[Ranked]:
         """Add to their observations' scores what the entities' names and use are worth."""
         term_scores, labels = self._candidates.term_scores, self._candidates.labels.get
@@ -183,8 +187,11 @@ class Ranker:
         for id, name, type, observation_count, relation_count, used_at, uses in rows:
             bonus, lift = self._bonus.get(id, 0.0), self._recency.lift(id, used_at, uses)
             found = [
-                ((score + (max(bonus, quote_bonus) if text in quoted else bonus)) * lift, text)
-                for score, text in scores[id]
+                (
+                    (score + (max(bonus, quote_bonus) if row.content in quoted else bonus)) * lift,
+                    row,
+                )
+                for score, row in scores[id]
             ]
             found.sort(key=itemgetter(0), reverse=True)
             score = found[0][0] if found else 0.0
@@ -198,20 +205,21 @@ class Ranker:
         return ranked
 
     def _blend(
-        self, ranked: list[Ranked], observations: list[tuple[int, str, str]], meaning: Meaning
+        self, ranked: list[Ranked], observations: list[Row], meaning: Meaning
     ) -> list[Ranked]:
         """Add closeness in meaning to the scores by words."""
         held, labels = self._candidates.rows.get, self._candidates.labels.get
-        rows = [row for row, _, _ in observations]
+        rows = [row.id for row in observations]
         worded = [row for row in rows if held(row, 0) & ~labels(row >> POSITION_BITS, 0)]
-        cosines = meaning.similarities(rows, worded)
+        if self._reader.when.as_of:  # a fact that held then may be stored with the bit PAST
+            rows, worded = (
+                [row | base for row in ids for base in (0, PAST)] for ids in (rows, worded)
+            )
+        cosines = {row & ~PAST: it for row, it in meaning.similarities(rows, worded).items()}
         best_score = max([each.score for each in ranked], default=0.0) or 1.0
         best_cosine = max([0.0, *cosines.values()])
         # The query, letter for letter, is as close as anything can be.
-        by_text = {
-            (row >> POSITION_BITS, text): best_cosine if self._is_in(text) else cosines.get(row)
-            for row, text, _ in observations
-        }
+        cosines |= {row.id: best_cosine for row in observations if self._is_in(row.content)}
 
         def blended(score: float, cosine: float | None) -> float:
             if cosine is None:  # with no vector, it is taken to be as close as its words suggest
@@ -220,8 +228,8 @@ class Ranker:
 
         result = []
         for each in ranked:
-            id, is_labelled = each.entity_id, each.entity_id in self._candidates.labels
-            found = [(blended(score, by_text[id, text]), text) for score, text in each.observations]
+            is_labelled = each.entity_id in self._candidates.labels
+            found = [(blended(score, cosines.get(row.id)), row) for score, row in each.observations]
             found.sort(key=itemgetter(0), reverse=True)
             score = found[0][0] if found else blended(each.score, None)
             if is_labelled and self._is_in(each.name):

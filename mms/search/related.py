@@ -1,63 +1,31 @@
-"""The entities one relation away from the best hits."""
+"""The single relations that a reply shows: those asked about, or else a little context."""
 
-from collections.abc import Collection, Container, Sequence
-from typing import Literal, NamedTuple
-
-from mms.database import Connection
-from mms.search.text.stemming import stem
-from mms.search.text.words import index_words
+from mms.search.hits import Hit
+from mms.search.links import Link, links_of
+from mms.search.paths import Walk
+from mms.search.postings import Reader
 
 _MOST_RELATED = 10
-_HITS_FOLLOWED = 3
-_RELATIONS_WEIGHED = 12  # of each hit, in each direction, newest first
-
-_RELATIONS = f"""
-    SELECT * FROM (
-        SELECT entity.id, name, entity.type, relation.type, 'outgoing' FROM relation
-        CROSS JOIN entity ON entity.id = to_id
-        WHERE from_id = ?1 ORDER BY relation.id DESC LIMIT {_RELATIONS_WEIGHED})
-    UNION ALL SELECT * FROM (
-        SELECT entity.id, name, entity.type, relation.type, 'incoming' FROM relation
-        CROSS JOIN entity ON entity.id = from_id
-        WHERE to_id = ?1 ORDER BY relation.id DESC LIMIT {_RELATIONS_WEIGHED})"""
-
-
-class Related(NamedTuple):
-    name: str
-    type: str
-    relation_type: str
-    related_to: str
-    direction: Literal["outgoing", "incoming"]
+_FEW = 3
 
 
 def related_entities(
-    db: Connection, hits: Sequence[tuple[int, str]], shown: Container[int], stems: Collection[str]
-) -> list[Related]:
-    """For hits given by id and name, best first.
+    reader: Reader, walk: Walk, hits: list[Hit], *, is_by_name: bool
+) -> list[Link]:
+    """`is_by_name` says that none of the first hit's facts answers, so one of its relations may.
 
-    A relation that the query speaks of comes before the others, and is given even if its other
-    end is `shown` already.
+    Where a fact does answer, they are shown only if so few that they say what the entity is. Some
+    out of many would be beside the point.
     """
-    is_asked: dict[str, bool] = {}
-    asked: list[Related] = []
-    others: list[Related] = []
-    followed = set()
-    for id, name in hits[:_HITS_FOLLOWED]:
-        if len(asked) + len(others) >= _MOST_RELATED:
-            break
-        followed.add(id)
-        for other_id, other, type, relation, direction in db.execute(_RELATIONS, (id,)).fetchall():
-            if relation not in is_asked:
-                is_asked[relation] = _speaks_of(stems, relation)
-            if is_asked[relation] and other_id not in followed:
-                asked.append(Related(other, type, relation, name, direction))
-            elif other_id not in shown:
-                others.append(Related(other, type, relation, name, direction))
-    return (asked + others)[:_MOST_RELATED]
-
-
-def _speaks_of(stems: Collection[str], relation: str) -> bool:
-    lowered = relation.lower()
-    return any(each[:3] in lowered for each in stems) and any(
-        stem(word) in stems for word in index_words(relation)
-    )
+    if walk.chains:
+        return [chain.links[0] for chain in walk.chains if len(chain.links) == 1][:_MOST_RELATED]
+    if not (hits and hits[0].relation_count):
+        return []
+    is_context = is_by_name or hits[0].relation_count <= _FEW
+    if not (is_context or walk.asked_types):
+        return []
+    links = links_of(reader, hits[0].entity_id)
+    if asked := [link for link in links if walk.fit(link)[0]]:
+        return asked[:_MOST_RELATED]
+    shown = {hit.entity_id for hit in hits}
+    return [link for link in links if is_context and link.other_id not in shown][:_MOST_RELATED]

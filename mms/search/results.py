@@ -1,4 +1,5 @@
-"""A whole search: `query` finds the terms, `candidates` their rows, `ranking` the order.
+"""A search from start to end: `query` finds the terms, `candidates` their rows, `paths` the
+relations asked about, and `ranking` the order.
 
 The first RANKED entities come best first, and any others newest first. Scores move with every
 write and use, so a page resumes not from a rank but from the list of entities already shown.
@@ -8,26 +9,35 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
+from mms.database.ids import PAST, POSITION_BITS
 from mms.search.candidates import Candidates
 from mms.search.decay import Recency
+from mms.search.hits import Hit, counted
+from mms.search.links import Link
 from mms.search.meaning import Meaning
-from mms.search.postings import EXACT_TOTAL, NO_BOUND, Reader
+from mms.search.past import Past, past_matches
+from mms.search.paths import Walk
+from mms.search.period import Period, with_period
+from mms.search.postings import EXACT_TOTAL, NO_BOUND, Reader, Row
 from mms.search.query import parse
-from mms.search.ranking import Ranked, Ranker, label_row
-from mms.search.related import Related, related_entities
-from mms.search.snippets import LONGEST_SNIPPET, window
+from mms.search.ranking import Ranked, Ranker
+from mms.search.related import related_entities
+from mms.search.snippets import window
+from mms.search.subjects import words_left
+from mms.search.succession import Succession
 
 RANKED = EXACT_TOTAL
 _BEST_SNIPPETS = 10
-
-
-class Hit(NamedTuple):
-    entity_id: int
-    name: str
-    type: str
-    snippets: list[str]
-    observation_count: int
-    relation_count: int
+# Shares of the best score. The answer to a sentence often holds few of its words: on LoCoMo, a cut
+# at 0.5 lost 0.9 points of hit@10 and one at 0.3 lost 0.3.
+_FALL_OFF, _FALL_OFF_FOR_SENTENCE = 0.5, 0.3
+_SENTENCE = 4  # concepts
+_SAME_WORDS = 0.75  # of what the best match's words are worth
+_ALWAYS_SHOWN = 3  # so few matches cost hardly more than the cursor that would stand for them
+_SUCCEEDED = 3  # entities whose facts are checked for later ones, if they are near the best
+_NEAR_BEST = 0.8
+_OPENING_FACTS = 3  # an entity's first facts tend to say what it is
+_LEARNT = 20  # facts, for "what happened last week?"
 
 
 class Position(NamedTuple):
@@ -46,113 +56,180 @@ class Search:
         recency: Recency,
         meaning: Meaning | None = None,
     ) -> None:
-        self._db = reader.db
-        self._recency = recency
-        self._start = start
+        self._reader, self._start, self._recency, self._meaning = reader, start, recency, meaning
         self._last_used: list[int] | None = None
-        self._reader = reader
-        self._query = parse(reader.db, text)
-        self._is_listing = text in ("", "*") and reader.is_filtered
-        self._candidates = Candidates(self._reader, self._query, self._recent)
-        self._meaning = meaning
+        self.query, self.period = with_period(parse(reader.db, text), reader.when.at)
+        self.candidates = candidates = Candidates(reader, self.query, self._recent)
         if meaning:
-            similar, is_capped = meaning.nearest(self._reader.passing_observations)
-            self._candidates.admit_similar(similar)
-            self._candidates.is_capped |= is_capped
-        self._ranker = Ranker(self._reader, self._query, self._candidates, recency, meaning)
-        self._left = self._candidates.entities.keys() - start.shown
-        self.corrections = self._query.corrections
-        self.total, self.is_total_capped = (
-            len(self._candidates.entities),
-            self._candidates.is_capped,
-        )
-        if self._is_listing:
-            self._listed = self._reader.newest_entities(NO_BOUND, EXACT_TOTAL + 1)
-            self.total = len(self._listed)
-            self.is_total_capped = self.total > EXACT_TOTAL
+            similar, is_capped = meaning.nearest(reader.passing_observations)
+            candidates.admit_similar([row & ~PAST for row in similar])
+            candidates.is_capped |= is_capped
+        if self.period and self.period.is_all:
+            candidates.admit_rows(reader.learnt_between(*self.period[:2], _LEARNT))
+        if candidates.owners and not self.period and not words_left(text, []):
+            candidates.point_at(candidates.owners[0], candidates.owners[0], 0, 1)  # "who am I?"
+        self.walk = Walk(reader, self.query, candidates)
+        for chain in self.walk.chains:
+            if chain.used and not chain.guesses:
+                candidates.point_at(
+                    chain.end, chain.start, *self.walk.terms_used(chain, self.query)
+                )
+        self._left = candidates.entities.keys() - start.shown
+        self._best: Ranked | None = None
+        self.total, self.is_total_capped = len(candidates.entities), candidates.is_capped
 
-    def hits(self, limit: int) -> Iterator[Hit]:
-        """The matches from the start on. `limit` says how many to prepare for, 0 being all."""
+    def hits(self, limit: int, *, may_stop: bool = False) -> Iterator[Hit]:
+        """The matches from the start on. `limit` says how many to prepare for, 0 being all.
+
+        With `may_stop`, the first page ends where relevance falls off.
+        """
         shown, before = self._start
-        room = 0 if self._is_listing else RANKED - len(shown)
+        room = RANKED - len(shown)
         if room > 0 and self._left:
             count = min(limit or room, room)
             recent = self._recent() if len(self._left) > count else ()
-            best = self._ranker.best(self._left, count, recent)
-            yield from self._present(best, is_first_page=not shown)
+            best = self._ranker(self.candidates).best(self._left, count, recent)
+            if best and not shown:
+                self._best = best[0]
+                if may_stop and self.total > _ALWAYS_SHOWN:
+                    best = [each for each in best if self._is_relevant(each, best[0])]
+            yield from self._present(best, self.candidates, is_first_page=not shown)
             shown += tuple(each.entity_id for each in best)
-        if self._is_listing or len(shown) >= RANKED:
-            while batch := self._newest(shown, before, min(limit or RANKED, RANKED)):
-                yield from self._present(batch, is_first_page=False)
-                before = batch[-1].entity_id
+        while len(shown) >= RANKED:
+            batch, candidates = self._newest(shown, before, min(limit or RANKED, RANKED))
+            if not batch:
+                return
+            yield from self._present(batch, candidates, is_first_page=False)
+            before = batch[-1].entity_id
 
     def position_after(self, hits: list[Hit]) -> Position | None:
         """Where the next page starts once these are shown, or None if no match is left."""
         ids = [hit.entity_id for hit in hits]
-        room = 0 if self._is_listing else max(RANKED - len(self._start.shown), 0)
+        room = max(RANKED - len(self._start.shown), 0)
         shown = (*self._start.shown, *ids[:room])
         before = ids[-1] if len(ids) > room else self._start.before
-        if self._is_listing or len(shown) >= RANKED:
-            is_left = bool(self._newest(shown, before, 1))
+        if len(shown) >= RANKED:
+            is_left = bool(self._newest(shown, before, 1)[0])
         else:
             is_left = len(self._left) > len(ids)
         return Position(shown, before) if is_left else None
 
-    def related(self, hits: list[Hit]) -> list[Related]:
-        linked = [(hit.entity_id, hit.name) for hit in hits if hit.relation_count]
-        shown = {hit.entity_id for hit in hits}
-        return related_entities(self._db, linked, shown, self._query.stems)
+    def paths(self) -> list[tuple[Link, ...]]:
+        return [chain.links for chain in self.walk.chains if len(chain.links) > 1]
+
+    def related(self, hits: list[Hit]) -> list[Link]:
+        """For the first page, once `hits` has run."""
+        is_by_name = bool(self._best and self._best.is_matched_by_label)
+        return related_entities(self._reader, self.walk, hits, is_by_name=is_by_name)
+
+    @property
+    def is_answered_by_relations(self) -> bool:
+        is_by_label = self._best is None or self._best.is_matched_by_label
+        return self.walk.is_complete or (is_by_label and bool(self.walk.chains))
+
+    def past(self) -> list[Past]:
+        reader, best = self._reader, self._best
+        if not (reader.has_past_facts or reader.has_past_relations or reader.lapsed):
+            return []
+        candidates, score = self.candidates, 0.0
+        if best and best.observations and not self.period:
+            score = candidates.term_scores[self.terms_of(best.observations[0][1])]
+        first = best and best.entity_id
+        return past_matches(reader, self.query, candidates, self.walk, self.period, first, score)
+
+    def terms_of(self, row: Row) -> int:
+        """Those that a fact holds, itself or in its entity's name or type."""
+        candidates = self.candidates
+        return candidates.rows.get(row.id, 0) | candidates.labels.get(row.id >> POSITION_BITS, 0)
+
+    def _is_relevant(self, entity: Ranked, best: Ranked) -> bool:
+        """A name multiplies a score, so an entity with the same words in a fact is kept too."""
+        share = _FALL_OFF if len(self.query.concepts) < _SENTENCE else _FALL_OFF_FOR_SENTENCE
+        if entity.exactness or entity.score >= share * best.score:
+            return True
+        terms, best_terms = (
+            self.terms_of(each.observations[0][1])
+            if each.observations
+            else self.candidates.labels.get(each.entity_id, 0)
+            for each in (entity, best)
+        )
+        scores = self.candidates.term_scores
+        is_dated = self.period and terms & self.period.term
+        return bool(is_dated) or scores[terms] >= _SAME_WORDS * scores[best_terms] > 0
+
+    def _ranker(self, candidates: Candidates) -> Ranker:
+        return Ranker(
+            self._reader, self.query, candidates, self._recency, self._meaning, self.period
+        )
 
     def _recent(self) -> list[int]:
         if self._last_used is None:
-            self._last_used = self._recency.last_used(self._db)
+            self._last_used = self._recency.last_used(self._reader.db)
         return self._last_used
 
-    def _newest(self, shown: tuple[int, ...], before: int, count: int) -> list[Ranked]:
+    def _newest(
+        self, shown: tuple[int, ...], before: int, count: int
+    ) -> tuple[list[Ranked], Candidates]:
         """The matches below `before` that were not among the ranked ones, newest first."""
-        if self._is_listing:
-            ids = [id for id in self._listed if id < before][:count]
-            if len(ids) < count and self.is_total_capped:
-                ids = self._reader.newest_entities(before, count)
-            return self._ranker.score(list(map(label_row, ids)))
         while True:
-            candidates = Candidates(self._reader, self._query, list, before)
-            candidates.admit_similar(self._candidates.similar)
+            candidates = Candidates(self._reader, self.query, list, before)
+            candidates.admit_similar(self.candidates.similar)
+            candidates.admit_rows(self.candidates.admitted)
             # Only so many of the highest are sure to have no unread match between them.
             sure = sorted(candidates.entities, reverse=True)[:EXACT_TOTAL]
             if ids := sorted(set(sure).difference(shown), reverse=True)[:count]:
-                ranker = Ranker(self._reader, self._query, candidates, self._recency, self._meaning)
-                return sorted(ranker.best(ids, len(ids)), key=attrgetter("entity_id"), reverse=True)
+                ranked = self._ranker(candidates).best(ids, len(ids))
+                return sorted(ranked, key=attrgetter("entity_id"), reverse=True), candidates
             if len(sure) < EXACT_TOTAL:
-                return []
+                return [], candidates
             before = sure[-1]
 
-    def _present(self, ranked: list[Ranked], *, is_first_page: bool) -> Iterator[Hit]:
+    def _present(
+        self, ranked: list[Ranked], candidates: Candidates, *, is_first_page: bool
+    ) -> Iterator[Hit]:
         """Give each entity its best observation, and any others among the best of all."""
-        facts = [
-            self._observations(each, _BEST_SNIPPETS if is_first_page and each is ranked[0] else 1)
-            for each in ranked
-        ]
+        offers = [self._observations(each, is_first_page and each is ranked[0]) for each in ranked]
         counts = [0] * len(ranked)
         if is_first_page:
-            order = [(-score, place) for place, found in enumerate(facts) for score, _ in found]
+            order = [(-score, place) for place, found in enumerate(offers) for score, _ in found]
             for _, place in sorted(order)[:_BEST_SNIPPETS]:
                 counts[place] += 1
-        terms = self._query.terms
-        for each, found, count in zip(ranked, facts, counts, strict=True):
-            snippets = [
-                text if len(text) <= LONGEST_SNIPPET else window(text, terms)
-                for _, text in found[: count or 1]
-            ]
+        matches = candidates.matching_rows({each.entity_id for each in ranked})
+        for place, (each, found, count) in enumerate(zip(ranked, offers, counts, strict=True)):
+            id = each.entity_id
+            rows = [row for _, row in found[: count or 1]]
+            if self.period:
+                rows = [row for row in rows if self._may_be_in(self.period, row)] or rows
+            is_near_best = each.score >= _NEAR_BEST * ranked[0].score
+            if is_first_page and place < _SUCCEEDED and is_near_best and each.observation_count > 1:
+                succession = Succession(self._reader, each.name, candidates.rows)
+                known = [row for _, row in found]
+                rows = succession.arrange(rows, known, has_more=each.observation_count > len(known))
+            more = len(matches[id].difference([row.id for row in rows])) if id in matches else 0
+            if each.is_matched_by_label and self._reader.filters.choose_facts:
+                more = self._reader.count_passing(id) - len(rows)
+            snippets = [window(row.content, self.query.terms) for row in rows]
             sizes = each.observation_count, each.relation_count
-            yield Hit(each.entity_id, each.name, each.type, snippets, *sizes)
+            yield counted(self._reader, Hit(id, each.name, each.type, rows, snippets, more, *sizes))
 
-    def _observations(self, entity: Ranked, wanted: int) -> list[tuple[float, str]]:
+    def _may_be_in(self, period: Period, row: Row) -> bool:
+        """Not if all that it has of the query is "this week", said of another week."""
+        terms = self.candidates.rows.get(row.id, 0)
+        return not terms or bool(terms & ~period.as_words) or period.start <= row.since < period.end
+
+    def _observations(self, entity: Ranked, is_first: bool) -> list[tuple[float, Row]]:
         """Where only its name or type matches, any of an entity's facts may be the one sought."""
-        if not entity.is_matched_by_label or not entity.observation_count:
+        has_facts = entity.observation_count or self._reader.when.as_of
+        if not (entity.is_matched_by_label and has_facts):
             return entity.observations
-        texts = [text for _, text in entity.observations]
-        if len(texts) < wanted:
-            rows = self._reader.observations_of(entity.entity_id, wanted, newest=self._is_listing)
-            texts += [text for _, text, _ in rows if text not in texts]
-        return [(entity.score, text) for text in texts[:wanted]]
+        id = entity.entity_id
+        wanted = _BEST_SNIPPETS if is_first else 1
+        if is_first and self.walk.is_complete:
+            wanted = _OPENING_FACTS
+        rows = [row for _, row in entity.observations]
+        if len(rows) < wanted:
+            rows += self._reader.observations_of(id, wanted, newest=False)
+            if wanted > _OPENING_FACTS and entity.observation_count > wanted:
+                latest = self._reader.observations_of(id, wanted, newest=True)
+                rows = rows[: len(entity.observations) + _OPENING_FACTS] + latest
+        return [(entity.score, row) for row in list(dict.fromkeys(rows))[:wanted]]

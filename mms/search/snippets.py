@@ -13,7 +13,9 @@ _MOST_PLACES = 1_000
 
 
 def window(content: str, terms: Iterable[Term]) -> str:
-    """The stretch of a long text that holds most of the query."""
+    """The text or, if it is long, the stretch of it that holds most of the query."""
+    if len(content) <= LONGEST_SNIPPET:
+        return content
     width = LONGEST_SNIPPET - 2
     places = sorted(islice(_places(content, terms), _MOST_PLACES))
     best, first, last = 0.0, 0, 0

@@ -12,7 +12,7 @@ from mms.database.connection import transaction
 from mms.search.index import ensure_current
 from mms.times import DAY
 
-NO_FILES = SimpleNamespace(copies=lambda db: [])
+NO_FILES = SimpleNamespace(copies=lambda db: [], search_notices=lambda db: [])
 
 
 class UncountedUses:

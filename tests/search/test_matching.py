@@ -149,7 +149,7 @@ def test_finds_nothing(memory, stored, query):
 )
 def test_a_query_is_never_syntax(memory, query):
     memory.create({"Ash": ["Likes tea"]})
-    assert memory.names(query) == (["Ash"] if query == "tea*" else [])
+    assert memory.names(query) == (["Ash"] if query in ("tea*", "*") else [])
 
 
 @settings(max_examples=100)

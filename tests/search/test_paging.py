@@ -7,6 +7,8 @@ from contextlib import closing
 import pytest
 
 from mms.errors import InvalidRequest
+from mms.graph import usage
+from mms.graph.usage import Use
 from mms.times import DAY
 from tests.search.memory import Memory
 
@@ -51,7 +53,8 @@ def test_the_total_is_exact_or_says_that_it_is_not(crowded):
         ("gamma", {"limit": 199, "entityType": "thing"}, CROWD),
         ("gamma", {"limit": 200, "entityType": "GAMMA"}, 350),
         ("", {"limit": 150, "entityType": "gamma"}, 350),
-        ("", {"limit": 0, "since": "7d"}, CROWD + 352),
+        ("", {"limit": 500, "since": "7d"}, CROWD + 352),
+        ("*", {"limit": 0}, CROWD + 356),
     ],
 )
 def test_pages_hold_every_match_once(crowded, query, arguments, count):
@@ -100,9 +103,56 @@ def test_a_filter_alone_lists_the_newest_first(memory):
     assert memory.names("", entityType="thing") == memory.names("", since="1h") == ["C", "B", "A"]
 
 
-def test_no_words_and_no_filter_is_a_mistake(memory):
-    with pytest.raises(InvalidRequest, match="query is empty"):
-        memory.search("  ")
+@pytest.mark.parametrize("query", ["", "  ", "*"])
+def test_no_words_and_no_filter_lists_the_newest_by_date(memory, query):
+    memory.create({"Middle": ["x", "y"]})
+    memory.now += DAY
+    memory.create({"New": []})
+    memory.create({"Placeholder": []}, type="unknown")
+    memory.now -= 2 * DAY
+    memory.create({"Old": []})
+    assert memory.all_names(query, limit=1) == ["New", "Middle", "Old", "Placeholder"]
+    assert (memory.snippets(query), memory.search(query)["total"]) == (["y"], 4)
+
+
+@pytest.mark.parametrize("filter", [{"tags": ["todo"]}, {"since": "1d"}])
+@pytest.mark.parametrize("budget", [1500, 40_000])
+def test_a_filter_with_no_limit_lists_every_fact_that_passes(memory, filter, budget):
+    memory.create({"Ash": ["Old"], "Bo": ["Old"]})
+    memory.now += 10 * DAY
+    tasks = {"Bo": [f"Task {n}" for n in range(600)], "Ash": ["Call Bo", "Pay rent"]}
+    for name, facts in tasks.items():
+        memory.add(name, *facts, tags=["todo"])
+    memory.budget = budget
+    listed = {"Bo": [], "Ash": []}
+    for page in memory.pages("search_nodes", query="", limit=0, **filter):
+        assert len(json.dumps(page, separators=",:")) <= budget
+        for entity in page["entities"]:
+            listed[entity["name"]] += entity["snippets"]
+    assert listed == {name: facts[::-1] for name, facts in tasks.items()}
+
+
+@pytest.mark.parametrize(
+    ("query", "filter"), [("task", {}), ("", {"tags": ["todo"]}), ("Bo", {"tags": ["todo"]})]
+)
+def test_an_entity_says_how_many_matches_are_not_shown(memory, query, filter):
+    memory.create({"Bo": ["Old"]})
+    memory.add("Bo", "Task A", tags=["todo"])
+    assert "moreMatches" not in memory.search(query, **filter)["entities"][0]
+    memory.add("Bo", *[f"Task {'x' * n}" for n in range(1, 25)], tags=["todo"])
+    [bo] = memory.search(query, **filter)["entities"]
+    assert (len(bo["snippets"]), bo["moreMatches"]) == (10, 15)
+
+
+@pytest.mark.parametrize("others", [0, 600])
+def test_since_finds_an_entity_that_was_retyped_or_related(memory, others):
+    memory.create({name: ["tea"] for name in ["A", "B", "C", "D", *map(str, range(others))]})
+    memory.now += 10 * DAY
+    memory.call("update_entities", name="A", entityType="pet thing")
+    memory.relate(("B", "knows", "C"))
+    usage.record(memory.db, {4: Use(memory.now, 1)})
+    for query in ("", "thing"):
+        assert sorted(memory.names(query, since="1h")) == ["A", "B", "C"]
 
 
 def test_writes_between_pages_repeat_and_lose_nothing(memory):
@@ -194,7 +244,7 @@ def test_a_filter_that_few_pass_finds_them_without_testing_every_match(
 ):
     assert sorted(lightly_changed.all_names(query, limit=1, **filters)) == names
     steps = []
-    lightly_changed.db.set_progress_handler(lambda: steps.append(1), 1000)
+    lightly_changed.db.set_progress_handler(lambda: bool(steps.append(1)), 1000)
     assert lightly_changed.search(query, **filters)["total"] == len(names)
     lightly_changed.db.set_progress_handler(None, 0)
     assert len(steps) < 20  # one look at each entity's row takes about half of that

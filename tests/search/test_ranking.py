@@ -4,7 +4,7 @@ import pytest
 
 from mms.graph import usage
 from mms.graph.usage import Use
-from mms.times import DAY
+from mms.times import DAY, local_day
 
 
 @pytest.mark.parametrize(
@@ -108,11 +108,11 @@ def test_a_long_observation_is_cut_around_the_match(memory, padding, before, aft
 def test_related_entities(memory):
     memory.create({"Ash": [], "Acme": [], "Bo": [], "Far": []})
     memory.relate(("Ash", "works_at", "Acme"), ("Bo", "manages", "Ash"), ("Far", "knows", "Bo"))
-    common = {"entityType": "thing", "relatedTo": "Ash"}
-    assert memory.search("who manages Ash?")["relatedEntities"] == [
-        {"name": "Bo", "relationType": "manages", "direction": "incoming", **common},
-        {"name": "Acme", "relationType": "works_at", "direction": "outgoing", **common},
-    ]
+    common = {"entityType": "thing", "relatedTo": "Ash", "since": local_day(memory.now)}
+    manager = {"name": "Bo", "relationType": "manages", "direction": "incoming", **common}
+    employer = {"name": "Acme", "relationType": "works_at", "direction": "outgoing", **common}
+    assert memory.search("who manages Ash?")["relatedEntities"] == [manager]
+    assert memory.search("Ash")["relatedEntities"] == [employer, manager]
 
 
 def test_a_hub_shows_ten_related_entities(memory):

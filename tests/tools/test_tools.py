@@ -68,6 +68,7 @@ def test_searching_finds_a_hit_and_its_neighbour(acme):
             "relationType": "works at",
             "relatedTo": "John Smith",
             "direction": "outgoing",
+            "since": hit["dates"][0],
         }
     ]
 

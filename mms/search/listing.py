@@ -1,0 +1,87 @@
+"""A search with no words: the entities that pass the filters, newest first."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from pydantic_core import to_json
+
+from mms.database.ids import LAST_POSITION
+from mms.search.hits import Hit, counted
+from mms.search.postings import EXACT_TOTAL, Reader, Row
+from mms.search.snippets import window
+
+_FACTS_SHOWN = 10  # of those that pass, unless the caller asks for all
+_FACTS_PER_READ = 500
+_BYTES_AROUND_SNIPPET = 16  # its date, quotes and commas
+_EPOCH = 1 << 60  # added to a date in a cursor, which holds no negative number
+
+# An entity known only as the end of a relation comes after all others.
+_NEWEST = """
+    SELECT created_at, id, name, type, observation_count, relation_count FROM entity AS e
+    WHERE {} = :is_known AND (created_at, id) < (:created_at, :id){}
+    ORDER BY created_at DESC, id DESC"""
+
+# Where a page starts: below an entity's key of three numbers or, with a fourth above 0, in that
+# entity and below that position.
+Start = tuple[int, ...]
+FIRST: Start = (1, 2 * _EPOCH, 0, 0)
+
+
+class Listing:
+    def __init__(self, reader: Reader, start: Start, budget: int) -> None:
+        """One entity's facts take at most half the `budget`, and go on in the next page."""
+        self._reader, self._start, self._room = reader, start, budget // 2
+        self._after: dict[int, Start] = {}
+        if reader.is_filtered:
+            self.total = sum(1 for _ in islice(self._entities(FIRST), EXACT_TOTAL + 1))
+        else:
+            self.total = reader.entity_count
+        self.is_total_capped = reader.is_filtered and self.total > EXACT_TOTAL
+
+    def hits(self, limit: int) -> Iterator[Hit]:
+        reader, below = self._reader, self._start[3]
+        for key, (name, type, *counts) in self._entities(self._start):
+            id = key[2]
+            if key != self._start[:3]:
+                below = 0
+            if not reader.filters.choose_facts:
+                rows, more = reader.observations_of(id, 1, newest=True), 0
+            else:
+                rows, more = self._passing(id, below, _FACTS_SHOWN if limit else _FACTS_PER_READ)
+            goes_on = more > 0 and not limit
+            self._after[id] = (*key, rows[-1].id & LAST_POSITION if goes_on else 0)
+            snippets = [window(row.content, ()) for row in rows]
+            yield counted(reader, Hit(id, name, type, rows, snippets, more, *counts))
+            if goes_on:
+                return
+
+    def position_after(self, hits: list[Hit]) -> Start | None:
+        """Where the next page starts once these are shown, or None if nothing is left."""
+        start = self._after[hits[-1].entity_id] if hits else self._start
+        return start if next(self._entities(start), None) else None
+
+    def _passing(self, entity_id: int, below: int, most: int) -> tuple[list[Row], int]:
+        """The newest of its facts that pass and fit, and how many more pass."""
+        below = below or LAST_POSITION
+        rows = self._reader.observations_of(entity_id, most, newest=True, below=below)
+        is_all, room = len(rows) < most, self._room
+        for count, row in enumerate(rows):
+            room -= len(to_json(window(row.content, ()))) + _BYTES_AROUND_SNIPPET
+            if room < 0 and count:
+                rows, is_all = rows[:count], False
+                break
+        if is_all:
+            return rows, 0
+        return rows, self._reader.count_passing(entity_id, below=rows[-1].id & LAST_POSITION)
+
+    def _entities(self, start: Start) -> Iterator[tuple[tuple[int, int, int], list[Any]]]:
+        reader = self._reader
+        known, test = "(type != 'unknown')", reader.conditions.entity
+        if reader.few is not None:  # the plus keeps SQLite off the index of all entities
+            known, test = f"+{known}", " AND id IN (SELECT value FROM json_each(:few))"
+        for is_known, created_at, id, below in (start, (0, *FIRST[1:]))[: 1 + bool(start[0])]:
+            key = {"is_known": is_known, "created_at": created_at - _EPOCH, "id": id + bool(below)}
+            values = {"few": str(reader.few), **key, **reader.values}
+            for at, found, *rest in reader.db.execute(_NEWEST.format(known, test), values):
+                yield (is_known, at + _EPOCH, found), rest

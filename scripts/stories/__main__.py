@@ -1,0 +1,5 @@
+import sys
+
+from scripts.stories import report
+
+report(show="--show" in sys.argv)
