@@ -4,14 +4,18 @@ import os
 import platform
 import shlex
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 
 import apsw
 
 from mms import times
 from mms.cli.arguments import command, switch
-from mms.cli.memory import memory_options
+from mms.cli.hook.state import last_failure
+from mms.cli.memory import memory_options, repository_root
 from mms.cli.settings import SEMANTIC, Settings
+from mms.cli.setup import survey
+from mms.cli.setup.clients import known_clients
 from mms.cli.terminal import bold, green, print_item, printable, red, remark, yellow
 from mms.database import Connection
 from mms.errors import MmsError
@@ -42,6 +46,7 @@ def doctor(settings: Settings, repair: bool) -> int:
     options = memory_options(settings)
     location = locate(options)
     _describe(location, settings.memory_named_by)
+    _check_clients(str(location.path))
     has_model = _check_model(settings) if settings.semantic else True
     with open_backend(options._replace(read_only=True)) as backend:
         is_sound = _check("File", _file_problems, backend)
@@ -87,6 +92,31 @@ def _describe(location: Location, named_by: str | None) -> None:
     else:
         origin = f", from {location.source}" if kind == "blank" and location.source else ""
         _row("Kind", [f"this database {_PENDING[kind]}{origin}; a private copy is checked"])
+
+
+def _check_clients(memory: str) -> None:
+    """A client reports neither a server that is gone nor a hook that fails, or only in its log."""
+    connected, problems, hooked = [], [], {memory, os.environ.get("MMS_URL") or memory}
+    for client, root in product(known_clients().values(), (None, repository_root())):
+        try:
+            found = survey.connections(client, root)
+        except (MmsError, OSError):
+            problems.append(f"The files of {client.title} cannot be read. See `mms setup`.")
+            continue
+        hooked |= (with_hooks := {launch.memory() for launch in found.hooks})
+        if any(launch.memory() == memory for launch in found.entries.values()):
+            notes = " in this project" * bool(root) + ", with hooks" * (memory in with_hooks)
+            connected.append(client.title + notes)
+        launches = (*found.entries.values(), *found.hooks)
+        for program in dict.fromkeys(
+            it.program[0] for it in launches if not survey.is_startable(it)
+        ):
+            mend = f"mms setup {client.name}{' --hooks' * bool(found.hooks)} --write"
+            advice = "Put it on the PATH." if root else f"Mend that with: {mend}"
+            problems.append(f"{client.title} starts {program}, which is gone. {advice}")
+    _row("Clients", connected)
+    problems += [f"The latest hook failed at {it}" for it in map(last_failure, hooked) if it]
+    _row("Warnings", problems, yellow)
 
 
 def _check_agreement(backend: Backend) -> bool:

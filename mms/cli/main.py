@@ -7,7 +7,7 @@ import os
 import sys
 
 from mms.cli.commands import load
-from mms.cli.parsing import parse
+from mms.cli.parsing import command_named, parse
 from mms.errors import MmsError, UsageError
 
 _INTERRUPTED = 130
@@ -34,6 +34,9 @@ def main() -> int:
         status = _INTERRUPTED
     except* (MmsError, OSError) as failures:
         status = _report(failures)
+    # To a client, 2 from a hook is an order to block the user's prompt.
+    if status and command_named(sys.argv[1:]) == "hook":
+        status = 0
     _settle_output()
     # Everything is closed by now, so the collection at exit would only make the caller wait.
     gc.freeze()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mms.cli.settings import Settings
-from mms.store.paths import MemoryOptions
+from mms.store.paths import MemoryOptions, locate
 
 if TYPE_CHECKING:
     from mms.api.service import MemoryService
@@ -20,6 +20,11 @@ def memory_options(settings: Settings) -> MemoryOptions:
     return MemoryOptions(
         memory, settings.space, settings.storage, settings.auto_migrate, settings.read_only
     )
+
+
+def memory_name(settings: Settings) -> str:
+    """The URL or file that the settings lead to."""
+    return settings.url or str(locate(memory_options(settings)).path)
 
 
 def repository_root() -> Path:

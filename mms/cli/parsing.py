@@ -140,6 +140,10 @@ def parse(words: Sequence[str], environment: Mapping[str, str]) -> Invocation | 
     return Invocation(parser.name, settings, own)
 
 
+def command_named(words: Sequence[str]) -> str:
+    return _find_command(words).name
+
+
 def _find_command(words: Sequence[str]) -> Parser:
     """Flags may come first, and only the command knows which take a value: `-o backup export`."""
     for place, word in enumerate(words):

@@ -19,8 +19,10 @@ from mms.cli.remote import Server
 from mms.cli.serving import stop_on_signal
 from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.terminal import remark
+from mms.graph.settings import HISTORY_DAYS
 from mms.protocol.asgi import App
 from mms.protocol.dispatcher import open_dispatcher
+from mms.store.open import read_memory
 from mms.store.paths import locate
 from mms.transports.events import Streams
 from mms.transports.page import serve_files
@@ -77,6 +79,13 @@ async def _open_mcp(settings: Settings, stop: trio.Event) -> AsyncIterator[App]:
         yield StreamableHttp(dispatcher, Streams(settings.http_heartbeat, stop), "/mcp")
 
 
+def _keeps_history(settings: Settings) -> bool:
+    if settings.url or settings.history_days == 0:
+        return settings.history_days != 0
+    with read_memory(memory_options(settings)) as db:
+        return HISTORY_DAYS.get(db) > 0
+
+
 def _link(settings: Settings, token: str) -> str:
     """What the page needs to know is in the fragment, which browsers never send anywhere."""
     launch = {"token": token}
@@ -84,6 +93,6 @@ def _link(settings: Settings, token: str) -> str:
         launch["name"] = urlsplit(settings.url).netloc
     elif (name := locate(memory_options(settings)).path.stem) != "memory":
         launch["name"] = name
-    if settings.history_days == 0:
+    if not _keeps_history(settings):
         launch["undo"] = "no"
     return f"/#{urlencode(launch, errors='replace')}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
-from mms.cli.memory import memory_options
+from mms.cli.memory import memory_name, memory_options
 from mms.cli.settings import FLAGS, Settings
 from mms.cli.spellings import split
 from mms.errors import MmsError, UsageError
@@ -40,8 +40,6 @@ class Launch(NamedTuple):
     def memory(self) -> str:
         """The URL or file that it reaches, to compare with another's."""
         choice: dict[str, Any] = self.choice()
-        if "url" in choice:
-            return str(choice["url"])
         if file := choice.get("memory"):
             choice["memory"] = file.replace("${workspaceFolder}/", ":/", 1)
         try:
@@ -50,7 +48,7 @@ class Launch(NamedTuple):
                 for k, v in self.flags.items()
                 if k in ("storage", "auto_migrate")
             }
-            return str(locate(memory_options(Settings(**choice, **rules))).path)
+            return memory_name(Settings(**choice, **rules))
         except (MmsError, ValueError):  # such as a variable that only the client expands
             return " ".join(choice.values())
 

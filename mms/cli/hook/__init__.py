@@ -1,0 +1,1 @@
+"""`mms hook`: putting memories into a conversation when its client reports an event."""

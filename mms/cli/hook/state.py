@@ -1,0 +1,85 @@
+"""What hooks keep between runs, in the cache folder. None of it is the text of a prompt or fact."""
+
+import json
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from mms.errors import StorageError
+from mms.store.atomic_files import locked
+from mms.store.paths import make_private_file
+from mms.store.user_files import cache_folder
+
+_KEPT_SECONDS = 30 * 86_400
+_LOCK_SECONDS = 1
+
+
+class Conversation:
+    """What one conversation has been shown of one memory."""
+
+    def __init__(self, shown: list[str], briefed_at: float = 0, last_event: str = "") -> None:
+        self.shown = shown  # the keys of facts
+        self.briefed_at = briefed_at
+        self.last_event = last_event
+
+
+@contextmanager
+def open_conversation(memory: str, name: str) -> Iterator[Conversation]:
+    """Holds a lock, since a client may run two copies of a hook at once.
+
+    Without a name, or a cache folder that can be written, facts are only repeated.
+    """
+    conversation = Conversation([])
+    if not name:
+        yield conversation
+        return
+    path = _folder() / f"{_digest(memory)}-{_digest(name)}.json"
+    with ExitStack() as stack:
+        with suppress(OSError, StorageError, ValueError, TypeError):
+            if make_private_file(path):
+                _remove_old_files()
+            stack.enter_context(locked(path, _LOCK_SECONDS))
+            conversation = Conversation(**json.loads(path.read_bytes()))
+        yield conversation
+        with suppress(OSError):
+            path.write_text(json.dumps(vars(conversation)), encoding="utf-8")
+
+
+def note_outcome(memory: str, failure: str | None) -> None:
+    path = _failure_file(memory)
+    with suppress(OSError):
+        if failure is None:
+            path.unlink()
+        else:
+            make_private_file(path)
+            path.write_text(f"{time.strftime('%Y-%m-%d %H:%M')}: {failure}", "utf-8", "replace")
+
+
+def last_failure(memory: str) -> str | None:
+    """When and why the latest hook on this memory failed, if it did."""
+    with suppress(OSError):
+        return _failure_file(memory).read_text("utf-8", "replace")
+    return None
+
+
+def _failure_file(memory: str) -> Path:
+    return _folder() / f"{_digest(memory)}.failure"
+
+
+def _folder() -> Path:
+    return cache_folder() / "hooks"
+
+
+def _digest(text: str) -> str:
+    # Only a file name is needed, and hashlib takes milliseconds to load.
+    data = text.encode(errors="backslashreplace")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+def _remove_old_files() -> None:
+    for file in _folder().iterdir():
+        with suppress(OSError):
+            if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                file.unlink()
