@@ -1,15 +1,19 @@
 """Text to the terms that are looked up. A query is never syntax."""
 
+import re
 from collections.abc import Iterable, Sequence
+from heapq import nlargest
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from mms.database import Connection
 from mms.search import vocabulary
 from mms.search.rowids import one_of_each
-from mms.search.text.associations import associated, associated_in_run
-from mms.search.text.cjk import all_grams, pieces
+from mms.search.text.associations import associated_in_run
+from mms.search.text.cjk import all_grams, has_kana, pieces, spellings
 from mms.search.text.english import STOP_WORDS, VAGUE_WORDS
+from mms.search.text.related_words import Related, related
 from mms.search.text.stemming import stem
 from mms.search.text.stop_words import language_of, stop_words_among
 from mms.search.text.words import Token, fold, name_key, stands_alone, tokens
@@ -18,7 +22,12 @@ from mms.search.text.words import Token, fold, name_key, stands_alone, tokens
 _SYNONYM = 0.8
 _CORRECTION = 0.7
 _FRAGMENT = 0.6  # a longer or shorter word, when the typed one is not stored
-_ASSOCIATION = 0.5
+_STAND_IN = 0.5
+_COMMONNESS = 0.048
+_CHANCE = 0.2
+_TOPICS = 4
+_TOPICAL_STEMS = 3
+_CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
 _VAGUE = 0.45
 _PART = 0.4  # of a compound that is stored whole too
 _COMPLETION = 0.3  # a longer word, when the typed one is stored too
@@ -56,13 +65,14 @@ def parse(db: Connection, text: str) -> Query:
     words = [token.word for token in found]
     stop_words = stop_words_among(set(words))
     telling = [token for token in found if token.word not in stop_words or _is_acronym(token, text)]
-    builder = _Builder(db, len(found), language_of(set(words)))
+    builder = _Builder(db, text, words)
     for token in dict.fromkeys(telling or found):
         if token.unspaced:
             builder.add_run(token.word)
         else:
             builder.add_token(token)
     builder.add_phrases(found)
+    builder.add_related()
     keys = [name_key(text)]
     if len(words) > 1:
         for length in range(min(_LONGEST_NAME, len(words)), 0, -1):
@@ -79,11 +89,23 @@ def _is_acronym(token: Token, text: str) -> bool:
     return capitals in text and capitals != token.word and stands_alone(capitals, text)
 
 
+class _Word(NamedTuple):
+    text: str
+    concept: int
+    weight: float
+    english: Related
+    is_stored: bool
+
+
 class _Builder:
-    def __init__(self, db: Connection, length: int, language: str | None) -> None:
+    def __init__(self, db: Connection, text: str, words: list[str]) -> None:
         self._db = db
-        self._language = language
-        self._length = length
+        self._language = language_of(set(words))
+        self._is_japanese = not text.isascii() and has_kana(text)
+        self._length = len(words)
+        self._is_keywords = len(words) <= _KEYWORDS
+        self._names = {name.lower() for name in _CAPITALISED.findall(text)}
+        self._words: list[_Word] = []
         self._guesses = 0
         self._unknown: set[str] = set()
         self._phrases: list[tuple[str, str]] = []  # synonyms whose key has several words
@@ -117,20 +139,20 @@ class _Builder:
         for grams, weight, admits in pieces(run):
             key = " ".join(grams)
             if key not in self.concepts:
-                self._add(self._concept(key), [[gram] for gram in grams], weight, admits)
+                self._add(self._concept(key), map(self._spellings, grams), weight, admits)
         for key, other in self._db.execute(
             "SELECT key, other FROM synonym WHERE key > '\u0e00' AND instr(?, key)", (fold(run),)
         ).fetchall():
             self._add(self._concept(key), self._groups(other), _SYNONYM)
         for word, others in associated_in_run(run):
             for other in others:
-                self._add(self._concept(fold(word)), self._groups(other), _ASSOCIATION)
+                self._add(self._concept(fold(word)), self._groups(other), _STAND_IN)
 
     def add_phrases(self, found: Sequence[Token]) -> None:
         """Add what runs of words stand for: timezone for "time zone", ml for "machine learning"."""
         for first, second in pairwise([token.word for token in found]):
             if first in self._unknown or second in self._unknown:
-                joined = vocabulary.forms(self._db, [stem(first + second)])
+                joined = vocabulary.forms(self._db, first + second)
                 for word in sorted(self.concepts.keys() & {stem(first), stem(second)}):
                     self._add(self.concepts[word], [joined], _SYNONYM)
         if self._phrases:
@@ -139,6 +161,25 @@ class _Builder:
                 if f" {key} " in f" {stems} ":
                     for word in sorted(self.concepts.keys() & key.split()):
                         self._add(self.concepts[word], self._groups(other), _SYNONYM)
+
+    def add_related(self) -> None:
+        """Add a term for the stand-ins of each word, and one for the topic of the most telling."""
+        topics = []
+        if not self._is_keywords:  # whoever types keywords has chosen them
+            topics = [it for it in self._words if it.english.topical and it.text not in self._names]
+            topics = nlargest(_TOPICS, topics, key=attrgetter("weight"))
+        stems = {it for word in self._words for it in word.english.stand_ins}
+        stems.update(*[word.english.topical for word in topics])
+        stored = vocabulary.forms_by_stem(self._db, stems.difference(self.concepts))
+        for _, concept, weight, english, is_stored in self._words:
+            forms = [form for it in english.stand_ins for form in stored.get(it, ())]
+            # One keyword that is stored means just that word.
+            self._add(concept, [forms], weight * _STAND_IN, not is_stored or self._length > 1)
+        for _, concept, weight, english, _ in topics:
+            if near := [it for it in english.topical if it in stored][:_TOPICAL_STEMS]:
+                cosine = sum(map(english.topical.__getitem__, near)) / len(near)
+                forms = [form for it in near for form in stored[it]]
+                self._add(concept, [forms], weight * min(cosine - _CHANCE, _STAND_IN), admits=False)
 
     def _add_word(self, word: str, weight: float, *, may_guess: bool) -> bool:
         """Returns whether some form of the word is stored."""
@@ -150,33 +191,32 @@ class _Builder:
         if word_stem in self.concepts:
             return bool(forms)
         concept = self._concept(word_stem)
+        english = related(word)
+        if weight == 1 and word not in self._names:
+            weight -= _COMMONNESS * english.commonness
         self._add(concept, [forms], weight)
-        known = len(self.terms)
+        self._words.append(_Word(word, concept, weight, english, bool(forms)))
+        is_meant = english.is_known
         for key, other in synonyms:
             if key == word_stem:
-                self._add(concept, self._groups(other), weight * _SYNONYM)
+                is_meant |= self._add(concept, self._groups(other), weight * _SYNONYM)
             else:
                 self._phrases.append((key, other))
-        if others := associated(word_stem):
-            # One keyword that is stored means just that word.
-            admits = not forms or self._length > 1
-            related = vocabulary.forms(self._db, map(stem, others))
-            self._add(concept, [related], weight * _ASSOCIATION, admits)
         if not forms:
             self._unknown.add(word)
             if may_guess:
-                self._guess(
-                    concept, word, weight, may_correct=not others and len(self.terms) == known
-                )
-        elif len(word) >= (3 if self._length <= _KEYWORDS else 4) and word[-1].isalpha():
+                self._guess(concept, word, weight, is_meant=is_meant)
+        elif len(word) >= (3 if self._is_keywords else 4) and word[-1].isalpha():
             longer = sorted([other for other in longer if other not in forms], key=len)
             self._add(concept, [longer[:_COMPLETIONS]], weight * _COMPLETION)
         return bool(forms)
 
-    def _guess(self, concept: int, word: str, weight: float, *, may_correct: bool = True) -> None:
-        """Find what an unknown word may be: the start of a word, a slip, or the inside of one."""
-        is_keyword = self._length <= _KEYWORDS
-        if len(word) < (2 if is_keyword else 3) or word in STOP_WORDS:
+    def _guess(self, concept: int, word: str, weight: float, *, is_meant: bool = False) -> None:
+        """Find what a word that is not stored may be: the start of one, a typo, or a part of one.
+
+        One that `is_meant` is English or has a synonym, so it is no typo.
+        """
+        if len(word) < (2 if self._is_keywords else 3) or word in STOP_WORDS:
             return
         db = self._db
         loose = vocabulary.completions(db, word, _LISTED_COMPLETIONS)
@@ -185,9 +225,9 @@ class _Builder:
             return
         self._guesses += 1
         if not loose and self._guesses <= _MOST_GUESSES and word not in VAGUE_WORDS:
-            if may_correct and (meant := vocabulary.correction(db, word)):
+            if not is_meant and (meant := vocabulary.correction(db, word)):
                 self.corrections[word] = meant
-                self._add(concept, [vocabulary.forms(db, [stem(meant)])], weight * _CORRECTION)
+                self._add(concept, [vocabulary.forms(db, meant)], weight * _CORRECTION)
                 return
             if len(word) > 5:
                 self._add(
@@ -196,25 +236,32 @@ class _Builder:
             root = stem(word).removesuffix("i")
             loose = vocabulary.completions(db, root) if len(root) > 4 else []
             loose += vocabulary.shortened(db, word)
-            if not loose and may_correct and is_keyword and len(word) >= 3:
-                loose = vocabulary.containing(db, word)
+            # Three letters turn up inside words by chance (lsp in navcontrolspanel), as do short
+            # English words (rage in storage). At the end, they may be a part: mysql, notebook.
+            if not loose and self._is_keywords and len(word) >= 3 + is_meant:
+                loose = vocabulary.containing(db, word, at_end=is_meant or len(word) == 3)
         self._add(concept, [loose], weight * _FRAGMENT)
 
     def _groups(self, phrase: str) -> list[Sequence[str]]:
         groups: list[Sequence[str]] = []
         for word, _, unspaced in tokens(phrase):
             if unspaced:
-                groups += [[gram] for gram in all_grams(word)]
+                groups += map(self._spellings, all_grams(word))
             else:
-                groups.append(vocabulary.forms(self._db, [stem(word)]))
+                groups.append(vocabulary.forms(self._db, word))
         return groups
+
+    def _spellings(self, gram: str) -> list[str]:
+        return [gram] if self._is_japanese else spellings(gram)
 
     def _concept(self, key: str) -> int:
         return self.concepts.setdefault(key, len(self.concepts))
 
     def _add(
         self, concept: int, groups: Iterable[Sequence[str]], weight: float, admits: bool = True
-    ) -> None:
+    ) -> bool:
+        """Returns whether the term was added, which it is not if no row could hold it."""
         groups = tuple(groups)
-        if groups and all(groups):
+        if is_possible := bool(groups) and all(groups):
             self.terms.append(Term(concept, groups, one_of_each(groups), weight, admits))
+        return is_possible

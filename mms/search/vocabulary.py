@@ -1,6 +1,6 @@
 """Looking among the stored words for those that a typed word may stand for."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from string import ascii_lowercase
 
 from pydantic_core import from_json, to_json
@@ -12,11 +12,14 @@ from mms.search.text.stemming import stem, stem_in
 _MOST_LOOSE_WORDS = 64
 _MOST_STEMMED_WORDS = 500  # at 1 µs each
 
-_FORMS = """SELECT word FROM word WHERE word {0} AND stem IS NULL
-            UNION ALL SELECT word FROM word WHERE stem {0}"""
+_FORMS = """SELECT word FROM word WHERE word = ?1 AND stem IS NULL
+            UNION ALL SELECT word FROM word WHERE stem = ?1"""
+_MANY_FORMS = """
+    SELECT value, word FROM json_each(?1) CROSS JOIN word ON word = value AND stem IS NULL
+    UNION ALL SELECT value, word FROM json_each(?1) CROSS JOIN word ON stem = value"""
 _COMPLETIONS = "SELECT word FROM word WHERE word > {0} AND word < {0} || char(0x10ffff) LIMIT {1}"
 _LOOK_UP = f"""
-    SELECT (SELECT group_concat(word, ' ') FROM ({_FORMS.format("= ?1")})),
+    SELECT (SELECT group_concat(word, ' ') FROM ({_FORMS})),
            (SELECT group_concat(word, ' ') FROM ({_COMPLETIONS.format("?2", _MOST_LOOSE_WORDS)})),
            (SELECT json_group_array(json_array(key, other)) FROM synonym
             WHERE key BETWEEN ?1 AND ?1 || '!')"""
@@ -33,10 +36,19 @@ def look_up(
     return (same or "").split(), (longer or "").split(), from_json(synonyms)
 
 
-def forms(db: Connection, stems: Iterable[str]) -> list[str]:
-    """The stored words that have one of these stems."""
-    statement = _FORMS.format("IN (SELECT value FROM json_each(?1))")
-    return [word for (word,) in db.execute(statement, (to_json(list(stems)).decode(),))]
+def forms(db: Connection, word: str) -> list[str]:
+    """The stored words that have this one's stem."""
+    return [form for (form,) in db.execute(_FORMS, (stem(word),))]
+
+
+def forms_by_stem(db: Connection, stems: Collection[str]) -> dict[str, list[str]]:
+    """The stored words that have each of these stems, for those that have any."""
+    found: dict[str, list[str]] = {}
+    for word_stem, word in (
+        db.execute(_MANY_FORMS, (to_json(list(stems)).decode(),)) if stems else ()
+    ):
+        found.setdefault(word_stem, []).append(word)
+    return found
 
 
 def forms_in(db: Connection, language: str, word: str) -> list[str]:
@@ -69,10 +81,12 @@ def halves(db: Connection, word: str) -> list[str]:
     return next(filter(stored.issuperset, pairs), [])
 
 
-def containing(db: Connection, part: str) -> list[str]:
-    """Words with this inside them. It reads the whole vocabulary."""
+def containing(db: Connection, part: str, *, at_end: bool) -> list[str]:
+    """Words with this inside them, or at their end. It reads the whole vocabulary."""
     rows = db.execute(
-        "SELECT word FROM word WHERE instr(word, ?) LIMIT ?", (part, _MOST_LOOSE_WORDS)
+        """SELECT word FROM word
+           WHERE instr(word, ?1) AND (NOT ?2 OR substr(word, -length(?1)) = ?1) LIMIT ?3""",
+        (part, at_end, _MOST_LOOSE_WORDS),
     )
     return [word for (word,) in rows]
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from mms.errors import InvalidRequest
 from mms.search.synonyms import add_synonym, built_in_pairs, list_synonyms, remove_synonym
+from mms.search.text import related_words
 from mms.search.text.stemming import stem
 from mms.search.text.words import name_key
 from tests.search.memory import Memory
@@ -88,6 +89,22 @@ BYSTANDERS = {
         ("Works in IT", "who is in IT?"),
         ("To be or not to be", "to be"),
         ("Her wife is a vet", "spouse"),
+        ("Her wife is a vet", "spouses"),
+        ("Sees a physician in May", "doctor"),
+        ("Plays the cello", "which instruments?"),
+        ("Bought a sedan", "car"),
+        ("Has a dog", "animals"),
+        ("Age 32", "how old?"),
+        ("Uses MySQL", "sql"),
+        ("Lost a notebook", "book"),
+        ("The LSPClient class", "LSP"),
+        ("今天討論了軟體開發", "开发"),
+        ("今天讨论了软件开发", "開發"),
+        ("住在台灣", "台湾"),
+        ("就在這裡", "这里"),
+        ("她養了一隻貓", "猫"),
+        ("他的頭髮很長", "头发"),
+        ("她养了一只猫", "我的貓呢？"),
         ("今天讨论了部署方案", "部署"),
         ("她养了一只猫", "猫"),
         ("她养了一只猫", "我的猫呢？"),
@@ -121,6 +138,18 @@ def test_finds_the_one_text(memory, stored, query):
         ("Written in C++", "C#"),
         ("Version 31.1", "3.11"),
         ("Has a cat", "dog"),
+        ("Has a cat", "what does the dog eat at night?"),
+        ("Has a dog", "animation"),
+        ("His wife is Maria", "relational schema"),
+        ("Logs in with OAuth", "authentic"),
+        ("Her father is Bo", "mother"),
+        ("Gym on Tuesday", "monday"),
+        ("Edits NavControlsPanel", "LSP"),
+        ("Edits NavControlsPanel", "lsp"),
+        ("Uses cold storage daily", "rag"),
+        ("Plans a party", "art"),
+        ("Is a trained engineer", "engraver"),
+        ("飛行機に乗る", "机はどこ"),
         ("Has 3 children", "S3"),
         ("Written in Go 1.22", "5.2.1"),
         ("The sky is blue", "what is REDIS?"),
@@ -282,3 +311,25 @@ def test_a_prefix_reaches_all_its_words(memory, count):
     words = ["qx" + "".join("bcdfghjklm"[int(d)] for d in f"{n:04}") for n in range(count)]
     memory.create({"First": words[:1], "Most": [" ".join(words[1:-1])], "Last": words[-1:]})
     assert sorted(memory.names("qx")) == ["First", "Last", "Most"]
+
+
+def test_a_word_on_the_topic_of_a_question_orders_its_matches(memory):
+    memory.create({"Ash": ["Avoids stairs", "Avoids seafood", "Avoids crowds"]})
+    assert memory.snippets("what food does Ash avoid?")[0] == "Avoids seafood"
+
+
+def test_a_word_that_is_common_in_english_tells_less_than_a_rare_one(memory):
+    memory.create({"A": ["Needs a harpoon"], "B": ["Needs a group"]})
+    assert memory.names("group harpoon") == memory.names("harpoon group") == ["A", "B"]
+
+
+def test_every_line_of_the_table_of_related_words_is_found():
+    lines = related_words.TABLE.read_text(encoding="utf-8").splitlines()
+    rows = [line.split("\t") for line in lines if not line.startswith("#")]
+    assert len(rows) > 10_000
+    assert all(related_words._line(word) == fields for word, *fields in rows)
+    assert not any(map(related_words._line, ["a", "aaaa", "zzzz", "doctorx", "é"]))
+
+
+def test_the_table_of_related_words_holds_the_stems_that_are_made_now():
+    assert {stem("automobile"), stem("vehicles")} <= set(related_words.related("cars").stand_ins)

@@ -37,8 +37,8 @@ class Model:
         self.name = files.name
         try:
             self._load(files)
-            self._encode("a " * _LONGEST_TOKENS)  # whatever cannot run fails here, and not later
-            self._common = unit(np.sum([*map(self._encode, _UNRELATED_WORDS.split())], axis=0))
+            self.encode("a " * _LONGEST_TOKENS)  # whatever cannot run fails here, and not later
+            self._common = unit(np.sum([*map(self.encode, _UNRELATED_WORDS.split())], axis=0))
         except Exception as error:  # onnxruntime's errors share no base
             raise ModelError(files.name, error) from None
         self.dimensions = len(self._common)
@@ -74,21 +74,21 @@ class Model:
         return 4 * sum(map(str.isascii, letters)) >= 3 * len(letters) > 0
 
     def query(self, text: str) -> Vector:
-        return self._distinct(self._encode(text))
+        return self._distinct(self.encode(text))
 
     def name_part(self, name: str) -> Vector:
-        return _NAME_WEIGHT * self._encode(name)
+        return _NAME_WEIGHT * self.encode(name)
 
     def observation(self, content: str, name_part: Vector) -> bytes:
         """A signed byte for each dimension. Only the direction matters."""
-        vector = self._distinct(self._encode(content) + name_part)
+        vector = self._distinct(self.encode(content) + name_part)
         scale = 127 / max(float(np.abs(vector).max()), 1e-9)
         return bytes(np.rint(vector * scale).astype(np.int8))
 
     def _distinct(self, vector: Vector) -> Vector:
         return unit(vector - self._common * (vector @ self._common))
 
-    def _encode(self, text: str) -> Vector:
+    def encode(self, text: str) -> Vector:
         # One text a run: batches are no quicker on one core, and in a quantised model each text
         # of a batch would shift the others' vectors.
         encoding = self._tokenizer.encode(text[:_LONGEST_CHARACTERS], encode_special_tokens=True)

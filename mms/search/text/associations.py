@@ -1,32 +1,38 @@
 """Everyday words that a question uses, and the words that its answer tends to use instead.
 
-Unlike synonyms they work one way: a search for a pet finds a dog, but one for a dog finds no cat.
+This model-written list holds what the generated table of `related_words` lacks: Japanese, the
+names of products, and links of everyday life that are in no dictionary. Unlike synonyms they work
+one way: a search for a pet finds a dog, but one for a dog finds no cat.
 """
 
 from functools import cache
-
-from mms.search.text.stemming import stem
 
 # "a b > c d": a and b find each other, c and d. With no ">", all find one another.
 _ENGLISH = """
     live reside address home location located > based moved apartment house city neighborhood
     born birthday birthdate birth > age
+    old > age aged born
+    age > old born birthday
     hometown > born grew originally
     job occupation profession career employer employed > work company role position hired
-    work > job employed employer role company
+    work > role company
     boss manager supervisor > reports manages lead
     colleague coworker teammate > team
     salary income earn wage > pay
-    spouse > wife husband partner married
-    married > wife husband spouse wedding
+    spouse > partner married
+    married marry > wife husband spouse wedding
     partner > wife husband girlfriend boyfriend spouse fiance fiancee
     relationship > married single dating divorced partner girlfriend boyfriend
     child kid > son daughter baby
-    parent > mother father mom dad mum
+    parent > mom mum
+    wife > spouse married
+    husband > spouse married
+    son > child
+    daughter > child
     sibling > brother sister
     family relative > wife husband son daughter mother father brother sister parent child kid
-    mother mom mum
-    father dad
+    mother mom mum > parent
+    father dad > parent
     grandmother grandma granny
     grandfather grandpa
     friend buddy
@@ -40,9 +46,8 @@ _ENGLISH = """
     food eat meal cuisine dish > cook restaurant vegetarian vegan lunch dinner breakfast recipe
     diet dietary > vegetarian vegan allergic allergy gluten lactose intolerant eat
     allergy allergic intolerance
-    drink beverage > coffee tea beer wine espresso latte
+    drink beverage > coffee tea wine espresso latte
     coffee > espresso latte cappuccino
-    running jogging > marathon
     dentist dental teeth
     health medical illness sick disease > doctor diagnosed medication allergic allergy condition
     medication medicine drug pill > prescription prescribed mg dose
@@ -51,13 +56,10 @@ _ENGLISH = """
     school education study > university college degree graduated
     university college > degree graduated studied
     language speak > fluent native
-    music > song band album guitar piano jazz
-    instrument > guitar piano violin drums
-    movie film
+    music > band album guitar piano jazz
     book novel > read author
     travel trip vacation holiday > visit flight tour
     car vehicle > drive
-    bike bicycle cycling
     photo picture photograph image
     buy purchase > ordered
     cost price expensive > pay fee budget
@@ -69,7 +71,6 @@ _ENGLISH = """
     deadline due
     goal aim objective > plan want
     start begin > launch
-    finish complete > done
     postpone delay reschedule defer
     decide choose > picked adopted
     reason cause > because
@@ -141,18 +142,13 @@ _JAPANESE = """
 """
 
 
-def associated(word_stem: str) -> list[str]:
-    return _by_stem().get(word_stem, [])
+def associated(word: str) -> list[str]:
+    return _table(_ENGLISH).get(word, [])
 
 
 def associated_in_run(run: str) -> list[tuple[str, list[str]]]:
     """The words of the table that an unspaced run holds, each with what it finds."""
     return [(word, others) for word, others in _table(_JAPANESE).items() if word in run]
-
-
-@cache
-def _by_stem() -> dict[str, list[str]]:
-    return {stem(word): others for word, others in _table(_ENGLISH).items()}
 
 
 @cache

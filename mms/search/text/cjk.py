@@ -7,9 +7,13 @@ particles are all that show where a word may start.
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
+from pathlib import Path
 from typing import NamedTuple
 
 from mms.search.text.words import HAN, is_syllable, to_hiragana
+
+VARIANTS = Path(__file__).with_name("data") / "han_variants.txt"
 
 # Particles, pronouns and question words that are written with one character.
 _FUNCTION_CHARACTERS = (
@@ -66,6 +70,21 @@ def all_grams(run: str) -> list[str]:
     return [run[start : start + 2] for start in range(len(run) - 1 or 1)]
 
 
+def spellings(gram: str) -> list[str]:
+    """A gram of Chinese as it was typed, in simplified characters, and in traditional ones.
+
+    The index can't fold them together as it does case, since Japanese has many of both with
+    different meanings: 机 is a desk and 機 a machine.
+    """
+    simplified, traditional = _variants()
+    choices = [traditional.get(character, character) for character in gram]
+    return list(dict.fromkeys([gram, gram.translate(simplified), *map("".join, product(*choices))]))
+
+
+def has_kana(text: str) -> bool:
+    return bool(re.search("[\u3041-\u30ff]", text))
+
+
 def _syllabic(text: str, *, alone: bool) -> Iterator[Piece]:
     """Han and Hangul, where one or two characters make a word."""
     is_function = [character in _FUNCTION_CHARACTERS for character in text]
@@ -94,6 +113,14 @@ def _spelled(text: str, weight: float) -> Iterator[Piece]:
     for start in range(len(text) - 2):
         pairs = (text[start : start + 2], text[start + 1 : start + 3])
         yield Piece(pairs, weight, True)
+
+
+@cache
+def _variants() -> tuple[dict[int, str], dict[str, str]]:
+    """Each traditional character's simplified one, and the characters that each of those may be."""
+    lines = [it for it in VARIANTS.read_text(encoding="utf-8").splitlines() if it[0] != "#"]
+    simplified = {ord(character): line[0] for line in lines for character in line[1:]}
+    return simplified, {line[0]: line[1:] for line in lines}
 
 
 @cache
