@@ -162,9 +162,9 @@ def read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
 
 def _can_keep_vectors(settings: Settings) -> bool:
     location = locate(memory_options(settings))
-    if location.is_live_jsonl or not location.holds_memory() or why_unwritable(location.path):
+    if not location.holds_memory() or why_unwritable(location.path):
         return False
-    return inspect(location.path) == "current"
+    return location.is_live_jsonl or inspect(location.path) == "current"
 
 
 def _title(entity: Result) -> str:

@@ -18,6 +18,7 @@ COMMANDS = {
     "synonyms": ("synonyms:synonyms", "list or edit the words that search takes for one another"),
     "import": ("files:import_", "bring in notes, lists, tables or memory files, as one change"),
     "export": ("files:export", "write the memory as JSONL, Markdown, notes or GraphML"),
+    "merge": ("git:merge", "merge two branches of a JSONL memory into OURS, for git"),
     "backup": ("backups:backup", "copy the memory, even while it is in use"),
     "restore": ("backups:restore", "go back to a backup, keeping a copy of what it replaces"),
     "purge": ("backups:purge", "drop all history, and every trace of what was deleted"),

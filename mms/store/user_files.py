@@ -1,6 +1,7 @@
 """What mms keeps for a user apart from any memory: a secret key, indexes, which files are live."""
 
 import os
+import re
 import sys
 from contextlib import suppress
 from functools import cache
@@ -32,7 +33,19 @@ def index_file(live_file: Path) -> Path:
 
 
 def is_live(path: Path) -> bool:
-    return os.path.isfile(path) and os.path.exists(_live_marker(path))
+    """Whether this user has served it live, or its team has set git up for that."""
+    if not os.path.isfile(path):
+        return False
+    with suppress(OSError):
+        attributes = path.with_name(".gitattributes").read_bytes().splitlines()
+        if os.fsencode(git_attributes_line(path)) in attributes:
+            return True
+    return os.path.exists(_live_marker(path))
+
+
+def git_attributes_line(path: Path) -> str:
+    # A pattern cannot hold a space, and ? stands for any character.
+    return "/" + re.sub(r'[ \t\\*["]', "?", path.name) + " merge=mms"
 
 
 def remember_live(path: Path) -> None:

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from mms.cli.arguments import command, operand, switch
+from mms.cli.git import setup_git
 from mms.cli.memory import repository_root
 from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.setup import hooks, servers, survey
@@ -37,6 +38,9 @@ _LABEL_WIDTH = 16
 def setup(
     settings: Settings, name: str | None, write: bool, hooks: bool, project: bool, remove: bool
 ) -> None:
+    if name == "git":
+        setup_git(settings, write=write, remove=remove)
+        return
     clients = known_clients()
     if name is None:
         if write or remove:
