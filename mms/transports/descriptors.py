@@ -1,9 +1,9 @@
 """Reading and writing standard input and output, whatever they are connected to.
 
 Pipes and sockets are polled. Files, terminals and everything on Windows cannot be, and go through
-a thread. Sending everything through a thread would double the CPU time of a small call. trio's
-FdStream could do the polling, but yields to the scheduler around each read and write, which
-adds about a tenth.
+a thread. Sending everything through a thread would add 70% to the CPU time of a small call.
+trio's FdStream could do the polling, but yields to the scheduler around each read and write,
+which adds about a tenth.
 """
 
 import os
