@@ -3,11 +3,9 @@
 from pathlib import Path
 from types import SimpleNamespace
 
-import apsw
-
 from mms.api.tool import Call
 from mms.api.tools import TOOLS
-from mms.database import schema
+from mms.database import Connection, schema
 from mms.database.connection import transaction
 from mms.search.index import ensure_current
 from mms.times import DAY
@@ -27,7 +25,7 @@ class UncountedUses:
 
 class Memory:
     def __init__(self, path=":memory:"):
-        self.db = apsw.Connection(str(path))
+        self.db = Connection(str(path))
         self.now = 20_000 * DAY
         self.budget = 40_000
         self.uses = UncountedUses()
