@@ -19,6 +19,7 @@ LAYERS = [
     "database",
     "ui",
     "times",
+    "json_text",
     "wording",
     "limits",
     "errors",

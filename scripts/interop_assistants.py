@@ -197,10 +197,10 @@ def main(assistant: str, transport: str) -> None:
             setup += ["--url", stack.enter_context(http_server(mms, env))]
         run(setup, env)
         run(turn, env)
-        problems = failures(requests)
+        if problems := failures(requests):
+            sys.exit("\n".join(problems))
         if NEW_FACT not in run([*mms, "show", "Osprey"], env):
-            problems.append("The write is not in the memory.")
-    sys.exit("\n".join(problems) or None)
+            sys.exit("The write is not in the memory.")
 
 
 if __name__ == "__main__":

@@ -44,7 +44,8 @@ class Parser(argparse.ArgumentParser):
         super().__init__(
             f"mms {name}".strip(),
             epilog="example:\n  " + self.command.example.replace("\n", "\n  "),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
+            # Asking the terminal for its width would load shutil, which a hook has no time for.
+            formatter_class=partial(argparse.RawDescriptionHelpFormatter, width=80),
             add_help=False,
         )
         self.synopsis = " ".join([self.prog, *(it.metavar for it in self.operands.values())])

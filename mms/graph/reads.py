@@ -8,8 +8,6 @@ from itertools import chain, groupby
 from typing import Any
 from zlib import crc32
 
-from pydantic_core import from_json
-
 from mms.database import Connection
 from mms.database.ids import PAST, POSITION_BITS, observation_range
 from mms.database.validity import PRESENT, SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS, When
@@ -24,6 +22,7 @@ from mms.graph.records import (
     Relation,
     Totals,
 )
+from mms.json_text import from_json
 
 END = (1 << 63) - 1  # above every id
 

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
-from pydantic_core import from_json, to_json
-
 from mms import limits
 from mms.database import Connection
 from mms.graph import dismissals, reads
+from mms.json_text import from_json, to_json
 from mms.search.rowids import END, NAME_ROWS, matching_rows
 from mms.search.text.cjk import all_grams
 from mms.search.text.spelling import edits_between, slips

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pydantic_core import from_json
-
 from mms.database import Connection
+from mms.json_text import from_json
 from mms.times import DAY
 
 # Less than one more word of a query is worth, so that it orders only results of like relevance.

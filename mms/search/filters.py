@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from pydantic_core import from_json, to_json
-
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 from mms.database.validity import HELD_THEN, When
+from mms.json_text import from_json, to_json
 from mms.search.rowids import matching_rows, one_of_each
 from mms.search.text.words import tag_word
 

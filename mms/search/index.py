@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
-from pydantic_core import from_json, to_json
-
 from mms.database import Connection
+from mms.json_text import from_json, to_json
 from mms.search.dates import date_words, day_at, worded_at
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from itertools import groupby, islice
 
-from pydantic_core import from_json
-
 from mms.database import Connection
+from mms.json_text import from_json
 from mms.search.dates import DATE_MARK
 from mms.search.index import Analyser, entity_texts, is_current
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS

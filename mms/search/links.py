@@ -4,9 +4,8 @@ from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
-from pydantic_core import to_json
-
 from mms.database.validity import SCHEDULED_RELATIONS
+from mms.json_text import to_json
 from mms.search.postings import Reader
 
 _NEWEST = 12  # in each direction

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from pydantic_core import to_json
-
 from mms.database.ids import LAST_POSITION
+from mms.json_text import to_json
 from mms.search.hits import Hit, counted
 from mms.search.postings import EXACT_TOTAL, Reader, Row
 from mms.search.snippets import window

@@ -10,12 +10,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from pydantic_core import from_json, to_json
-
 from mms import times
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 from mms.database.validity import HELD_THEN, SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS, When
+from mms.json_text import from_json, to_json
 from mms.search.filters import NO_FILTERS, Conditions, Filters
 from mms.search.query import Term
 from mms.search.rowids import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows

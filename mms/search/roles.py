@@ -11,8 +11,7 @@ from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from pydantic_core import from_json
-
+from mms.json_text import from_json
 from mms.search.text.english import STOP_WORDS
 from mms.search.text.stemming import stem
 from mms.search.text.words import HAN, fold, tokens

@@ -6,9 +6,8 @@ all types, so reading a word's rows downwards meets the names first and the olde
 
 from collections.abc import Iterable, Sequence
 
-from pydantic_core import from_json
-
 from mms.database import Connection
+from mms.json_text import from_json
 
 TYPE_ROWS = 1 << 60
 NAME_ROWS = 2 << 60

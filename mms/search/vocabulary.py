@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from string import ascii_lowercase
 
-from pydantic_core import from_json, to_json
-
 from mms.database import Connection
+from mms.json_text import from_json, to_json
 from mms.search.text.spelling import edits_between, slips
 from mms.search.text.stemming import stem, stem_in
 
