@@ -67,6 +67,7 @@ class Semantic:
         await trio.sleep(_HANDSHAKE_SECONDS)
         retry = _FIRST_RETRY_SECONDS
         while True:
+            version = self._store.backend.version()
             try:
                 await self.catch_up()
             except (ModelError, StorageError):
@@ -74,7 +75,7 @@ class Semantic:
                 retry = min(2 * retry, _LAST_RETRY_SECONDS)
             else:
                 retry = _FIRST_RETRY_SECONDS
-                await trio.sleep(_POLL_SECONDS)
+                await self._store.wait_for_version(version, _POLL_SECONDS)
 
     async def catch_up(self, seconds: float = float("inf")) -> None:
         """Load the model, then embed until nothing is pending or `seconds` have passed."""

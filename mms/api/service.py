@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -20,7 +20,9 @@ from mms.api.uses import UseLog
 from mms.database import Connection
 from mms.errors import StorageError
 from mms.graph import reads, retention, usage
+from mms.graph.forgotten import Forgotten
 from mms.graph.similar import complete_names
+from mms.store.backend import Backend
 from mms.store.threads import Store
 from mms.version import VERSION
 
@@ -33,6 +35,7 @@ T = TypeVar("T")
 CATALOGUE_FILE = Path(__file__).with_name("catalogue.json")
 
 _POLL_SECONDS = 0.2
+_LAPSE_SECONDS = 60  # a fact can end by the clock, with no write to notice
 _COMPLETIONS = 101  # one more than a reply holds, which shows whether there are more
 _CLIENT_CHARACTERS = 100
 _FIRST_PRUNING_SECONDS = 1
@@ -111,8 +114,10 @@ class MemoryService:
 
     async def wait_for_change(self, seen: object) -> object:
         # Polling is the only way to hear of other processes, and runs only while someone listens.
+        version = self.store.backend.version()
         while (state := await self.store.read(self.job(_state))) == seen:
-            await trio.sleep(_POLL_SECONDS)
+            with trio.move_on_after(_LAPSE_SECONDS):
+                version = await self.store.wait_for_version(version, _POLL_SECONDS)
         return state
 
     async def fingerprint(self, uri: str) -> object:
@@ -157,29 +162,44 @@ def _state(call: Call) -> object:
     return reads.revision(db), reads.totals(db, call.now), usage.most_recent(db, 1, {})
 
 
+def _erase(backend: Backend, forgotten: Forgotten, reply: bytes) -> bytes:
+    """A permanent deletion is answered only once its bytes are gone, or it says where they are."""
+    if not (forgotten.was_asked() and (left := backend.erase(forgotten.repeat))):
+        return reply
+    result = from_json(reply)
+    result["message"] += f" Its text may remain in {'; '.join(left)}. Repeat this call to be sure."
+    return to_json(result)
+
+
 class Caller:
     """One connection's calls. Each takes its place in line when made, not when awaited."""
 
     def __init__(self, service: MemoryService) -> None:
         self._job = service.job
+        self._backend = service.store.backend
         self._queue = service.store.client_queue()
 
     def call_tool(
         self, name: str, arguments: Mapping[str, Any], client: str | None
     ) -> Awaitable[bytes]:
         tool = TOOLS[name]
-        job = self._job(
-            lambda call: to_json(tool.call(call, arguments)),
-            name,
-            client and client[:_CLIENT_CHARACTERS],
-        )
+        client = client and client[:_CLIENT_CHARACTERS]
+        if tool.writes and arguments.get("permanent"):
+            forgotten = Forgotten()
+            job = self._job(
+                lambda call: to_json(tool.call(call._replace(forgotten=forgotten), arguments)),
+                name,
+                client,
+            )
+            return self._queue.write(job, then=partial(_erase, self._backend, forgotten))
+        job = self._job(lambda call: to_json(tool.call(call, arguments)), name, client)
         if tool.writes:
             return self._queue.write(job)
-        return self._queue.read_inline(job) if tool.is_look_up(arguments) else self._queue.read(job)
+        return self._queue.read(job, is_look_up=tool.is_look_up(arguments))
 
     def read_resource(self, uri: str) -> Awaitable[bytes]:
         job = self._job(lambda call: to_json(resources.read(call, uri)))
-        return self._queue.read_inline(job) if resources.is_look_up(uri) else self._queue.read(job)
+        return self._queue.read(job, is_look_up=resources.is_look_up(uri))
 
     def get_prompt(self, name: str, arguments: Mapping[str, str]) -> Awaitable[str]:
         prompt = PROMPTS[name]

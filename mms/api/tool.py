@@ -16,6 +16,7 @@ from mms.graph.editor import Editor
 if TYPE_CHECKING:
     from mms.api.semantic import Semantic
     from mms.api.uses import UseLog
+    from mms.graph.forgotten import Forgotten
     from mms.store.backend import Backend
 
 A = TypeVar("A")
@@ -38,6 +39,7 @@ class Call(NamedTuple):
     client: str | None
     semantic: "Semantic | None" = None
     keep_history: bool = True
+    forgotten: "Forgotten | None" = None  # where a permanent deletion leaves its record
 
     @property
     def present(self) -> When:

@@ -12,7 +12,7 @@ from mms.graph import usage
 from mms.graph.usage import Use
 from mms.store.threads import Store
 
-_GATHERING_SECONDS = 1
+_GATHERING_SECONDS = 0.5  # less than the store waits before it closes an idle database
 
 
 class UseLog:

@@ -16,7 +16,7 @@ from mms.formats.selection import selected_records
 from mms.store import import_export
 from mms.store import migrate as store_migrate
 from mms.store.export_notes import export_notes
-from mms.store.paths import expand_path, locate
+from mms.store.paths import database_beside, expand_path, locate
 from mms.wording import plural
 
 _TOOL = values.one_of("claude-code")
@@ -26,7 +26,7 @@ def migrate(file: str, to: str | None, *, dry_run: bool, force: bool) -> None:
     source = expand_path(file)
     if source.is_dir():
         raise MmsError(f"{source} is a folder, not a memory file.")
-    target = expand_path(to) if to else source.with_suffix(".db")
+    target = expand_path(to) if to else database_beside(source)
     say(*store_migrate.migrate(source, target, dry_run=dry_run, force=force))
 
 

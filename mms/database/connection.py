@@ -13,25 +13,42 @@ from mms.database import Connection
 LOCK_WAIT_SECONDS = 30.0
 
 _CACHED_STATEMENTS = 256
-_WAL_KEPT_BYTES = 8 * 1024 * 1024
+_FOR_WRITING = """
+    PRAGMA fullfsync = ON;  -- on macOS a plain fsync stops at the drive's cache
+    PRAGMA secure_delete = ON;  -- always, or old copies of a text would outlast its deletion
+    PRAGMA journal_size_limit = 8388608
+"""
 
 
 def connect(
     path: Path, *, read_only: bool = False, lock_wait: float = LOCK_WAIT_SECONDS
 ) -> Connection:
-    """Open a file that exists, changing nothing in it. One thread at a time may use the result."""
+    """Open a file that exists, without reading it yet. One thread at a time may use the result."""
     flags = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
-    db = Connection(str(path.absolute()), flags, statementcachesize=_CACHED_STATEMENTS)
-    try:
-        db.set_busy_timeout(round(lock_wait * 1000))
-        if not read_only:
-            db.execute("PRAGMA synchronous = FULL")
-            db.execute("PRAGMA fullfsync = ON")  # on macOS a plain fsync stops at the drive's cache
-            db.execute(f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}")
-    except BaseException:
-        db.close()
-        raise
+    db = Connection(uri(path), flags | apsw.SQLITE_OPEN_URI, statementcachesize=_CACHED_STATEMENTS)
+    db.set_busy_timeout(round(lock_wait * 1000))
+    if not read_only:
+        db.execute(_FOR_WRITING).fetchall()
     return db
+
+
+def connect_immutable(path: Path) -> Connection:
+    """Reads the file alone: it ignores the WAL, takes no locks, and needs no room on the disk."""
+    return Connection(f"{uri(path)}?immutable=1", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+
+
+def connect_scratch() -> Connection:
+    """A blank database with no name on disk, which not even a killed process leaves behind."""
+    db = Connection("", statementcachesize=_CACHED_STATEMENTS)
+    db.execute(f"{_FOR_WRITING}; PRAGMA cache_size = -32000").fetchall()
+    return db
+
+
+def uri(path: Path) -> str:
+    """Unlike a plain name, this can spell a path that is not valid UTF-8."""
+    # SQLite takes no host, and reads a Windows share as file:////host/share.
+    address = path.absolute().as_uri().removeprefix("file:")
+    return f"file:{address}" if address.startswith("///") else f"file://{address}"
 
 
 def use_wal(db: Connection, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
@@ -39,7 +56,7 @@ def use_wal(db: Connection, lock_wait: float = LOCK_WAIT_SECONDS) -> None:
     deadline = time.monotonic() + lock_wait
     while True:
         try:
-            db.execute("PRAGMA journal_mode = WAL").fetchall()
+            db.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL").fetchall()
         except apsw.BusyError:
             if time.monotonic() > deadline:
                 raise

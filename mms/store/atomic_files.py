@@ -9,10 +9,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from mms.errors import StorageError
 from mms.store.errors import Locked, explained
-from mms.store.paths import (
-    make_private_file,
-)
+from mms.store.paths import make_private_file
+
+if sys.platform != "win32":
+    import fcntl
+
+BRIEF_SECONDS = 0.25
+_POLL_SECONDS = 0.004
+_READER_WAIT_SECONDS = 5.0
 
 
 @contextmanager
@@ -32,7 +38,7 @@ def atomic_write(
             _sync(draft, os.O_RDWR)
             if keep_mode and path.exists():
                 _copy_mode(path.stat(), draft)
-            draft.replace(path)
+            _replace(draft, path)
         except BaseException:
             with suppress(OSError):
                 draft.unlink()
@@ -52,12 +58,34 @@ def _copy_mode(original: os.stat_result, draft: Path) -> None:
 def _sync(path: Path, flags: int) -> None:
     descriptor = os.open(path, flags)
     try:
+        if sys.platform == "darwin":
+            # There fsync stops at the drive's cache. Some file systems offer nothing better.
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+                return
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
 
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while anyone has the target open, as a reader briefly does."""
+    deadline = time.monotonic() + _READER_WAIT_SECONDS
+    while True:
+        try:
+            draft.replace(path)
+        except PermissionError:
+            if sys.platform != "win32" or not os.access(path, os.W_OK):
+                raise
+            if time.monotonic() > deadline:
+                raise StorageError(f"{path} is open in another program. Close it there.") from None
+            time.sleep(_POLL_SECONDS)
+        else:
+            return
+
+
 def sidecar_files(database: Path) -> list[Path]:
+    """Its WAL, the WAL's index, and its rollback journal."""
     return [database.with_name(f"{database.name}-{kind}") for kind in ("wal", "shm", "journal")]
 
 
@@ -70,10 +98,6 @@ def dated_name(path: Path, label: str) -> Path:
 def free_name(wanted: Path) -> Path:
     numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
     return next(path for path in itertools.chain([wanted], numbered) if not os.path.lexists(path))
-
-
-BRIEF_SECONDS = 0.25
-_POLL_SECONDS = 0.004
 
 
 def lock_file(path: Path) -> Path:
@@ -113,7 +137,6 @@ if sys.platform == "win32":
             return None
 
 else:
-    import fcntl
 
     def _try_lock(lock: Path) -> int | None:
         descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600)

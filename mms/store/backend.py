@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -38,6 +39,26 @@ class Backend(Protocol):
 
     def writing(self) -> AbstractContextManager[Connection]:
         """One write transaction: on disk if the block ends well, and otherwise rolled back."""
+
+    def erase(self, forget: Callable[[Connection], None]) -> list[str]:
+        """Finish a permanent deletion that was just committed, so that no byte of it is left.
+
+        `forget` repeats it in another copy of the memory. Returns the files that could not be
+        cleared, each with its reason.
+        """
+        return []
+
+    def take_snapshot(self) -> None:
+        """Take the day's snapshot, if one is due."""
+        return
+
+    def release(self) -> bool:
+        """Close the files until the next transaction. Returns False to be asked again later."""
+        return True
+
+    def version(self) -> object:
+        """A value that changes whenever the memory may have. It opens nothing and never waits."""
+        return object()
 
     def notices(self, db: Connection) -> list[str]:
         """What the owner should know about the files, such as records that could not be read."""

@@ -1,19 +1,24 @@
-"""Backing up a memory, and restoring one."""
+"""Backing up a memory, restoring one, and purging its past."""
 
 import os
 import shutil
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect
+from mms.database.ids import entity_of
 from mms.errors import StorageError
 from mms.formats.from_graph import graph_records
 from mms.formats.jsonl_writer import jsonl
 from mms.formats.report import Report, counted
 from mms.graph import reads
-from mms.store import copies, migrate
+from mms.graph.retention import drop_history
+from mms.search import index
+from mms.store import copies, migrate, snapshots
 from mms.store.atomic_files import (
     atomic_write,
     dated_name,
@@ -33,7 +38,8 @@ from mms.store.errors import Damaged, explained, require_writable
 from mms.store.migrate import Outcome, kept_as
 from mms.store.open import read_memory
 from mms.store.paths import Location, MemoryOptions, locate, make_private_folder
-from mms.store.sqlite_file import checkpoint, replace_database
+from mms.store.replace import replace_database
+from mms.store.sqlite_file import SqliteFile
 
 # Noting a copy is a courtesy, which must not hold up the command for long.
 _NOTE_WAIT_SECONDS = 5.0
@@ -61,25 +67,103 @@ def back_up(options: MemoryOptions, path: Path, *, force: bool) -> str:
     return f"Backed up {counted(*totals)} to {path}."
 
 
+class Difference(NamedTuple):
+    """What a restore changes, with a line for each entity, observation and relation."""
+
+    returns: list[str]
+    goes: list[str]
+
+
 def restore(options: MemoryOptions, path: Path) -> Outcome:
     """Any file that can be imported will do. An mms database brings its history back too."""
     location = locate(options)
-    require_other_file(location, path)
-    if os.path.isfile(path) and not os.path.getsize(path):
-        raise StorageError(f"{path} is empty, so there is nothing to restore.")
     require_writable(location.path)
-    with explained(location.path), ExitStack() as stack:
-        if is_database(path) and inspect(path) != "go":
-            db, report = stack.enter_context(closing(_checked_copy(path))), Report()
-        else:
-            db, report = stack.enter_context(migrate.staged(path, watch=False))
+    with explained(location.path), _read_backup(location, path) as (db, report):
         totals = reads.totals(db, times.now())
         if location.is_live_jsonl:
             kept = _restore_live_file(location.path, path, db)
         else:
-            copies.remember(db, path, "restored from")
+            if path.resolve() not in snapshots.listed(location.path):
+                copies.remember(db, path, "restored from")
             kept = replace_database(location.path, db)
     return Outcome(f"Restored {counted(*totals)} from {path}.{kept_as(kept)}", report)
+
+
+def rehearse_restore(options: MemoryOptions, path: Path) -> tuple[Outcome, Difference]:
+    location = locate(options)
+    with _read_backup(location, path) as (db, report), explained(path):
+        summary = f"Would restore {counted(*reads.totals(db, times.now()))} from {path}."
+        then = dict.fromkeys(_statements(db))
+    now: dict[str, None] = {}
+    try:
+        if location.holds_memory():
+            with read_memory(options) as db:
+                now = dict.fromkeys(_statements(db))
+    except Damaged:
+        summary += f" {location.path} is damaged, so what would go cannot be told."
+    difference = Difference(
+        [it for it in then if it not in now], [it for it in now if it not in then]
+    )
+    return Outcome(summary, report), difference
+
+
+@contextmanager
+def _read_backup(location: Location, path: Path) -> Iterator[tuple[Connection, Report]]:
+    require_other_file(location, path)
+    if os.path.isfile(path) and not os.path.getsize(path):
+        raise StorageError(f"{path} is empty, so there is nothing to restore.")
+    if is_database(path) and inspect(path) != "go":
+        with closing(_checked_copy(path)) as db:
+            yield db, Report()
+    else:
+        to_replace = None if location.is_live_jsonl else location.path
+        with migrate.staged(path, watch=False, to_replace=to_replace) as staged:
+            yield staged
+
+
+def _statements(db: Connection) -> Iterator[str]:
+    names = {}
+    for entity_id, name, type in db.execute("SELECT id, name, type FROM entity"):
+        names[entity_id] = name
+        yield f"{name} ({type})"
+    for name, entity_id in db.execute("SELECT name, entity_id FROM alias"):
+        yield f"{names.get(entity_id)}, also called {name}"
+    until = "coalesce(' (until ' || valid_until || ')', '')"
+    for id, content in db.execute(f"SELECT id, content || {until} FROM observation"):
+        yield f"{names.get(entity_of(id))}: {content}"
+    query = f"SELECT from_id, type, to_id, {until} FROM relation"
+    for from_id, type, to_id, end in db.execute(query):
+        yield f"{names.get(from_id)} -> {type} -> {names.get(to_id)}{end}"
+
+
+def describe_snapshots(options: MemoryOptions) -> list[tuple[Path, str]]:
+    """Newest first, each with what it holds."""
+    described = []
+    for path in reversed(snapshots.listed(locate(options).path)):
+        try:
+            with explained(path), closing(connect_untouched(path)) as db:
+                described.append((path, counted(*reads.totals(db, times.now()))))
+        except StorageError:
+            described.append((path, "cannot be read"))
+    return described
+
+
+def purge_database(path: Path, lock_wait: float = LOCK_WAIT_SECONDS) -> int:
+    """Leave nothing that was ever deleted. Returns how many changes the history held.
+
+    Snapshots hold what was deleted after them, so a new one takes their place.
+    """
+    with closing(SqliteFile(path, lock_wait=lock_wait)) as backend:
+        with backend.writing() as db:
+            dropped = drop_history(db)
+            index.compact(db)
+        with explained(path), closing(connect(path, lock_wait=lock_wait)) as db:
+            db.execute("VACUUM")
+            if snapshots.trim(path, 0, lock_wait):
+                snapshots.take(db, path)
+        if left := backend.empty_wal():
+            raise StorageError(f"History is dropped, but deleted words remain in {left[0]}.")
+    return dropped
 
 
 def _checked_copy(path: Path) -> Connection:
@@ -105,12 +189,10 @@ def _restore_live_file(live: Path, backup: Path, contents: Connection) -> Path |
 
 def note_copy(location: Location, copy: Path, role: str) -> None:
     """So that a purge can name it. A memory that cannot be written goes without."""
-    with suppress(StorageError), explained(location.path):
-        if not location.is_live_jsonl and inspect(location.path) == "current":
-            require_writable(location.path)
-            with closing(connect(location.path, lock_wait=_NOTE_WAIT_SECONDS)) as db:
-                copies.remember(db, copy, role)
-            checkpoint(location.path)
+    if not location.is_live_jsonl:
+        backend = SqliteFile(location.path, lock_wait=_NOTE_WAIT_SECONDS)
+        with suppress(StorageError), closing(backend), backend.writing() as db:
+            copies.remember(db, copy, role)
 
 
 def _copy_file(source: Path, target: Path) -> None:

@@ -52,7 +52,7 @@ def copies(db: Connection, memory: Path, named: Path | None = None) -> list[str]
 
 def kept_beside(memory: Path) -> Iterator[tuple[Path, str]]:
     stem, suffix = re.escape(memory.stem), re.escape(memory.suffix)
-    kept = rf"{stem}\.(replaced|displaced|rescued|damaged|before-upgrade)-[\d-]+{suffix}"
+    kept = rf"{stem}\.(replaced|displaced|rescued|damaged|stale)-[\d-]+(?:{suffix}|\.wal)"
     kept += rf"|{stem}(?:-\d+)?\.(go-backup)"
     draft = rf"\.(?:{kept}|{stem}{suffix})\.\w+\.tmp"
     for path in memory.parent.glob("*"):

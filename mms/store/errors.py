@@ -23,6 +23,11 @@ class Damaged(StorageError):
         )
 
 
+class NotReady(StorageError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} must be made or upgraded first. Restart mms.")
+
+
 class Locked(StorageError):
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} is locked by another process. Try again when that has finished.")

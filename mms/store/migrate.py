@@ -1,34 +1,40 @@
 """Making a database from an older server's file, all or nothing."""
 
 import glob
+import logging
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from mms import times
 from mms.database import Connection
-from mms.database.connection import LOCK_WAIT_SECONDS, transaction
+from mms.database.connection import LOCK_WAIT_SECONDS, connect_scratch, transaction
 from mms.errors import StorageError, UsageError
 from mms.formats.report import Report
 from mms.graph.editor import Editor
 from mms.store import copies, readings
 from mms.store.atomic_files import free_name, is_same_file, locked
+from mms.store.backend import Backend
 from mms.store.databases import (
     atomic_database,
     bring_up_to_date,
-    connect_scratch,
+    connect_untouched,
     copy_database,
-    held_from_go,
+    held_alone,
     inspect,
+    note_inherited,
     overwrite,
+    scratch_memory,
 )
 from mms.store.errors import explained, require_writable
-from mms.store.paths import make_private_folder, names_database
+from mms.store.paths import Location, database_beside, make_private_folder, names_database
+from mms.store.replace import replace_database, upgrade
 from mms.store.sources import open_source
-from mms.store.sqlite_file import replace_database
+
+log = logging.getLogger(__name__)
 
 MIGRATED = "migrated from"
 
@@ -39,13 +45,23 @@ class Outcome(NamedTuple):
 
 
 def fill(
-    db: Connection, source: Path, stopping: threading.Event | None = None, *, watch: bool
+    db: Connection,
+    source: Path,
+    stopping: threading.Event | None = None,
+    *,
+    watch: bool,
+    to_replace: Path | None = None,
 ) -> Report:
-    """Build a blank database from a file. With `watch`, later changes to that file get a notice."""
+    """Build a blank database from a file. With `watch`, later changes to that file get a notice.
+
+    The ids start beyond those of `to_replace`, which clients may still hold.
+    """
     with explained(source):
         signature = copies.signature(source) if watch and source.is_file() else None
     with open_source(source, stopping) as opened, transaction(db):
         bring_up_to_date(db, source)
+        if to_replace:
+            _skip_ids_of(to_replace, db)
         editor = Editor(db, tool="migrate", now=times.now(), keep_history=False)
         readings.load(editor, [opened.reading], opened.report)
         if signature:
@@ -53,13 +69,27 @@ def fill(
     return opened.report
 
 
+def _skip_ids_of(memory: Path, db: Connection) -> None:
+    with suppress(StorageError), explained(memory):  # a damaged one is replaced all the same
+        if inspect(memory) in ("current", "older"):
+            with closing(connect_untouched(memory)) as former:
+                last = former.execute(
+                    "SELECT last_entity_id, last_relation_id FROM state"
+                ).fetchone()
+            db.execute("UPDATE state SET last_entity_id = ?, last_relation_id = ?", last)
+
+
 @contextmanager
 def staged(
-    source: Path, stopping: threading.Event | None = None, *, watch: bool
+    source: Path,
+    stopping: threading.Event | None = None,
+    *,
+    watch: bool,
+    to_replace: Path | None = None,
 ) -> Iterator[tuple[Connection, Report]]:
     """A private database made from the file."""
     with closing(connect_scratch()) as db:
-        yield db, fill(db, source, stopping, watch=watch)
+        yield db, fill(db, source, stopping, watch=watch, to_replace=to_replace)
 
 
 def migrate_to_new_file(
@@ -71,11 +101,22 @@ def migrate_to_new_file(
     return Outcome(f"Migrated {report.counts()} from {source} to {path}.", report)
 
 
+def upgrade_schema(path: Path, named: Path | None) -> Outcome:
+    """The caller holds the lock on `path`. `named` is the file that the user named."""
+
+    def finish(db: Connection) -> None:
+        adopt_sources(db)
+        note_inherited(db, named)
+
+    kept = upgrade(path, finish)
+    return Outcome(f"Upgraded {path}. The earlier version is kept as {kept}.", Report())
+
+
 def upgrade_go_database(
     path: Path, named: Path | None = None, stopping: threading.Event | None = None
 ) -> Outcome:
     """The caller holds the lock on `path`. `named` is the JSONL file that Go made it from."""
-    with held_from_go(path) as db:
+    with held_alone(path, "the Go server") as db:
         kept = free_name(path.with_suffix(".go-backup"))
         copy_database(db, kept)
         try:
@@ -85,6 +126,7 @@ def upgrade_go_database(
                 copies.remember(upgraded, kept, "the Go server's database", watch, unread)
                 if named and os.path.isfile(named):
                     _remember_go_source(upgraded, named)
+                note_inherited(upgraded, named)
                 overwrite(db, path, upgraded)
         except StorageError as error:
             kept.unlink()
@@ -125,7 +167,7 @@ def migrate(source: Path, target: Path, *, dry_run: bool, force: bool) -> Outcom
         raise UsageError(f"--migrate-to {target} must end in .db, .sqlite or .sqlite3")
     named = None
     # The Go server has been writing to the database that it made, not to this file.
-    if not force and target == source.with_suffix(".db").resolve() and inspect(target) == "go":
+    if not force and target == database_beside(source).resolve() and inspect(target) == "go":
         named, source = None if is_same_file(source, target) else source, target
     in_place = is_same_file(source, target)
     if in_place and inspect(target) != "go":
@@ -141,7 +183,7 @@ def migrate(source: Path, target: Path, *, dry_run: bool, force: bool) -> Outcom
 
     require_writable(target)
     if force and not in_place:
-        with explained(target), staged(source, watch=True) as (db, report):
+        with explained(target), staged(source, watch=True, to_replace=target) as (db, report):
             kept = replace_database(target, db)
         return Outcome(
             f"Migrated {report.counts()} from {source} to {target}.{kept_as(kept)}", report
@@ -165,3 +207,55 @@ def _require_blank(target: Path) -> None:
 
 def kept_as(path: Path | None) -> str:
     return f" What it replaced is kept as {path}." if path else ""
+
+
+class PrivateCopy(Backend):
+    """The Backend for --read-only on a file that cannot be read as it is."""
+
+    read_only = True
+
+    def __init__(self, location: Location) -> None:
+        self._location = location
+        self.stopping = threading.Event()
+        self._turn = threading.Lock()
+        self._named = location.named
+        self._db: Connection | None = None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._turn, explained(self._location.path):
+            self._db = self._db or self._copy()
+            with transaction(self._db, write=False) as db:
+                yield db
+
+    def _copy(self) -> Connection:
+        path = self._location.path
+        kind = inspect(path)
+        if kind in ("current", "older"):
+            with closing(connect_untouched(path)) as db:
+                return scratch_memory(path, db)
+        if kind == "go":
+            self._named = None  # Go has migrated that file itself
+        source = self._location.source if kind == "blank" else None
+        db = connect_scratch()
+        try:
+            report = fill(db, source or path, self.stopping, watch=source is not None)
+        except BaseException:
+            db.close()
+            raise
+        for remark in report.remarks(most=10):
+            log.warning("%s", remark)
+        return db
+
+    def writing(self) -> NoReturn:
+        raise StorageError("This memory is open with --read-only, so it cannot be changed.")
+
+    def notices(self, db: Connection) -> list[str]:
+        return copies.notices(db, self._named)
+
+    def copies(self, db: Connection) -> list[str]:
+        return copies.copies(db, self._location.path, self._location.named)
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()

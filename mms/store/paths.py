@@ -11,6 +11,7 @@ from mms.errors import UsageError
 from mms.store.user_files import is_live
 
 DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_VARIABLE = r"\$\{([^}]*)\}|\$([A-Za-z_]\w*)|%([A-Za-z_]\w*)%"
 
 
 class MemoryOptions(NamedTuple):
@@ -48,6 +49,11 @@ def locate(options: MemoryOptions) -> Location:
 def _locate(options: MemoryOptions) -> Location:
     if options.memory and options.space is not None:
         raise UsageError("--memory and --space each choose a memory: give only one of them")
+    if options.memory and re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", options.memory):
+        raise UsageError(
+            "--memory names a file, not a URL. To use a server's memory, give its address to "
+            "--url, or to the client itself."
+        )
     if options.memory:
         return _locate_named(expand_path(options.memory), options)
 
@@ -72,7 +78,7 @@ def _locate_named(named: Path, options: MemoryOptions) -> Location:
         if options.storage == "jsonl":
             raise UsageError(f"--storage jsonl needs a JSONL file, but {named} names a database")
         return Location(named, "named by --memory or MEMORY_FILE_PATH")
-    database = named.with_suffix(".db")
+    database = database_beside(named)
     if _holds_notes(named) and (options.storage == "jsonl" or not os.path.exists(database)):
         raise UsageError(
             f"{named} holds notes, which mms never writes to. To copy them into the memory, "
@@ -85,6 +91,24 @@ def _locate_named(named: Path, options: MemoryOptions) -> Location:
         return Location(named, f"migration is off, and there is no {database.name}", True)
     source = named if options.auto_migrate and os.path.exists(named) else None
     return Location(database, f"the database beside {named.name}", source=source, named=named)
+
+
+def database_beside(named: Path) -> Path:
+    """notes.json gives notes.db. Any other ending is part of the name: notes.2025.db."""
+    short = named.with_suffix(".db")
+    if not has_own_ending(named):
+        return short
+    own = named.with_name(f"{named.name}.db")
+    if not os.path.exists(own) and os.path.exists(short):
+        from mms.store.databases import was_made_for
+
+        if was_made_for(short, named):
+            return short
+    return own
+
+
+def has_own_ending(named: Path) -> bool:
+    return named.suffix.lower() not in ("", ".json", ".jsonl", *DATABASE_SUFFIXES)
 
 
 def _holds_notes(path: Path) -> bool:
@@ -115,15 +139,23 @@ def data_folder() -> Path:
 
 
 def expand_path(typed: str) -> Path:
-    """Expand ~ and ${VAR}, which no shell does for a path in a client's configuration."""
+    """Expand ~, $VAR, ${VAR} and %VAR%, which no shell does in a client's configuration."""
 
     def value(match: re.Match[str]) -> str:
-        if found := os.environ.get(match[1]):
+        braced, name = match[1], match[match.lastindex or 0]
+        if braced is None:
+            # $ and % are legal in names, and 0.1.0 kept memories in folders called $HOME.
+            end = match.end() + len(re.split(r"[/\\]", typed[match.end() :])[0])
+            if os.path.lexists(os.path.expanduser(typed[:end])):
+                return match[0]
+        if found := os.environ.get(name):
             return found
+        if braced is None and not (match.start() == 0 and end == match.end()):
+            return match[0]
         raise UsageError(f"the path {typed} uses {match[0]}, which is not set")
 
     try:
-        return Path(re.sub(r"\$\{([^}]*)\}", value, typed)).expanduser().absolute()
+        return Path(re.sub(_VARIABLE, value, typed)).expanduser().absolute()
     except RuntimeError:
         raise UsageError(f"the path {typed} starts in a home folder that is not known") from None
 

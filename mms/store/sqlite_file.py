@@ -1,4 +1,20 @@
-"""A memory kept in a SQLite file, which other processes may be using too."""
+"""A memory kept in a SQLite file, which other processes may be using too.
+
+An open database is three files, and its latest commits are in the WAL. People and sync tools
+know only the first file. So the database is open only while there is work: a second after the last
+call the store has the writer checkpoint and close it, and an idle memory is one plain file.
+
+    0.0 s   add_observations   opens m.db; m.db-wal and m.db-shm appear
+    0.4 s   search_nodes       the connections are still open
+    1.4 s                      checkpoint and close; only m.db is left
+    9.0 s                      a sync tool renames a newer copy over m.db
+    60 s    search_nodes       opens whatever is there now, as a new process would
+
+Each call begins with a stat of the file and its WAL, in case either was disturbed within that
+second. If so the connections are closed and opened again. If the path now names another file, or
+none, what they hold is first saved as `m.rescued-TIME.db`. `wal.py` keeps the old WAL away from
+the new file.
+"""
 
 import logging
 import os
@@ -6,115 +22,107 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import (
-    AbstractContextManager,
-    ExitStack,
-    closing,
-    contextmanager,
-    nullcontext,
-    suppress,
-)
-from itertools import filterfalse
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import apsw
 
 from mms.database import Connection
-from mms.database.connection import LOCK_WAIT_SECONDS, connect, copy_pages, transaction, use_wal
+from mms.database.connection import (
+    LOCK_WAIT_SECONDS,
+    connect,
+    connect_immutable,
+    transaction,
+    use_wal,
+)
 from mms.errors import StorageError
-from mms.graph.retention import drop_history
 from mms.search import index
-from mms.store import copies
-from mms.store.atomic_files import (
-    BRIEF_SECONDS,
-    dated_name,
-    has_waited_enough,
-    locked,
-    sidecar_files,
-)
+from mms.store import copies, wal
+from mms.store.atomic_files import BRIEF_SECONDS, dated_name, has_waited_enough
 from mms.store.backend import Backend
-from mms.store.databases import (
-    atomic_database,
-    connect_untouched,
-    connect_without_log,
-    copy_database,
-    held_from_go,
-    inspect,
-    kind_of,
-    overwrite,
-)
-from mms.store.errors import Damaged, Locked, explained, why_unwritable
-from mms.store.paths import make_private_folder
+from mms.store.databases import connect_reader, connect_untouched, copy_database, kind_of
+from mms.store.errors import Damaged, NotReady, explained, require_writable, why_unwritable
 
 log = logging.getLogger(__name__)
+
+# How long a permanent deletion waits for readers that can still see the deleted text.
+_ERASE_WAIT_SECONDS = 3.0
+# A commit reaches the WAL before readers can see it, and files' clocks tick coarsely.
+_SETTLING_SECONDS = 0.25
+_REVISION = "SELECT last_change_id FROM state"
+
+
+def _stat(path: Path | str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _is_same(first: os.stat_result | None, second: os.stat_result | None) -> bool:
+    return first is not None and second is not None and os.path.samestat(first, second)
+
+
+def _version(file: os.stat_result | None) -> object:
+    # `cp -p` sets the mtime back, but cannot do so to the ctime.
+    return file and (file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns)
 
 
 class _Connections:
     """All that is open on one file. The path may come to name another, or none."""
 
-    def __init__(self, path: Path, read_only: bool, lock_wait: float) -> None:
-        self.idle_readers: list[Connection] = []
-        self.inline_reader: Connection | None = None
+    def __init__(self, path: Path, lock_wait: float) -> None:
         self._path = path
-        self._file = path.stat()
-        self.main = connect_untouched(path) if read_only else connect(path, lock_wait=lock_wait)
-        try:
-            if not read_only:
-                use_wal(self.main, lock_wait)
-            if not index.is_current(self.main) and not read_only:
-                with transaction(self.main):
-                    index.ensure_current(self.main)
-            self.main.execute(f"PRAGMA busy_timeout = {min(BRIEF_SECONDS, lock_wait) * 1000:.0f}")
-            log_files = sidecar_files(path)[:2]
-            files = [path, *(filter(os.path.exists, log_files) if read_only else log_files)]
-            self._identities = {str(file): file.stat() for file in files}
-            if not os.path.samestat(self._file, self._identities[str(path)]):
-                raise StorageError(f"{path} was replaced as it was being opened. Try again.")
-            self._file = self._identities[str(path)]
-            # Closing a descriptor drops the process's locks on its file, but a log has none.
-            self._log = os.open(log_files[0], os.O_RDONLY) if log_files[0] in files else None
-        except BaseException:
-            self.main.close()
-            raise
+        self._wal_path = f"{path}-wal"
+        self._lock_wait = lock_wait
+        self.file = path.stat()
+        self.wal: os.stat_result | None = None  # stays None if the file is being read alone
+        self.idle_readers: list[Connection] = []
+        self.writer: Connection | None = None
 
-    def is_disturbed(self) -> bool:
-        """Whether a file is no longer in its place, or the database seems overwritten."""
-        found = []
-        for file in self._identities:
-            if (status := self._status_in_place(file)) is None:
-                return True
-            found.append(status)
-        now, earlier = found[0], self._file
-        if (now.st_mtime_ns, now.st_size) != (earlier.st_mtime_ns, earlier.st_size):
-            if found[1:] and changed_after_log(*found[:2]) and not why_unwritable(self._path):
-                return True
-            self._file = now
-        return False
+    def note_wal(self) -> None:
+        """Call this once the first reader has made the WAL, or found that it cannot."""
+        if self.idle_readers[0].execute("PRAGMA journal_mode").fetchall() == [("wal",)]:
+            self.wal = _stat(self._wal_path)
 
-    def displaced_file(self) -> str | None:
-        return next(filterfalse(self._status_in_place, self._identities), None)
+    def open_writer(self) -> Connection:
+        if self.writer is None:
+            if self.wal is None:
+                require_writable(self._path)
+            with ExitStack() as undo:
+                db = undo.enter_context(closing(connect(self._path, lock_wait=self._lock_wait)))
+                db.config(
+                    apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1
+                )  # it may be another file by then
+                use_wal(db, self._lock_wait)
+                db.set_busy_timeout(round(min(BRIEF_SECONDS, self._lock_wait) * 1000))
+                undo.pop_all()
+            self.writer = db
+        return self.writer
 
-    def is_given_up(self) -> bool:
-        return self._log is not None and is_given_up(self._file, os.fstat(self._log))
+    def is_in_place(self) -> bool:
+        return _is_same(self.file, _stat(self._path))
 
-    def _status_in_place(self, file: str) -> os.stat_result | None:
-        try:
-            status = os.stat(file)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return status if os.path.samestat(status, self._identities[file]) else None
+    def has_wal_in_place(self) -> bool:
+        return _is_same(self.wal, _stat(self._wal_path))
 
-    def unlink_log(self) -> None:
-        """A log goes by name, so a file put in this one's place would come to share it."""
-        _, *log_files = self._identities
-        for file in filter(self._status_in_place, log_files):
-            os.unlink(file)
+    def is_undisturbed(self, *, quickly: bool = False) -> bool:
+        """Whether these connections still see the truth. `quickly` answers No when in doubt."""
+        file, wal_file = _stat(self._path), _stat(self._wal_path)
+        is_unchanged = _version(file) == _version(self.file)
+        if self.wal is None:
+            return is_unchanged and not (wal_file and wal_file.st_size)
+        if not (file and wal_file and _is_same(file, self.file) and _is_same(wal_file, self.wal)):
+            return False
+        # A checkpoint changes the file, and so does `cp`. The WAL's stamps tell them apart.
+        if not is_unchanged:
+            if quickly or not wal_file.st_size or not wal.belongs(self._path, self._lock_wait):
+                return False
+            self.file = file
+        return True
 
     def close(self) -> None:
-        if self._log is not None:
-            os.close(self._log)
-        # The last to close folds the log into the file, which a read-only connection cannot do.
-        for db in filter(None, (*self.idle_readers, self.inline_reader, self.main)):
+        for db in filter(None, (*self.idle_readers, self.writer)):
             db.close()
 
 
@@ -136,24 +144,25 @@ class SqliteFile(Backend):
         self._make_ready = make_ready
         self._named = named
         self._lock_wait = lock_wait
+        self._turn = threading.Condition()  # guards the next two
         self._connections: _Connections | None = None
-        self._turn = threading.Condition()
         self._transactions = 0
+        self._was_open = False
+        self._owes_checkpoint = False
+        self._owes_snapshot = False
+        # A descriptor with no locks, by which a file deleted while idle can still be rescued.
+        self._lifeline: tuple[Connection, os.stat_result] | None = None
         self._mishap = ""  # what last befell the file, as told to the owner
-        self._after_writes = AfterWrites(self._checkpoint)
+        self._snapshot_problem = ""
+
+    def connect(self, lock_wait: float) -> None:
+        """Open the file now, and not at the first transaction."""
+        self._connections = self._connect(lock_wait)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with explained(self.path), self._connected() as connections:
-            try:
-                db = connections.idle_readers.pop()
-            except IndexError:
-                db = connect(self.path, read_only=True, lock_wait=self._lock_wait)
-            try:
-                with transaction(db, write=False):
-                    yield db
-            finally:
-                connections.idle_readers.append(db)
+        with self._reader() as db, transaction(db, write=False):
+            yield db
 
     @contextmanager
     def reading_inline(self) -> Iterator[Connection]:
@@ -161,13 +170,17 @@ class SqliteFile(Backend):
         if not self._turn.acquire(blocking=False):
             raise BlockingIOError
         try:
-            connections = self._connections
-            if connections is None or connections.is_disturbed():
+            opened = self._connections
+            if not (opened and opened.wal and opened.is_undisturbed(quickly=True)):
                 raise BlockingIOError
-            if connections.inline_reader is None:
-                connections.inline_reader = connect(self.path, read_only=True, lock_wait=0)
-            with transaction(connections.inline_reader, write=False) as db:
-                yield db
+            db = opened.idle_readers.pop()  # an IndexError sends the job to a thread just as well
+            db.set_busy_timeout(0)
+            try:
+                with transaction(db, write=False):
+                    yield db
+            finally:
+                db.set_busy_timeout(round(self._lock_wait * 1000))
+                opened.idle_readers.append(db)
         finally:
             self._turn.release()
 
@@ -176,325 +189,229 @@ class SqliteFile(Backend):
         started = time.monotonic()
         # SQLite's own wait cannot be cut short, so it is taken in brief turns.
         while True:
-            with explained(self.path), self._connected() as connections, ExitStack() as stack:
-                stack.callback(self._after_writes.note_write)
+            with explained(self.path), self._connected() as opened, ExitStack() as stack:
+                db = opened.open_writer()
                 try:
-                    stack.enter_context(transaction(connections.main))
+                    stack.enter_context(transaction(db))
                 except apsw.BusyError:
                     if has_waited_enough(started, self._lock_wait, self.stopping):
                         raise
                     continue
-                # Whoever held the lock before may have given this file up.
-                if not (connections.is_given_up() and connections.displaced_file()):
-                    yield connections.main
-                    return
+                starts_wal, rows_before = not wal.size(self.path), db.total_changes()
+                revision = None if self._owes_snapshot else db.execute(_REVISION).fetchall()
+                self._owes_checkpoint = True
+                yield db
+                if db.total_changes() != rows_before:
+                    wal.stamp_commit(db, starts_wal=starts_wal)
+                    if revision and revision != db.execute(_REVISION).fetchall():
+                        self._owes_snapshot = True
+                return
+
+    def erase(self, forget: Callable[[Connection], None]) -> list[str]:
+        from mms.store import snapshots
+
+        return snapshots.forget(self.path, forget, self._lock_wait) + self.empty_wal()
+
+    def empty_wal(self) -> list[str]:
+        """Until a checkpoint, deleted text is still in the file and the WAL. Says if it stays."""
+        deadline = time.monotonic() + min(_ERASE_WAIT_SECONDS, self._lock_wait)
+        try:
+            with explained(self.path), self._connected() as opened:
+                while not wal.checkpoint(opened.open_writer()):
+                    if time.monotonic() > deadline:
+                        return [f"{self.path} (until a process that is still reading it has done)"]
+                    time.sleep(0.01)
+        except StorageError as error:
+            return [f"{self.path} ({error})"]
+        return []
+
+    def take_snapshot(self) -> None:
+        if not self._owes_snapshot:
+            return
+        from mms.store import snapshots
+
+        self._owes_snapshot = False
+        try:
+            with self._reader() as db:
+                snapshots.take(db, self.path)
+            self._snapshot_problem = ""
+        except StorageError as error:
+            self._snapshot_problem = f"Today's snapshot was not taken. {error}"
+            log.warning("%s", self._snapshot_problem)
+
+    def release(self) -> bool:
+        with self._turn, explained(self.path):
+            if self._transactions:
+                return False
+            self._disconnect(patiently=True)
+            return self._connections is None
+
+    def version(self) -> object:
+        file, wal_file = _stat(self.path), _stat(f"{self.path}-wal")
+        if not (wal_file and wal_file.st_size):
+            return _version(file)
+        is_settled = abs(time.time() - wal_file.st_mtime) > _SETTLING_SECONDS
+        return (_version(file), _version(wal_file)) if is_settled else object()
 
     def notices(self, db: Connection) -> list[str]:
-        return [*copies.notices(db, self._named), *filter(None, [self._mishap])]
+        own = filter(None, [self._snapshot_problem, self._mishap])
+        return [*copies.notices(db, self._named), *own]
 
     def copies(self, db: Connection) -> list[str]:
         return copies.copies(db, self.path, self._named)
 
     def close(self) -> None:
-        self._after_writes.close()
-        if self._connections is None:
-            return
         try:
             with explained(self.path):
-                file = self._connections.displaced_file()
-                if file and not self._connections.is_given_up():
-                    self._rescue(self._connections, file)
+                if os.path.exists(self.path):
+                    self.take_snapshot()
+                self._disconnect()
+                self._check_lifeline()
         finally:
-            self._disconnect(self._connections)
+            if self._connections:
+                self._connections.close()
+            self._drop_lifeline()
 
-    def _disconnect(self, connections: _Connections) -> None:
-        connections.close()
-        self._connections = None
-
-    def _checkpoint(self) -> bool:
-        try:
-            with self._turn:
-                if self._connections is None or self._connections.displaced_file():
-                    return True
-            with self._file_held_in_place(0):
-                return checkpoint(self.path)
-        except (OSError, Locked):
-            return False
+    @contextmanager
+    def _reader(self) -> Iterator[Connection]:
+        with explained(self.path), self._connected() as opened:
+            try:
+                db = opened.idle_readers.pop()
+            except IndexError:
+                db = connect_reader(self.path, self._lock_wait)
+            try:
+                yield db
+            finally:
+                opened.idle_readers.append(db)
+            if opened.wal is None and _version(opened.file) != _version(_stat(self.path)):
+                raise StorageError(f"{self.path} changed while it was being read. Try again.")
 
     @contextmanager
     def _connected(self) -> Iterator[_Connections]:
         with self._turn:
-            connections = self._current_connections()
+            while self._connections and not self._connections.is_undisturbed():
+                if self._transactions:
+                    self._turn.wait()
+                else:
+                    self._disconnect()
+            opened = self._connections = self._connections or self._connect(self._lock_wait)
             self._transactions += 1
         try:
-            yield connections
+            yield opened
         finally:
             with self._turn:
                 self._transactions -= 1
                 self._turn.notify_all()
 
-    def _current_connections(self) -> _Connections:
-        while self._connections and self._connections.is_disturbed():
-            if self._transactions:
-                self._turn.wait()
-            elif self._follow_overwrite(self._connections):
-                self._disconnect(self._connections)
-            elif file := self._connections.displaced_file():
-                self._rescue(self._connections, file)
-                self._disconnect(self._connections)
-                raise StorageError(f"{self._mishap} This call did nothing.")
-            else:
-                break  # a false alarm
-        if self._connections is None:
-            if self._make_ready:
-                self._make_ready(self.stopping)
-                self._make_ready = None
-            elif self._mishap and inspect(self.path) != "current":
-                raise StorageError(f"{self._mishap} Put it back, or `mms restore` that copy.")
-            with self._file_held_in_place(self._lock_wait):
-                self._connections = _Connections(self.path, self.read_only, self._lock_wait)
-        return self._connections
+    def _connect(self, lock_wait: float) -> _Connections:
+        self._check_lifeline()
+        if self._was_open and not os.path.exists(self.path):
+            mishap = self._mishap or f"{self.path} was deleted or moved while in use."
+            raise StorageError(f"{mishap} Put it back, or use `mms restore`.")
+        try:
+            opened = self._connect_if_ready(lock_wait)
+        except Damaged as error:
+            if not self._was_open:
+                raise
+            raise StorageError(
+                f"{self.path} was overwritten or damaged while in use, and holds no whole memory. "
+                "Let any copying finish, or use `mms restore`."
+            ) from error
+        if opened is None and self._make_ready:
+            self._make_ready(self.stopping)
+            opened = self._connect_if_ready(lock_wait)
+        if opened is None:
+            raise NotReady(self.path)
+        self._was_open = True
+        # Windows would refuse to delete or replace a file that has a descriptor.
+        if not (self._lifeline or self.read_only or sys.platform == "win32"):
+            self._lifeline = connect_immutable(self.path), opened.file
+        return opened
 
-    def _file_held_in_place(self, seconds: float) -> AbstractContextManager[None]:
-        """For opening it to write. In mid-swap, the old file would get the new one's log."""
-        if self.read_only or why_unwritable(self.path):
-            return nullcontext()
-        return locked(self.path, seconds, self.stopping)
+    def _connect_if_ready(self, lock_wait: float) -> _Connections | None:
+        if not os.path.exists(self.path):
+            return None
+        with explained(self.path), ExitStack() as undo:
+            wal.make_safe(self.path, lock_wait, read_only=self.read_only)
+            undo.callback(wal.recover, self.path, read_only=True)
+            opened = undo.enter_context(closing(_Connections(self.path, self._lock_wait)))
+            opened.idle_readers.append(db := connect_reader(self.path, lock_wait))
+            db.set_busy_timeout(round(self._lock_wait * 1000))
+            opened.note_wal()
+            kind = kind_of(db, self.path)
+            if kind == "blank" and self._was_open:
+                raise Damaged(self.path)  # `cp` begins by emptying its target
+            if kind != "current" or not index.is_current(db):
+                return None
+            if not (opened.wal or self.read_only or why_unwritable(self.path)):
+                # A new file or a backup is not yet in WAL mode. On a full disk it can stay so.
+                with suppress(apsw.IOError, apsw.FullError, apsw.CantOpenError):
+                    opened.open_writer()
+                    db.execute("PRAGMA user_version").fetchall()
+                    opened.file = self.path.stat()
+                    opened.note_wal()
+            undo.pop_all()
+        return opened
 
-    def _follow_overwrite(self, connections: _Connections) -> bool:
-        """Whether the file was overwritten, and a process has put a new one in its place."""
-        if connections.displaced_file() and not connections.is_given_up():
-            return False
-        with locked(self.path, self._lock_wait, self.stopping):
-            if not connections.displaced_file() and not take_up(self.path, self._lock_wait):
-                raise StorageError(
-                    f"{self.path} was overwritten while in use, and holds no whole memory of this "
-                    "mms. Let the copying finish, or use `mms restore`."
-                )
-        if not connections.is_given_up():
-            return False
-        self._mishap = f"{self.path} was overwritten or touched while in use, and was read anew."
-        log.warning("%s", self._mishap)
-        return True
+    def _disconnect(self, *, patiently: bool = False) -> None:
+        """`patiently` stays open while others keep this process's commits out of the file."""
+        if (opened := self._connections) is None:
+            return
+        is_rescued = False
+        if not opened.is_in_place():
+            is_rescued = self._rescue(opened.idle_readers[0])
+            self._drop_lifeline()
+            if is_rescued and not os.path.exists(self.path) and opened.has_wal_in_place():
+                if opened.writer:  # a file that was only moved should take its last commits along
+                    wal.checkpoint(opened.writer)
+                wal.set_aside(self.path)
+        elif self._owes_checkpoint and (opened.is_undisturbed() or not opened.has_wal_in_place()):
+            # On a full disk the commits are safe where they are.
+            with suppress(apsw.IOError, apsw.FullError, StorageError):
+                self._owes_checkpoint = not wal.checkpoint(opened.open_writer())
+                if self._owes_checkpoint and patiently:
+                    return
+        opened.close()
+        self._connections = None
+        wal.recover(self.path, read_only=self.read_only)
+        if is_rescued and opened.wal:
+            wal.delete_if_set_aside(self.path, opened.wal)
 
-    def _rescue(self, connections: _Connections, file: str) -> None:
-        """Save what only our open handles can still reach. If that fails, they stay open."""
-        what = "replaced" if os.path.exists(file) else "deleted or moved"
-        self._mishap = f"{file} was {what} while in use."
+    def _check_lifeline(self) -> None:
+        """Rescue a file that went while it was closed, unless its successor holds all of it."""
+        if self._lifeline and not _is_same(self._lifeline[1], _stat(self.path)):
+            if not _is_continued_by(self._lifeline[0], self.path):
+                self._rescue(self._lifeline[0])
+            self._drop_lifeline()
+
+    def _drop_lifeline(self) -> None:
+        if self._lifeline:
+            self._lifeline[0].close()
+            self._lifeline = None
+
+    def _rescue(self, db: Connection) -> bool:
+        """Save what only this connection can still reach. On a full disk this raises."""
+        what = "replaced" if os.path.exists(self.path) else "deleted or moved"
+        self._mishap = f"{self.path} was {what} while in use."
+        is_saved = False
         if not self.read_only:
-            make_private_folder(self.path.parent)
-            with locked(self.path, self._lock_wait, self.stopping):
-                if connections.main.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                    raise Locked(self.path)
+            with suppress(Damaged):
                 rescued = dated_name(self.path, "rescued")
-                copy_database(connections.main, rescued)
-                connections.unlink_log()
-            self._mishap += f" All that it held is saved in {rescued}."
+                copy_database(db, rescued)
+                self._mishap += f" All that it held is saved in {rescued}."
+                is_saved = True
         log.error("%s", self._mishap)
+        return is_saved
 
 
-_PAUSE_SECONDS = 0.5
-_ATTEMPTS = 60  # to outlast a long read
-
-
-def checkpoint(path: Path) -> bool:
-    """Waits for nobody. Returns whether the log is now empty."""
-    try:
-        # Cutting an empty log would renew its date, by which an overwrite is told.
-        if not os.path.getsize(sidecar_files(path)[0]):
-            return True
-        with closing(connect(path, lock_wait=0)) as db:
-            # The first does the copying and keeps no writer out, which the second does.
-            _, pages, copied = db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-            return (
-                pages == copied and not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            )
-    except (apsw.Error, OSError) as error:
-        logging.getLogger(__name__).debug("The log was not folded in: %s", error)
-        return False
-
-
-class AfterWrites:
-    """Calls `fold` on a thread of its own when writes pause, and last when it is closed."""
-
-    def __init__(self, fold: Callable[[], bool]) -> None:
-        self._fold = fold
-        self._written = threading.Event()
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="mms log", daemon=True)
-
-    def note_write(self) -> None:
-        if not self._written.is_set():
-            self._written.set()
-            if self._thread.ident is None:
-                self._thread.start()
-
-    def close(self) -> None:
-        if self._thread.ident is not None:
-            self._closed.set()
-            self._written.set()
-            self._thread.join()
-            self._fold()
-
-    def _run(self) -> None:
-        while not self._closed.is_set() and self._written.wait():
-            self._written.clear()
-            for _ in range(_ATTEMPTS):
-                is_closed = self._closed.wait(_PAUSE_SECONDS)
-                if is_closed or self._written.is_set() or self._fold():
-                    break
-
-
-def changed_after_log(file: os.stat_result, log: os.stat_result) -> bool:
-    # `cp -p` sets the file's mtime back, but cannot do so to its ctime, which Windows lacks.
-    return sys.platform != "win32" and not log.st_size and file.st_ctime_ns > log.st_mtime_ns
-
-
-def is_overwritten(path: Path) -> bool:
-    try:
-        is_changed = changed_after_log(path.stat(), sidecar_files(path)[0].stat())
-    except OSError:
-        return False
-    return is_changed and not why_unwritable(path)
-
-
-def is_given_up(file: os.stat_result, log: os.stat_result) -> bool:
-    """Whether `take_up` found this file overwritten, so that it holds nothing to rescue."""
-    return not log.st_size and log.st_mtime == _mark(file)
-
-
-def take_up(path: Path, lock_wait: float) -> bool:
-    """Put a copy of an overwritten file in its place. Call this holding the path's lock.
-
-    Every process has pages and the size of the former contents in memory, and only a new file
-    with a new log is free of them. Returns False if the file holds no whole memory, or not yet.
-    """
-    if not is_overwritten(path):
-        return True
-    before = path.stat()
-    with ExitStack() as stack:
-        contents = stack.enter_context(closing(connect_without_log(path)))
-        is_whole = _holds_memory(contents, path)
-        if is_whole:
-            # If this was a false alarm, others may be writing. If it reads as damaged, none can.
-            with suppress(Damaged), explained(path):
-                db = stack.enter_context(closing(connect(path, lock_wait=lock_wait)))
-                db.execute("BEGIN IMMEDIATE")
-        if not is_overwritten(path):
-            return True
-        os.utime(sidecar_files(path)[0], (0, _mark(before)))
-        if is_whole:
-            with atomic_database(path, holding_lock=True, keep_mode=True) as copy:
-                copy_pages(contents, copy)
-                time.sleep(BRIEF_SECONDS)  # some programs write in place, at the full size
-                if path.stat().st_ctime_ns != before.st_ctime_ns:
-                    raise StorageError(f"Another program is writing over {path}. Try again.")
-    return is_whole
-
-
-def _holds_memory(db: Connection, path: Path) -> bool:
-    try:
-        with explained(path):
-            size = db.execute(
-                "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            )
-            return size.fetchone()[0] <= path.stat().st_size and kind_of(db, path) == "current"
-    except StorageError:
-        return False
-
-
-def _mark(file: os.stat_result) -> int:
-    """A date long past that names the file. On its log, it reaches all who have that open."""
-    return file.st_ino % 1_000_000_000
-
-
-def purge_database(path: Path, lock_wait: float = LOCK_WAIT_SECONDS) -> int:
-    """Safe beside running servers. Returns how many changes the history held."""
-    with explained(path), closing(connect(path, lock_wait=lock_wait)) as db:
-        db.execute("PRAGMA secure_delete = ON")
-        with transaction(db):
-            dropped = drop_history(db)
-            # Merging the index would do, but for the parts of words that it keeps as signposts.
-            index.rebuild(db)
-        db.execute("VACUUM")
-        deadline = time.monotonic() + lock_wait
-        # This waits for readers and writers by itself, but not for another checkpoint.
-        while db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            if time.monotonic() > deadline:
-                raise StorageError(
-                    f"History is dropped, but another process is still reading {path}, so "
-                    "deleted words remain in its log. Purge again when that has finished."
-                )
-            time.sleep(0.01)
-    return dropped
-
-
-_REPLACED = "replaced by a restore or a forced migration"
-
-
-def replace_database(path: Path, contents: Connection) -> Path | None:
-    """Returns where the former contents are kept, if there were any."""
-    with explained(path):
-        make_private_folder(path.parent)
-        with locked(path, LOCK_WAIT_SECONDS):
-            take_up(path, LOCK_WAIT_SECONDS)
-            try:
-                with explained(path):
-                    kept = _replace_in_place(path, contents)
-                if kept:
-                    return kept
-            except Damaged:
-                kept = _set_aside(path)
-                copies.remember(contents, kept, _REPLACED)
-            with atomic_database(path, holding_lock=True) as db:
-                copy_pages(contents, db)
-            return kept
-
-
-def _replace_in_place(path: Path, contents: Connection) -> Path | None:
-    kind = inspect(path)
-    if kind == "blank":
-        return None
-    kept = dated_name(path, "replaced")
-    copies.remember(contents, kept, _REPLACED)
-    if kind == "go":
-        with held_from_go(path) as db:
-            copy_database(db, kept)
-            overwrite(db, path, contents)
-        return kept
-
-    def with_writers_kept_out() -> None:
-        with closing(connect(path, read_only=True)) as former:
-            _carry_over(former, contents)
-            copy_database(former, kept)
-
-    with closing(connect(path)) as db:
-        use_wal(db)  # in which the former contents can be read under our own lock
-        overwrite(db, path, contents, with_writers_kept_out)
-        checkpoint(path)
-    return kept
-
-
-def _carry_over(former: Connection, contents: Connection) -> None:
-    """Clients hold ids from before, which must never come to mean something else."""
-    last_ids = former.execute(
-        "SELECT last_change_id, last_entity_id, last_relation_id FROM state"
-    ).fetchone()
-    contents.execute(
-        "UPDATE state SET last_change_id = max(last_change_id, ?) + 1,"
-        " last_entity_id = max(last_entity_id, ?), last_relation_id = max(last_relation_id, ?)",
-        last_ids,
-    )
-    contents.execute("UPDATE embedder SET epoch = random()")  # servers hold vectors in memory
-    contents.executemany(
-        "INSERT OR IGNORE INTO copy VALUES (?, ?, ?, ?, ?, ?)", former.execute("SELECT * FROM copy")
-    )
-
-
-def _set_aside(path: Path) -> Path:
-    """SQLite cannot copy a damaged file, so it is moved, which running servers notice."""
-    kept = dated_name(path, "damaged")
-    for old, new in zip([path, *sidecar_files(path)], [kept, *sidecar_files(kept)], strict=True):
-        if os.path.exists(old):
-            old.rename(new)
-    return kept
+def _is_continued_by(former: Connection, path: Path) -> bool:
+    """Whether the file's history includes the last change of `former`, as a synced copy's does."""
+    query = "SELECT last_change_id >= ?1, (SELECT at FROM change WHERE id = ?1) FROM state"
+    with (
+        suppress(StorageError, apsw.Error),
+        explained(path),
+        closing(connect_untouched(path)) as db,
+    ):
+        last = former.execute(_REVISION).fetchone()
+        return db.execute(query, last).fetchall() == former.execute(query, last).fetchall()
+    return False

@@ -1,5 +1,14 @@
-"""One writer thread fed by a channel, a few reader threads, and the order of calls."""
+"""One writer thread fed by a channel, a few reader threads, and the order of calls.
 
+A call becomes a `Job`: a function of a connection. Each client has a `ClientQueue`, which holds a
+job back while it could overtake an earlier one. Say a client sends write A, write B and read C
+without waiting. A and B go down the channel, and the writer runs both in one transaction, with one
+fsync. C is held until both are done, then goes to a reader, and so sees them.
+
+When no job has ended for a second, the writer checkpoints the database and closes it.
+"""
+
+import logging
 import time
 import traceback
 from collections import deque
@@ -16,10 +25,17 @@ from mms.store.backend import Backend
 
 T = TypeVar("T")
 
+log = logging.getLogger(__name__)
+
 # SQLite asks whether a read is still wanted after this many steps: about once a millisecond.
 _STEPS_PER_CHECK = 50_000
 _STEPS_PER_INLINE_CHECK = 250
 _INLINE_SECONDS = 0.002
+_READERS = 4
+_WAITING_WRITES = 4096
+_WRITES_PER_COMMIT = 64
+_READS_PER_CLIENT = _READERS - 1  # so that one client cannot hold every reader
+_IDLE_SECONDS = 1.0
 
 
 class Job(Generic[T]):
@@ -29,7 +45,7 @@ class Job(Generic[T]):
     write that has begun commits or rolls back whole, though nobody hears which.
     """
 
-    __slots__ = ("_abandoned", "_done", "_on_done", "error", "result", "work", "writes")
+    __slots__ = ("_abandoned", "_done", "_on_done", "error", "result", "then", "work", "writes")
     result: T
 
     def __init__(
@@ -37,6 +53,7 @@ class Job(Generic[T]):
     ) -> None:
         self.work = work
         self.writes = writes
+        self.then: Callable[[T], T] | None = None
         self.error: Exception | None = None
         self._abandoned = False
         self._done = trio.Event()
@@ -129,6 +146,13 @@ def run_writes(backend: Backend, jobs: list[Job[Any]]) -> None:
             jobs[failed_at].fail(error)
             for others in filter(None, (jobs[:failed_at], jobs[failed_at + 1 :])):
                 run_writes(backend, others)
+    else:
+        for job in jobs:
+            if job.then and hasattr(job, "result") and not job.error:
+                try:
+                    job.result = job.then(job.result)
+                except Exception as error:
+                    job.fail(error)
 
 
 def _run_write(db: Connection, job: Job[Any]) -> None:
@@ -142,12 +166,6 @@ def _run_write(db: Connection, job: Job[Any]) -> None:
         if db.total_changes() != changes:
             raise
         job.fail(mistake)
-
-
-_READERS = 4
-_WAITING_WRITES = 4096
-_WRITES_PER_COMMIT = 64
-_READS_PER_CLIENT = _READERS - 1  # so that one client cannot hold every reader
 
 
 @asynccontextmanager
@@ -171,15 +189,31 @@ class Store:
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._send_write, self._receive_write = trio.open_memory_channel[Job[Any]](_WAITING_WRITES)
+        # None asks the writer to close the files.
+        channel = trio.open_memory_channel[Job[Any] | None](_WAITING_WRITES)
+        self._send_write, self._receive_write = channel
         self._reads: SimpleQueue[Job[Any] | None] = SimpleQueue()
         self._closed = False
         self._token = trio.lowlevel.current_trio_token()
+        self._used = trio.Event()
+        self._used_at = 0.0
+        self._idle_timer = trio.CancelScope()
 
     def client_queue(self) -> "ClientQueue":
-        return ClientQueue(self._start, self._try_inline)
+        return ClientQueue(self)
 
-    def read(self, work: Callable[[Connection], T]) -> Job[T]:
+    async def wait_for_version(self, seen: object, interval: float) -> object:
+        """Return the backend's version once it is not `seen`, looking every `interval` seconds.
+
+        Polling with reads would keep the database open. Get the version before reading, so that
+        no write can fall between the two.
+        """
+        await trio.sleep(interval)
+        while (version := self.backend.version()) == seen:
+            await trio.sleep(interval)
+        return version
+
+    def read(self, work: Callable[[Connection], T]) -> Awaitable[T]:
         return self.client_queue().read(work)
 
     def write(self, work: Callable[[Connection], T]) -> Job[T]:
@@ -199,7 +233,12 @@ class Store:
                 self._refuse(job, "Too many writes are waiting. Nothing was written; try again.")
 
     def _try_inline(self, job: Job[Any]) -> bool:
+        self._note_use()
         return not self._closed and try_inline(self.backend, job)
+
+    def _note_use(self) -> None:
+        self._used_at = trio.current_time()
+        self._used.set()
 
     def _refuse(self, job: Job[Any], reason: str) -> None:
         job.error = StorageError(reason)
@@ -213,9 +252,22 @@ class Store:
                 nursery.start_soon(_in_thread, self._write_until_closed, "mms writer")
                 for _ in range(_READERS):
                     nursery.start_soon(_in_thread, self._read_until_closed, "mms reader")
+                with self._idle_timer:
+                    await self._release_when_idle()
+
+    async def _release_when_idle(self) -> None:
+        self._note_use()
+        while True:
+            await self._used.wait()
+            while (idle_at := self._used_at + _IDLE_SECONDS) > trio.current_time():
+                await trio.sleep_until(idle_at)
+            self._used = trio.Event()
+            await _in_thread(self.backend.take_snapshot, "mms snapshot")
+            await self._send_write.send(None)
 
     def _close(self) -> None:
         self._closed = True
+        self._idle_timer.cancel()
         self._send_write.close()
         for _ in range(_READERS):
             self._reads.put(None)
@@ -227,10 +279,20 @@ class Store:
 
     def _write_until_closed(self) -> None:
         jobs: list[Job[Any]] = []
-        while jobs := trio.from_thread.run(self._exchange_writes, jobs):
-            run_writes(self.backend, jobs)
+        while batch := trio.from_thread.run(self._exchange_writes, jobs):
+            if jobs := list(filter(None, batch)):
+                run_writes(self.backend, jobs)
+            else:
+                self._release()
 
-    async def _exchange_writes(self, finished: list[Job[Any]]) -> list[Job[Any]]:
+    def _release(self) -> None:
+        try:
+            if not self.backend.release():
+                self._token.run_sync_soon(self._note_use)
+        except StorageError as error:
+            log.error("%s", error)  # the next call tries again
+
+    async def _exchange_writes(self, finished: list[Job[Any]]) -> list[Job[Any] | None]:
         """Answer the last batch and wait for the next, which is empty once the store is closed."""
         for job in finished:
             job.finish()
@@ -255,33 +317,33 @@ class ClientQueue:
     kind overtakes the other.
     """
 
-    def __init__(
-        self, start: Callable[[Job[Any]], None], try_inline: Callable[[Job[Any]], bool]
-    ) -> None:
-        self._start = start
-        self._try_inline = try_inline
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._waiting: deque[Job[Any]] = deque()
         self._running = 0
         self._writing = False
         self._has_read_inline = False
 
-    def read(self, work: Callable[[Connection], T]) -> Job[T]:
-        return self._join(Job(work, False, self._on_done))
+    def read(self, work: Callable[[Connection], T], *, is_look_up: bool = False) -> Awaitable[T]:
+        """A look-up should take less time than handing it to a thread would.
 
-    def read_inline(self, work: Callable[[Connection], T]) -> Awaitable[T]:
-        """As `read`, for a look-up that takes less time than handing it to a thread would.
-
-        It is tried for a moment on trio's thread, and may then be run again from the start.
+        So it is first tried for a moment on trio's thread, and may be run again from the start.
         """
         job = Job(work, False, self._on_done)
-        if self._running or self._has_read_inline or not self._try_inline(job):
+        may_inline = is_look_up and not self._running and not self._has_read_inline
+        if not (may_inline and self._store._try_inline(job)):
             return self._join(job)
         # No other until this is awaited, so that a batch cannot hold trio's thread.
         self._has_read_inline = True
         return self._hand_over(job.result)
 
-    def write(self, work: Callable[[Connection], T]) -> Job[T]:
-        return self._join(Job(work, True, self._on_done))
+    def write(
+        self, work: Callable[[Connection], T], then: Callable[[T], T] | None = None
+    ) -> Job[T]:
+        """`then` runs once on the writer thread, after the commit, and may amend the result."""
+        job = Job(work, True, self._on_done)
+        job.then = then
+        return self._join(job)
 
     async def _hand_over(self, result: T) -> T:
         self._has_read_inline = False
@@ -295,6 +357,7 @@ class ClientQueue:
 
     def _on_done(self) -> None:
         self._running -= 1
+        self._store._note_use()
         self._advance()
 
     def _advance(self) -> None:
@@ -305,4 +368,4 @@ class ClientQueue:
                 return
             self._writing = writes
             self._running += 1
-            self._start(self._waiting.popleft())
+            self._store._start(self._waiting.popleft())

@@ -42,7 +42,7 @@ def test_a_signal_closes_the_store_and_exits_with_0(tmp_path, number):
         server.call("create_entities", entities=[ADA])
         server.popen.send_signal(number)
         assert server.popen.wait() == 0
-    assert [path.name for path in tmp_path.iterdir()] == ["a.db"]
+    assert {path.name for path in tmp_path.iterdir()} == {"a.db", "a.db.snapshots"}
 
 
 def test_stdio_imports_nothing_heavy(tmp_path):

@@ -1,6 +1,8 @@
 """Making memory files, and looking at what became of them."""
 
 import json
+import os
+import time
 from contextlib import asynccontextmanager, closing
 
 import apsw
@@ -61,7 +63,16 @@ def notices(path, **more):
 
 
 def contents_of(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def wait_until_idle(path):
+    """Until every other process has closed the database."""
+    deadline = time.monotonic() + 30
+    while os.path.exists(f"{path}-wal"):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @asynccontextmanager

@@ -24,6 +24,7 @@ from tests.files.support import (
     names,
     options,
     serve,
+    wait_until_idle,
     write,
     write_go_database,
     write_many,
@@ -168,13 +169,12 @@ def test_a_folder_made_read_only_under_a_server(file, storage, bound_by_modes, m
     monkeypatch.setattr(process, "MMS", [*bound_by_modes, *process.MMS])
     with Process(file, "--storage", storage) as server:
         server.call("create_entities", entities=[entity("Before")])
+        wait_until_idle(file.with_suffix(".db"))
         file.parent.chmod(0o500)
         try:
             assert server.call("read_graph")["totalEntities"] == 1
-            if storage == "jsonl":
-                assert "is read-only" in refusal(server, "Meanwhile")
-                file.parent.chmod(0o700)
-            # A database's files are all open already, so it carries on.
+            assert "is read-only" in refusal(server, "Meanwhile")
+            file.parent.chmod(0o700)
             server.call("create_entities", entities=[entity("After")])
         finally:
             file.parent.chmod(0o700)
@@ -196,7 +196,7 @@ def test_a_full_disk(file, storage):
         resource.prlimit(server.popen.pid, resource.RLIMIT_FSIZE, usual)
         server.call("create_entities", entities=[entity("After", *facts)])
     assert names(file, storage=storage) == {"Before", "After"}
-    assert len(contents_of(file.parent)) == 1
+    assert len([it for it in contents_of(file.parent) if "snapshots" not in it]) == 1
 
 
 @on_linux
@@ -283,9 +283,7 @@ def test_a_database_replaced_under_two_servers(tmp_path):
         first.call("create_entities", entities=[entity("One")])
         second.call("create_entities", entities=[entity("Two")])
         (tmp_path / "other.db").replace(path)
-        assert "was replaced" in refusal(first, "Meanwhile")
         first.call("create_entities", entities=[entity("Three")])
-        assert "was replaced" in refusal(second, "Meanwhile")
         second.call("create_entities", entities=[entity("Four")])
         assert "rescued" in first.call("read_graph")["notices"][-1]
     assert names(path) == {"Other", "Three", "Four"}
@@ -297,8 +295,7 @@ def test_a_log_deleted_under_a_server(tmp_path):
     path = tmp_path / "memory.db"
     with Process(path) as server:
         server.call("create_entities", entities=[entity("Before")])
-        (tmp_path / "memory.db-wal").unlink()
-        assert "memory.db-wal was deleted" in refusal(server, "Meanwhile")
+        (tmp_path / "memory.db-wal").unlink(missing_ok=True)
         server.call("create_entities", entities=[entity("After")])
         server.popen.kill()
     assert names(path) == {"Before", "After"}

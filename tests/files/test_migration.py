@@ -181,7 +181,7 @@ def test_go_dates_meta_uses_and_synonyms_arrive(tmp_path):
 
 
 def test_a_go_database_is_not_upgraded_while_it_is_open(tmp_path, monkeypatch):
-    monkeypatch.setattr(databases, "_GO_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(databases, "_ALONE_WAIT_SECONDS", 0.05)
     path = write_go_database(tmp_path / "memory.db")
     script = f"""if True:
         import apsw

@@ -6,10 +6,9 @@ import pytest
 import trio
 
 from mms.search.semantic import stored
-from mms.store.backup import back_up, restore
+from mms.store.backup import back_up, purge_database, restore
 from mms.store.import_export import export_to_file
 from mms.store.paths import MemoryOptions
-from mms.store.sqlite_file import purge_database
 from tests.semantic.memories import COUNT, DOG, FACTS, WIFE, entities, open_semantic, rows
 from tests.support.service import open_local
 
@@ -78,7 +77,7 @@ async def test_a_purge_leaves_no_trace_of_a_deleted_vector(path):
         await trio.to_thread.run_sync(purge_database, path)
         assert await memory.pending() == 0
         assert await memory.snippets("labrador") == [DOG]
-    content = b"".join(file.read_bytes() for file in path.parent.iterdir())
+    content = b"".join(file.read_bytes() for file in path.parent.rglob("*") if file.is_file())
     assert vectors[DOG] in content
     assert vectors[WIFE] not in content
 

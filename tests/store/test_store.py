@@ -30,6 +30,10 @@ def insert(n, then=None):
     return work
 
 
+def look_up(line, work):
+    return line.read(work, is_look_up=True)
+
+
 def numbers(db):
     return [n for (n,) in db.execute("SELECT n FROM t")]
 
@@ -107,7 +111,7 @@ async def test_a_cancelled_read_is_interrupted(store):
     assert await line.write(insert(1)) == 1
 
 
-@pytest.mark.parametrize("read", [ClientQueue.read, ClientQueue.read_inline])
+@pytest.mark.parametrize("read", [ClientQueue.read, look_up])
 async def test_a_failed_read_does_not_pin_its_snapshot(store, read):
     for n in range(3):
         await store.write(insert(n))
@@ -132,23 +136,23 @@ def thread_after(steps):
     return work
 
 
-async def test_a_glance_runs_in_place_unless_it_is_slow_or_must_wait_its_turn(store, monkeypatch):
+async def test_a_look_up_runs_in_place_unless_it_is_slow_or_must_wait_its_turn(store, monkeypatch):
     line = store.client_queue()
-    assert await line.read_inline(thread_after(1_000_000)) is False
+    assert await look_up(line, thread_after(1_000_000)) is False
     monkeypatch.setattr("mms.store.threads._INLINE_SECONDS", 60)
-    first, second = line.read_inline(thread_after(1)), line.read_inline(thread_after(1))
+    first, second = look_up(line, thread_after(1)), look_up(line, thread_after(1))
     assert (await first, await second) == (True, False)
     line.write(insert(1))
-    assert await line.read_inline(numbers) == [1]
-    glanced, written = line.read_inline(numbers), line.write(insert(2))
-    assert (await glanced, await written) == ([1], 2)
-    assert await outcome(line.read_inline(insert(3))) is StorageError
+    assert await look_up(line, numbers) == [1]
+    looked_up, written = look_up(line, numbers), line.write(insert(2))
+    assert (await looked_up, await written) == ([1], 2)
+    assert await outcome(look_up(line, insert(3))) is StorageError
 
 
-async def test_a_glance_that_nobody_awaits_holds_up_nothing(store, monkeypatch):
+async def test_a_look_up_that_nobody_awaits_holds_up_nothing(store, monkeypatch):
     monkeypatch.setattr("mms.store.threads._INLINE_SECONDS", 60)
     line = store.client_queue()
-    line.read_inline(numbers).close()
+    look_up(line, numbers).close()
     with trio.fail_after(20):
         assert await line.write(insert(1)) == 1
 

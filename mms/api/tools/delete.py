@@ -9,10 +9,12 @@ from mms.api.schemas import INTEGER, STRING, STRINGS, Fields, Shape, list_of, op
 from mms.api.times import read_ended_at
 from mms.api.tool import Call, Result, Tool
 from mms.errors import InvalidRequest
-from mms.graph import facts, forgetting, mentions, names, writes
+from mms.graph import facts, mentions, names, writes
 from mms.graph.editor import Editor
+from mms.graph.forgotten import Forgotten
 from mms.graph.names import quoted
 from mms.graph.records import Link
+from mms.search import index
 from mms.wording import plural
 
 _NAMED = 5
@@ -59,11 +61,12 @@ class DeleteRelations(TypedDict):
 
 def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
     editor, permanent = _editor(call, arguments.get("permanent", False))
+    forgotten = call.forgotten or Forgotten()
     deleted, missing, notes = [], [], []
     for name in dict.fromkeys(arguments["entityNames"]):
-        if permanent and forgetting.forget_entity(editor, name):
+        if permanent and forgotten.forget_entity(editor, name):
             deleted.append(name)
-        elif permanent and (bearers := forgetting.forget_name(editor, name)):
+        elif permanent and (bearers := forgotten.forget_name(editor, name)):
             notes.append(
                 f"{quoted(name)} was only another name for {quoted(bearers[0].name)}. That name "
                 "was erased; the entity and its facts remain."
@@ -73,7 +76,7 @@ def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
             deleted.append(name)
         else:
             missing.append(name)
-    change_id = editor.finish()
+    change_id = _finish(editor, permanent)
     if len(notes) > _NAMED:
         notes[_NAMED:] = [f"So were {len(notes) - _NAMED} more names."]
     mentioning = mentions.entities_mentioning(call.db, deleted) if permanent else []
@@ -92,6 +95,7 @@ def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
 
 def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
     editor, permanent = _editor(call, arguments.get("permanent", False))
+    forgotten = call.forgotten or Forgotten()
     wanted: dict[tuple[str, str | None], dict[str, None]] = {}
     for item in arguments["deletions"]:
         end = _end(call, item.get("endedAt") or arguments.get("endedAt"))
@@ -103,7 +107,7 @@ def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
     missing = []
     for (name, end), contents in wanted.items():
         if permanent:
-            done = forgetting.forget_observations(editor, name, contents)
+            done = forgotten.forget_observations(editor, name, contents)
         elif (entity := names.exact(call.db, name)) is None:
             done = set()
         elif end:
@@ -144,6 +148,13 @@ def _editor(call: Call, permanent: bool) -> tuple[Editor, bool]:
     return editor, permanent
 
 
+def _finish(editor: Editor, permanent: bool) -> int | None:
+    change_id = editor.finish()
+    if permanent and change_id:
+        index.compact(editor.db)
+    return change_id
+
+
 def _end(call: Call, ended_at: str | None) -> str | None:
     return read_ended_at(ended_at, call.now) if ended_at else None
 
@@ -159,7 +170,7 @@ def _report(
     permanent: bool = False,
 ) -> Result:
     """`ends` has an item for each thing that was found: its end, or None if it was deleted."""
-    change_id = editor.finish()
+    change_id = _finish(editor, permanent)
     deleted = ends.count(None)
     ended = len(ends) - deleted
     sentences = []

@@ -1,0 +1,130 @@
+"""What a permanent deletion erased, so that it can be repeated in a snapshot.
+
+The request alone is not enough. Say that since Monday's snapshot Ash was renamed Ashley, and her
+"PIN is 4711" was corrected to "PIN is 4712". To forget the latter takes both wordings from the
+memory, but the snapshot knows neither that name nor that text. So we note which entities and texts
+the deletion took away, and look for those.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from mms import times
+from mms.database import Connection
+from mms.graph import forgetting, journal, lineage, names, reads, writes
+from mms.graph.editor import Editor
+from mms.graph.records import Entity
+from mms.search import index
+
+# An id, and the time of creation: a snapshot may be of an earlier memory at the same path.
+Identity = tuple[int, int]
+_IDENTITY = "SELECT id, created_at FROM entity WHERE id = ?"
+
+
+class Forgotten:
+    """Its first three methods are those of `forgetting`, with a record kept."""
+
+    def __init__(self) -> None:
+        self._entity_names: set[str] = set()
+        self._observations: dict[str, set[str]] = {}
+        self._entities: set[Identity] = set()
+        self._texts: dict[Identity, set[str]] = {}
+        self._present_names: dict[str, str] = {}  # of those who had a forgotten name
+
+    def forget_entity(self, editor: Editor, name: str) -> bool:
+        self._entity_names.add(name)
+        with self._noting_losses(editor.db, name):
+            return forgetting.forget_entity(editor, name)
+
+    def forget_name(self, editor: Editor, name: str) -> list[Entity]:
+        if bearers := forgetting.forget_name(editor, name):
+            self._present_names[name] = bearers[0].name
+        return bearers
+
+    def forget_observations(self, editor: Editor, name: str, contents: Collection[str]) -> set[str]:
+        self._observations.setdefault(name, set()).update(contents)
+        with self._noting_losses(editor.db, name):
+            return forgetting.forget_observations(editor, name, contents)
+
+    def was_asked(self) -> bool:
+        """A snapshot may hold what was asked for, even if the memory did not."""
+        return bool(self._entity_names or self._observations)
+
+    def repeat(self, db: Connection) -> None:
+        """Inside a write transaction on a snapshot."""
+        # These are ordinary changes, so that history links each former name to its bearer.
+        editor = Editor(db, tool="forget", now=times.now())
+        for name, present in self._present_names.items():
+            _give_up_name(editor, name, present)
+        editor.finish()
+
+        editor = Editor(db, tool="forget", now=times.now(), keep_history=False)
+        editor.make_permanent()
+        for identity, texts in self._texts.items():
+            if known_as := _name_of(db, identity):
+                forgetting.forget_observations(editor, known_as, texts)
+        for name, texts in self._observations.items():
+            forgetting.forget_observations(editor, name, texts)
+        for identity in self._entities:
+            if known_as := _name_of(db, identity):
+                forgetting.forget_entity(editor, known_as)
+        for name in self._entity_names:
+            if name in self._present_names or not forgetting.forget_entity(editor, name):
+                forgetting.forget_name(editor, name)
+        if editor.finish() is not None:
+            index.compact(db)
+
+    @contextmanager
+    def _noting_losses(self, db: Connection, name: str) -> Iterator[None]:
+        holder = names.holder(db, name)
+        bearers = lineage.former_holders(db, name) | ({holder.id} if holder else set())
+        family = lineage.with_earlier_lives(db, lineage.with_merge_targets(db, bearers))
+        entities, texts = _known(db, family)
+        yield
+        entities_left, texts_left = _known(db, family)
+        self._entities |= entities - entities_left
+        if lost := texts - texts_left:
+            for identity in entities_left:
+                self._texts.setdefault(identity, set()).update(lost)
+
+
+def _known(db: Connection, entity_ids: set[int]) -> tuple[set[Identity], set[str]]:
+    """What the graph and its history hold of these entities."""
+    entities: set[Identity] = set()
+    texts: set[str] = set()
+    for entity_id in entity_ids:
+        if living := db.execute(_IDENTITY, (entity_id,)).fetchone():
+            entities.add(living)
+            texts.update(content for _, content in reads.contents(db, entity_id, None))
+        for edit in _edits(db, entity_id):
+            if edit.kind == "entity":
+                entities.update((entity_id, row.created_at) for row in edit.values)
+            elif edit.kind == "observation":
+                texts.update(observation.fact.content for observation in edit.values)
+    return entities, texts
+
+
+def _edits(db: Connection, entity_id: int) -> Iterator[journal.Edit]:
+    query = f"SELECT {journal.EDIT_COLUMNS} FROM edit WHERE entity_id = ? ORDER BY change_id, step"
+    return iter(journal.decode(db.execute(query, (entity_id,)).fetchall()))
+
+
+def _name_of(db: Connection, identity: Identity) -> str | None:
+    """Its name here, or its last one if it was deleted and nobody else has that now."""
+    entity_id, created_at = identity
+    if entity := reads.entity(db, entity_id):
+        return entity.name if db.execute(_IDENTITY, (entity_id,)).fetchone() == identity else None
+    rows = [row for edit in _edits(db, entity_id) if edit.kind == "entity" for row in edit.values]
+    if rows and rows[-1].created_at == created_at and not names.exact(db, rows[-1].name):
+        return str(rows[-1].name)
+    return None
+
+
+def _give_up_name(editor: Editor, name: str, present: str) -> None:
+    """In a snapshot, the rename or merge that made this a former name may be yet to come."""
+    if entity := names.exact(editor.db, name):
+        holder = names.holder(editor.db, present)
+        if holder and holder.id != entity.id:
+            writes.merge(editor, entity, holder)
+        else:
+            writes.rename(editor, entity, present)

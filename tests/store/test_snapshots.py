@@ -1,0 +1,178 @@
+"""Daily snapshots, and permanent deletions that leave no byte in any file that mms made."""
+
+import shutil
+from contextlib import closing
+
+import pytest
+import trio
+
+from mms import times
+from mms.graph.settings import SNAPSHOTS
+from mms.store import snapshots
+from mms.store.atomic_files import locked
+from mms.store.backup import restore
+from mms.store.sqlite_file import SqliteFile
+from tests.files.support import contents_of, graph, names, options, serve
+from tests.store.test_released_memory import RELEASED
+from tests.support.graphs import entity
+from tests.support.process import run_mms
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "memory.db"
+
+
+@pytest.fixture
+def next_day(monkeypatch):
+    def move():
+        later = times.now() + times.DAY
+        monkeypatch.setattr(times, "now", lambda: later)
+
+    return move
+
+
+async def create(path, *entities):
+    async with serve(path) as memory:
+        await memory.create_entities(entities=list(entities))
+
+
+def holders(folder, *words):
+    """The files that hold any of the words."""
+    found = contents_of(folder).items()
+    return [name for name, data in found if any(it.encode() in data.lower() for it in words)]
+
+
+def forget(memory, name, *observations):
+    deletions = [{"entityName": name, "observations": list(observations)}]
+    return memory.delete_observations(deletions=deletions, permanent=True)
+
+
+async def test_one_is_taken_on_each_day_with_writes_and_the_newest_are_kept(path, next_day):
+    async with serve(path) as memory:
+        await memory.store.write(lambda db: SNAPSHOTS.put(db, 2))
+    assert snapshots.listed(path) == []
+    for name in "ABC":
+        await create(path, entity(name))
+        await create(path, entity(f"{name} later"))
+        next_day()
+        async with serve(path) as memory:
+            await memory.open_nodes(names=[name])  # writes a use count, which is no change
+        next_day()
+    assert [names(it, read_only=True) for it in snapshots.listed(path)] == [
+        {"A", "A later", "B"},
+        {"A", "A later", "B", "B later", "C"},
+    ]
+    restore(options(path), snapshots.listed(path)[0])
+    assert names(path) == {"A", "A later", "B"}
+
+
+async def test_none_is_taken_when_the_setting_is_0(path):
+    async with serve(path) as memory:
+        await memory.store.write(lambda db: SNAPSHOTS.put(db, 0))
+        await memory.create_entities(entities=[entity("Mira")])
+    assert list(path.parent.iterdir()) == [path]
+
+
+async def test_calls_go_on_while_one_is_taken(path, monkeypatch):
+    began, may_end = trio.Event(), trio.Event()
+    take = snapshots.take
+
+    def take_slowly(db, memory):
+        if not may_end.is_set():
+            trio.from_thread.run_sync(began.set)
+            trio.from_thread.run(may_end.wait)
+        take(db, memory)
+
+    monkeypatch.setattr(snapshots, "take", take_slowly)
+    monkeypatch.setattr("mms.store.threads._IDLE_SECONDS", 0.01)
+    async with serve(path) as memory:
+        await memory.create_entities(entities=[entity("Before")])
+        await began.wait()
+        await memory.create_entities(entities=[entity("Meanwhile")])
+        assert (await memory.search_nodes(query="Meanwhile"))["total"] == 1
+        may_end.set()
+    assert len(snapshots.listed(path)) == 1
+
+
+async def test_forgetting_follows_a_fact_back_through_renames_and_corrections(path, next_day):
+    await create(path, entity("Ash", "Code is zebrafish", "Sings"), entity("Elm", "Rows"))
+    next_day()
+    async with serve(path) as memory:
+        await memory.update_entities(name="Ash", newName="Ashley")
+        await memory.update_observations(
+            entityName="Ashley", oldContent="Code is zebrafish", newContent="Code is xylophone"
+        )
+    async with serve(path) as memory:
+        assert len(holders(path.parent, "zebrafish")) >= 3
+        reply = await forget(memory, "Ashley", "Code is xylophone")
+        assert reply["message"] == "Deleted 1 observation permanently."
+        assert holders(path.parent, "ebrafis", "ylophon") == []
+    first, _ = snapshots.listed(path)
+    assert graph(first, read_only=True)[0] == {
+        "Ash": ("person", ["Sings"]),
+        "Elm": ("person", ["Rows"]),
+    }
+
+
+@pytest.mark.parametrize("change", ["rename", "merge"])
+@pytest.mark.parametrize("forgotten", ["Quokka", "Elm"])
+async def test_forgetting_a_name_or_an_entity_reaches_its_earlier_self(path, change, forgotten):
+    others = [entity("Elm")] * (change == "merge")
+    await create(path, entity("Quokka", "Hums"), entity("Oak"), *others)
+    async with serve(path) as memory:
+        if change == "merge":
+            await memory.merge_entities(sourceName="Quokka", targetName="Elm")
+        else:
+            await memory.update_entities(name="Quokka", newName="Elm")
+        await memory.delete_entities(entityNames=[forgotten], permanent=True)
+        assert holders(path.parent, "uokka") == []
+    kept = {"Elm": ("person", ["Hums"])} if forgotten == "Quokka" else {}
+    (snapshot,) = snapshots.listed(path)
+    assert graph(snapshot, read_only=True)[0] == {"Oak": ("person", []), **kept}
+
+
+async def test_forgetting_reaches_a_memory_from_0_1_0_and_its_copy(path):
+    shutil.copy(RELEASED, path)
+    async with serve(path) as memory:
+        await memory.read_graph()
+        assert any("before-upgrade" in name for name in holders(path.parent, "oboe"))
+        reply = await forget(memory, "Ashley", "Plays oboe")
+        assert reply["message"] == "Deleted 1 observation permanently."
+        assert holders(path.parent, "oboe") == []
+    (kept,) = path.parent.glob("memory.before-upgrade-*")
+    assert names(kept, read_only=True) == {"Ashley", "Heron"}
+
+
+async def test_forgetting_says_when_a_reader_or_a_lock_is_in_the_way(path, monkeypatch):
+    monkeypatch.setattr("mms.store.sqlite_file._ERASE_WAIT_SECONDS", 0.02)
+    await create(path, entity("Ash", "Code is zebrafish"))
+    async with serve(path) as memory:
+        with closing(SqliteFile(path)) as other, other.reading() as db:
+            db.execute("SELECT * FROM observation").fetchall()
+            with locked(snapshots.folder(path), 0):
+                monkeypatch.setattr(memory.store.backend, "_lock_wait", 0.02)
+                message = (await forget(memory, "Ash", "Code is zebrafish"))["message"]
+        assert f"may remain in {snapshots.folder(path)} (" in message
+        assert f"{path} (until a process that is still reading" in message
+        assert "may remain" not in (await forget(memory, "Ash", "Code is zebrafish"))["message"]
+        assert holders(path.parent, "ebrafis") == []
+
+
+async def test_restore_lists_snapshots_and_says_what_would_change(path):
+    await create(path, entity("Ash", "Sings"), entity("Elm"))
+    async with serve(path) as memory:
+        await memory.delete_entities(entityNames=["Ash"])
+        await memory.create_entities(entities=[entity("Elm", "Rows")])
+    (snapshot,) = snapshots.listed(path)
+    before = contents_of(path.parent)
+    assert f"{snapshot}  2 entities" in run_mms("restore", "--memory", path).stdout
+    rehearsal = run_mms("restore", snapshot.stem, "--dry-run", "--memory", path).stdout
+    assert rehearsal.splitlines()[1:] == [
+        "Would return (2):",
+        "  Ash (person)",
+        "  Ash: Sings",
+        "Would go (1):",
+        "  Elm: Rows",
+    ]
+    assert contents_of(path.parent) == before
