@@ -4,7 +4,6 @@ import shlex
 import sys
 from collections.abc import Callable
 from datetime import datetime
-from itertools import zip_longest
 from typing import Any
 
 from mms.cli import values
@@ -99,7 +98,7 @@ def _print_hits(hits: list[Result]) -> None:
             plural(hit["relationsCount"], "relation"),
         )
         print("\n" * bool(place) + _title(hit), dim(", ".join(counts)), sep="  ")
-        for snippet, day in zip_longest(hit["snippets"], hit.get("dates", ()), fillvalue=""):
+        for snippet, day in zip(hit["snippets"], hit["dates"], strict=True):
             print_item("  - ", snippet, note=day)
         if more := hit.get("moreMatches"):
             print(dim(f"  and {plural(more, 'more match', 'more matches')}"))
@@ -116,8 +115,8 @@ def _print_related(links: list[Result]) -> None:
     for link in links:
         ends = (link["relatedTo"], link["name"])
         origin, target = ends if link["direction"] == "outgoing" else reversed(ends)
-        relation = link | {"from": origin, "to": target, "validFrom": link.get("since")}
-        print(f"  {_relation(relation)}")
+        day = dim(printable(f"  [{link['since']}]"))
+        print(f"  {_relation(link | {'from': origin, 'to': target})}{day}")
 
 
 def _print_past(facts: list[Result]) -> None:

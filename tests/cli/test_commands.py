@@ -44,11 +44,12 @@ def memory(tmp_path_factory):
 
 
 def test_search_shows_hits_their_snippets_and_relations(memory):
-    assert mms("search", "who", "likes", "tea?", "-m", memory).stdout == (
+    shown = mms("search", "who", "likes", "tea?", "-m", memory).stdout
+    assert re.sub(r"\d{4}-\d\d-\d\d", "DAY", shown) == (
         "Ada Lovelace (person)  1 observation, 1 relation\n"
-        "  - Likes tea\n\n"
+        "  - Likes tea  [DAY]\n\n"
         "Related\n"
-        "  Ada Lovelace → visited → 東京\n"
+        "  Ada Lovelace → visited → 東京  [DAY]\n"
     )
 
 
@@ -254,3 +255,18 @@ def test_show_keeps_the_past_apart_and_can_go_back_to_it(life, capsys):
     assert "\nObservations\n  - Lives in Berlin" in shown
     assert "Hamburg" not in shown
     assert "Past" not in shown
+
+
+def test_search_prints_dates_the_past_and_paths(life, capsys):
+    def search(*words):
+        run_here("search", *words, "-m", life)
+        return capsys.readouterr().out
+
+    shown = search("where did Ada live before")
+    assert "  - Lives in Hamburg  [2024-05-01]\n" in shown
+    assert "Past\n  - Ada: Lives in Berlin  [from 2019-01-01 until 2024-04-30]\n" in shown
+    shown = search("where does Ada live", "--as-of", "2020-06-01")
+    assert "  - Lives in Berlin  [2019-01-01]\n" in shown
+    assert "Hamburg" not in shown
+    shown = search("where does Ada's sister work?")
+    assert shown.startswith("Paths\n  Bea → sister_of → Ada; Bea → works_at → Initech\n")
