@@ -39,6 +39,8 @@ _SHORT_NUMBER = 2  # digits
 _MOST_GUESSES = 8  # unknown words whose spelling is looked into
 _KEYWORDS = 3  # a query of up to this many words may well hold a fragment
 _LONGEST_NAME = 4  # in words, for finding a name inside a question
+# "How old is Bob?" asks for an age, and not for something old.
+_MEASURES = {"old": "age", "tall": "height", "heavy": "weight", "big": "size", "far": "distance"}
 
 
 class Term(NamedTuple):
@@ -65,6 +67,9 @@ def parse(db: Connection, text: str) -> Query:
     words = [token.word for token in found]
     stop_words = stop_words_among(set(words))
     telling = [token for token in found if token.word not in stop_words or _is_acronym(token, text)]
+    if "how" in words:
+        asked = {b: _MEASURES[b] for a, b in pairwise(words) if a == "how" and b in _MEASURES}
+        telling = [Token(asked[it.word]) if it.word in asked else it for it in telling]
     builder = _Builder(db, text, words)
     for token in dict.fromkeys(telling or found):
         if token.unspaced:
