@@ -24,7 +24,8 @@ from mms.search.ranking import Ranked, Ranker
 from mms.search.related import related_entities
 from mms.search.snippets import window
 from mms.search.subjects import words_left
-from mms.search.succession import Succession
+from mms.search.succession import with_successors
+from mms.search.text.words import fold
 
 RANKED = EXACT_TOTAL
 _BEST_SNIPPETS = 10
@@ -202,9 +203,15 @@ class Search:
                 rows = [row for row in rows if self._may_be_in(self.period, row)] or rows
             is_near_best = each.score >= _NEAR_BEST * ranked[0].score
             if is_first_page and place < _SUCCEEDED and is_near_best and each.observation_count > 1:
-                succession = Succession(self._reader, each.name, candidates.rows)
                 known = [row for _, row in found]
-                rows = succession.arrange(rows, known, has_more=each.observation_count > len(known))
+                rows = with_successors(
+                    self._reader,
+                    fold(each.name),
+                    rows,
+                    known,
+                    candidates.rows,
+                    has_more=each.observation_count > len(known),
+                )
             more = len(matches[id].difference([row.id for row in rows])) if id in matches else 0
             if each.is_matched_by_label and self._reader.filters.choose_facts:
                 more = self._reader.count_passing(id) - len(rows)
@@ -224,9 +231,9 @@ class Search:
             return entity.observations
         id = entity.entity_id
         wanted = _BEST_SNIPPETS if is_first else 1
-        if is_first and self.walk.is_complete:
-            wanted = _OPENING_FACTS
         rows = [row for _, row in entity.observations]
+        if self.walk.is_complete:  # the relations answer, so it is enough to say what the entity is
+            wanted, rows = min(wanted, _OPENING_FACTS), []
         if len(rows) < wanted:
             rows += self._reader.observations_of(id, wanted, newest=False)
             if wanted > _OPENING_FACTS and entity.observation_count > wanted:

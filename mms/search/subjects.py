@@ -8,9 +8,8 @@ from mms.search.candidates import Candidates
 from mms.search.postings import Reader
 from mms.search.query import Query
 from mms.search.roles import Word, keys_of, types_named, words_of
-from mms.search.text.associations import associated
 from mms.search.text.english import STOP_WORDS, VAGUE_WORDS
-from mms.search.text.stemming import stem
+from mms.search.text.related_words import related
 from mms.search.text.words import name_key
 
 _NAMES_WEIGHED = 6
@@ -27,7 +26,7 @@ class Subject(NamedTuple):
 
 
 def subjects_of(reader: Reader, query: Query, candidates: Candidates) -> list[Subject]:
-    """Those named in full, the longest name first, then those that one word picks out."""
+    """Those named in full or picked out by a part of their name, in the order of the text."""
     masks, scores = candidates.names, candidates.name_scores
     likely = nlargest(_NAMES_WEIGHED, masks, key=lambda id: scores[masks[id]])
     called = {id: name for id, name, _ in candidates.named[::-1]}
@@ -60,7 +59,7 @@ def subjects_of(reader: Reader, query: Query, candidates: Candidates) -> list[Su
             found.append(subject._replace(name=" ".join(used)))
             for word in used:
                 text = text.replace(word, " ", 1)
-    return found[:_MOST_SUBJECTS]
+    return sorted(found[:_MOST_SUBJECTS], key=lambda it: query.name_keys[0].find(name_key(it.name)))
 
 
 def _parts(words: list[str]) -> list[str]:
@@ -88,6 +87,8 @@ def words_left(text: str, subjects: list[Subject]) -> list[Word]:
             is_before_subject = False
         elif word not in _FRAMING:
             is_owned = not _POSSESSIVE_PRONOUNS.isdisjoint(words[place - 1 : place])
-            related = dict.fromkeys(map(stem, associated(stem(word))), _RELATED)
-            left.append(Word(keys_of(word), is_before_subject or is_owned, related))
+            english = related(word)
+            others = english.topical | dict.fromkeys(english.stand_ins, 1.0)
+            closeness = {other: _RELATED * cosine for other, cosine in others.items()}
+            left.append(Word(keys_of(word), is_before_subject or is_owned, closeness))
     return left if len(left) <= _MOST_WORDS else []

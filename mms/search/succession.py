@@ -19,13 +19,13 @@ from mms.search.changes import Statement, replaces
 from mms.search.postings import Reader, Row
 from mms.search.rowids import one_of_each
 from mms.search.text.english import STOP_WORDS
-from mms.search.text.words import index_words
 
-_NEWEST = 12  # of an entity's facts are read; earlier ones are found by the best match's words
-_SHARING = 8  # of those, by as many words
-_MOST_COMPARISONS = 6  # for an entity; each costs about a tenth of a search
+# Bounds on work. Together they keep this to about a sixth of a search.
+_CHECKED = 3  # of an entity's matches, the best
+_NEWEST = 8  # of its facts are read; earlier ones are found by the best match's words
+_SHARING = 6  # of those, by as many words
+_MOST_COMPARISONS = 4
 _SHORT = 300  # characters; a longer text says too many things for one change to replace it
-_LONGEST_LINE = 3  # a fact, its successor, and that one's
 
 _CHANGE_WORDS = (
     lexicon.SWITCHES
@@ -35,122 +35,118 @@ _CHANGE_WORDS = (
     | {"now", "instead", "longer", "anymore", "rather", "promoted", "finished", "変え"}
 )
 _UNSPACED_CHANGE_WORDS = [word for word in _CHANGE_WORDS if not word.isascii()]
-# "Lives in" and "moved to" share no word, but speak of one thing.
-_KINDS = {
-    phrase[0][:2] if phrase[0] >= "\u3041" else phrase[0]: kind
-    for phrase, kind in lexicon.SINGLE_VALUED.items()
-}
+# A fact with one of these may replace another that opens differently, as "Moved to Leeds" does.
+_CUES = _CHANGE_WORDS | lexicon.DENIALS | lexicon.FINISHED | {"lives", "works", "based", "reports"}
 
 
 class _Fact:
     """What is cheap to know of a fact, and tells whether a comparison is worth making."""
 
-    __slots__ = ("_statement", "is_change", "kinds", "opening", "row", "words")
+    __slots__ = ("has_cue", "is_change", "opening", "row", "words")
 
     def __init__(self, row: Row, ignored: frozenset[str]) -> None:
         self.row = row
         words = row.words.partition(" :")[0].split()  # without its tags and dates
         self.words = set(words) - ignored
         self.opening = next(filter(self.words.__contains__, words), "")
-        self.kinds = {_KINDS[word] for word in self.words.intersection(_KINDS)}
-        self.is_change = not _CHANGE_WORDS.isdisjoint(words) or (
-            not row.content.isascii() and any(map(row.content.__contains__, _UNSPACED_CHANGE_WORDS))
-        )
-        self._statement: Statement | None = None
-
-    @property
-    def statement(self) -> Statement:
-        self._statement = self._statement or Statement(self.row.content)
-        return self._statement
+        self.has_cue = not _CUES.isdisjoint(self.words)
+        self.is_change = self.has_cue and not _CHANGE_WORDS.isdisjoint(self.words)
+        if not row.content.isascii() and any(map(row.content.__contains__, _UNSPACED_CHANGE_WORDS)):
+            self.has_cue = self.is_change = True
 
 
-class Succession:
-    """For one entity. `terms` gives the query's terms that a fact holds, by its id."""
+def with_successors(
+    reader: Reader,
+    name_words: str,
+    shown: list[Row],
+    unshown: list[Row],
+    terms: Mapping[int, int],
+    *,
+    has_more: bool,
+) -> list[Row]:
+    """For one entity's matches, best first. `has_more` says whether it has facts besides these.
 
-    def __init__(self, reader: Reader, name: str, terms: Mapping[int, int]) -> None:
-        self._reader, self._terms = reader, terms
-        self._ignored = STOP_WORDS.union(index_words(name))
+    `terms` gives the query's terms that a fact holds, by its id.
+    """
+    checked = [row for row in shown[:_CHECKED] if len(row.content) <= _SHORT]
+    if not checked:
+        return shown
+    ignored = STOP_WORDS.union(name_words.split())
+    known = {*shown, *unshown, *(_others(reader, checked[0], ignored) if has_more else ())}
+    at = reader.when.at
+    # Latest first. What has yet to begin replaces nothing today.
+    rows = sorted(known, key=lambda row: (row.since <= at, row.since, row.id), reverse=True)
+    del rows[max(map(rows.index, checked)) + 1 :]
+    if len(rows) < 2:
+        return shown
+    facts = {row: _Fact(row, ignored) for row in rows if len(row.content) <= _SHORT}
+    finder = _Finder(list(facts.values()), terms)
+    arranged: dict[Row, None] = {}
+    for row in shown:
+        line = [row]
+        if row in checked and row not in arranged:
+            is_best = row is shown[0]
+            while len(line) < 3 and (later := finder.successor(facts[line[0]], is_best=is_best)):
+                line.insert(0, later.row)
+            if is_best and len(line) == 1:
+                line += finder.unexplained_switch(facts[row], known)
+        arranged |= dict.fromkeys(line)
+    return list(arranged)
+
+
+def _others(reader: Reader, best: Row, ignored: frozenset[str]) -> list[Row]:
+    rows = reader.observations_of(best.id >> POSITION_BITS, _NEWEST, newest=True)
+    if len(rows) == _NEWEST and reader.few is None and best.id < rows[-1].id:
+        # Long words are rarer, so likelier to be the value that a later fact names.
+        words = sorted(_Fact(best, ignored).words, key=lambda word: (-len(word), word))
+        match = one_of_each([[*words[:_SHARING], "switched", "moved"]])
+        rows += reader.observations(reader.rows(match, best.id + 1, rows[-1].id, _SHARING))
+    return rows
+
+
+class _Finder:
+    def __init__(self, latest_first: list[_Fact], terms: Mapping[int, int]) -> None:
+        self._latest_first, self._terms = latest_first, terms
         self._comparisons = 0
 
-    def arrange(self, shown: list[Row], unshown: list[Row], *, has_more: bool) -> list[Row]:
-        """The entity's matches, best first. `has_more` says whether it has facts besides these."""
-        if not shown or len(shown[0].content) > _SHORT:
-            return shown
-        known = {*shown, *unshown, *(self._others(shown[0]) if has_more else ())}
-        at = self._reader.when.at
-        # Latest first. What has yet to begin replaces nothing today.
-        rows = sorted(known, key=lambda row: (row.since <= at, row.since, row.id), reverse=True)
-        del rows[max(map(rows.index, shown)) + 1 :]
-        if len(rows) < 2:
-            return shown
-        facts = {row: _Fact(row, self._ignored) for row in rows if len(row.content) <= _SHORT}
-        latest_first = list(facts.values())
-        arranged: dict[Row, None] = {}
-        for row in shown:
-            line = [row]
-            if row not in arranged and (fact := facts.get(row)):
-                is_best = row is shown[0]
-                while later := self._successor(fact, latest_first, is_best):
-                    line.insert(0, later.row)
-                    fact = later
-                    if len(line) == _LONGEST_LINE:
-                        break
-                if is_best and len(line) == 1:
-                    line += _unexplained_change(fact, latest_first, known)
-            arranged |= dict.fromkeys(line)
-        return list(arranged)
-
-    def _others(self, best: Row) -> list[Row]:
-        reader = self._reader
-        rows = reader.observations_of(best.id >> POSITION_BITS, _NEWEST, newest=True)
-        if len(rows) == _NEWEST and reader.few is None and best.id < rows[-1].id:
-            # Long words are rarer, so likelier to be the value that a later fact names.
-            words = sorted(_Fact(best, self._ignored).words, key=lambda word: (-len(word), word))
-            if words:
-                match = one_of_each([words[:_SHARING]])
-                rows += reader.observations(reader.rows(match, best.id + 1, rows[-1].id, _SHARING))
-        return rows
-
-    def _successor(self, fact: _Fact, latest_first: list[_Fact], is_best: bool) -> _Fact | None:
-        for later in latest_first:
+    def successor(self, fact: _Fact, *, is_best: bool) -> _Fact | None:
+        for later in self._latest_first:
             if later is fact:
                 break
-            shared = len(fact.words & later.words)
+            opens_alike = fact.opening == later.opening
+            if not (opens_alike or later.has_cue):
+                continue
+            shared = fact.words & later.words
             smaller = min(len(fact.words), len(later.words))
-            is_alike = 2 * shared >= smaller > 0
-            if later.row.since > fact.row.since:
+            is_alike = 2 * len(shared) >= smaller > 0
+            # Facts written together are a list, unless one says otherwise.
+            if opens_alike and is_alike and later.row.since > fact.row.since:
                 terms = self._terms.get(fact.row.id)
-                is_equal_match = terms and terms == self._terms.get(later.row.id)
-                if is_alike and is_equal_match and fact.opening == later.opening:
+                if terms and terms == self._terms.get(later.row.id):
                     return later
-                if is_best and later.is_change and _names_value(fact, later, smaller):
-                    return later
-            is_likely = is_alike or not fact.kinds.isdisjoint(later.kinds)
-            if not is_likely and shared and is_best:
-                is_likely = later.is_change or fact.opening == later.opening
+            if is_best and later.is_change and _names_value(fact, later, smaller):
+                return later
+            is_likely = is_alike or (fact.has_cue and smaller <= 3)
+            is_likely |= is_best and (opens_alike or (later.is_change and bool(shared)))
             if is_likely and self._comparisons < _MOST_COMPARISONS:
                 self._comparisons += 1
-                if replaces(fact.statement, later.statement):
+                if replaces(Statement(fact.row.content), Statement(later.row.content)):
                     return later
         return None
 
+    def unexplained_switch(self, fact: _Fact, known: set[Row]) -> list[Row]:
+        """A later switch that names nothing from the entity's other facts, if there is just one."""
+        switches = [
+            later.row
+            for later in self._latest_first[: self._latest_first.index(fact)]
+            if later.opening in ("switched", "migrated")
+            and all(later.words.isdisjoint(row.words.split()) for row in known - {later.row})
+        ]
+        return switches if len(switches) == 1 else []
+
 
 def _names_value(fact: _Fact, later: _Fact, smaller: int) -> bool:
-    """Whether it shares a good part of the words, or holds one inside its own: pnpm for npm."""
-    count = len((fact.words & later.words) - _CHANGE_WORDS) or sum(
-        len(word) > 2 and other[1:] == word for word in fact.words for other in later.words
-    )
+    """Whether it shares a good part of the words, or one but for a first letter: npm, pnpm."""
+    count = len((fact.words & later.words) - _CHANGE_WORDS)
+    count = count or len(fact.words.intersection([it[1:] for it in later.words if len(it) > 3]))
     return count > 0 and 5 * count >= smaller
-
-
-def _unexplained_change(fact: _Fact, latest_first: list[_Fact], known: set[Row]) -> list[Row]:
-    """The entity's one later switch that names nothing from its other facts, if it has just one."""
-    changes = [
-        later.row
-        for later in latest_first
-        if later.row.since > fact.row.since
-        and later.opening in lexicon.SWITCHES
-        and not later.kinds - fact.kinds
-        and all(later.words.isdisjoint(row.words.split()) for row in known - {later.row})
-    ]
-    return changes if len(changes) == 1 else []

@@ -1,4 +1,4 @@
-"""What a question gets in its first reply: the current fact, the relations asked about, the past."""
+"""What a first reply holds: the current fact, the relations asked about, the past."""
 
 from datetime import datetime
 
@@ -67,7 +67,10 @@ def test_what_began_earlier_or_has_yet_to_begin_does_not_lead(memory, start):
     memory.now += DAY
     memory.add("Flat", "Rent is 700", validFrom=start)
     [flat] = memory.search("rent")["entities"]
-    assert (flat["snippets"], flat["dates"]) == (["Rent is 950", "Rent is 700"], ["2026-10-14", start])
+    assert (flat["snippets"], flat["dates"]) == (
+        ["Rent is 950", "Rent is 700"],
+        ["2026-10-14", start],
+    )
 
 
 def test_how_old_asks_for_an_age(memory):
