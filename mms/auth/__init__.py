@@ -1,1 +1,1 @@
-"""Who may call over HTTP: a fixed bearer token, or OAuth 2.1."""
+"""Who may call over HTTP: named tokens, a fixed token, and OAuth 2.1."""

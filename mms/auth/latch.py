@@ -92,7 +92,7 @@ class Latch:
     def _close(self) -> None:
         if not self._is_closed:
             self._is_closed = True
-            log.info("This memory has had a token, so every client must authenticate.")
+            log.info("This memory has had a token, so clients need one. See `mms access`.")
             leave_marker(self._tokens)
             self._nursery.start_soon(self._store_setting)
 

@@ -15,7 +15,7 @@ import apsw
 import trio
 
 from mms.auth.bearer import digest
-from mms.auth.grant import Grant, LastUses, same_name
+from mms.auth.credentials import Credential, LastUses, same_name
 from mms.database import Connection
 from mms.database.connection import connect, transaction
 from mms.errors import InvalidRequest, StorageError
@@ -70,24 +70,26 @@ class TokenFile:
             db.executemany("DELETE FROM token WHERE id = ?", [(id,) for id in ids])
         return len(ids)
 
-    def grants(self) -> list[Grant]:
-        return [grant for _, grant in self._select("ORDER BY id")]
+    def credentials(self) -> list[Credential]:
+        return [credential for _, credential in self._select("ORDER BY id")]
 
-    def find(self, token: str) -> tuple[int, Grant] | None:
+    def find(self, token: str) -> tuple[int, Credential] | None:
         return next(iter(self._select("WHERE hash = ?", digest(token))), None)
 
     def note_use(self, id: int, at: int) -> None:
         with self._connect() as db:
             db.execute("UPDATE token SET last_used_at = ? WHERE id = ?", (at, id))
 
-    def _select(self, clause: str, *values: object) -> list[tuple[int, Grant]]:
+    def _select(self, clause: str, *values: object) -> list[tuple[int, Credential]]:
         if self._is_empty():
             return []
         with self._connect() as db:
             rows = db.execute(
                 f"SELECT id, name, read_only, created_at, last_used_at FROM token {clause}", values
             ).fetchall()
-        return [(id, Grant("token", name, bool(only), *times)) for id, name, only, *times in rows]
+        return [
+            (id, Credential("token", name, bool(only), *times)) for id, name, only, *times in rows
+        ]
 
     def _is_empty(self) -> bool:
         try:
@@ -123,8 +125,8 @@ class NamedTokens:
             raise Refusal(503, "The server cannot read its tokens just now.") from None
         if found is None:
             return None
-        id, grant = found
-        self._last_uses.note(id, grant.last_used_at)
+        id, credential = found
+        self._last_uses.note(id, credential.last_used_at)
 
         def is_live() -> bool:
             try:
@@ -132,7 +134,7 @@ class NamedTokens:
             except StorageError:
                 return False  # the client's next request gets a 503, and is logged
 
-        return Login(digest(token), is_live, is_live, grant.name, grant.read_only)
+        return Login(digest(token), is_live, is_live, credential.name, credential.read_only)
 
     async def _save_use(self, id: int, at: int) -> None:
         await trio.to_thread.run_sync(self._file.note_use, id, at)

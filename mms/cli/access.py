@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from mms import times
-from mms.auth.grant import Grant
+from mms.auth.credentials import Credential
 from mms.auth.latch import HAD_TOKEN, leave_marker
 from mms.auth.oauth.logins import end_logins, list_logins
 from mms.auth.oauth.settings import store_for
@@ -42,7 +42,7 @@ def access(
         case "revoke", str(named) if named:
             _revoke(tokens, logins, named)
         case None | "list", "" if not read_only:
-            _list(_grants(tokens, logins), memory, json)
+            _list(_credentials(tokens, logins), memory, json)
         case _:
             raise UsageError(
                 "Write `mms access`, `mms access add NAME [--read-only]` or"
@@ -50,8 +50,8 @@ def access(
             )
 
 
-def _grants(tokens: TokenFile, logins: Path) -> list[Grant]:
-    return tokens.grants() + list_logins(logins, times.now())
+def _credentials(tokens: TokenFile, logins: Path) -> list[Credential]:
+    return tokens.credentials() + list_logins(logins, times.now())
 
 
 def _add(settings: Settings, tokens: TokenFile, name: str, read_only: bool) -> None:
@@ -74,44 +74,47 @@ def _add(settings: Settings, tokens: TokenFile, name: str, read_only: bool) -> N
 def _revoke(tokens: TokenFile, logins: Path, name: str) -> None:
     counts = {"token": tokens.revoke(name), "login": end_logins(logins, name)}
     if not any(counts.values()):
-        hint = did_you_mean(name, [grant.name for grant in _grants(tokens, logins)])
+        hint = did_you_mean(name, [credential.name for credential in _credentials(tokens, logins)])
         raise NotFound(f'No token or login is named "{name}".{hint or " See `mms access`."}')
     ended = " and ".join(plural(count, kind) for kind, count in counts.items() if count)
     print(printable(f'Revoked {ended} named "{name}".'))
 
 
-def _list(grants: list[Grant], memory: Path, as_json: bool) -> None:
+def _list(credentials: list[Credential], memory: Path, as_json: bool) -> None:
     if as_json:
-        print_json([_as_json(grant) for grant in grants])
-    elif not grants:
+        print_json([_as_json(credential) for credential in credentials])
+    elif not credentials:
         remark(f"{memory} has no tokens or logins. `mms access add NAME` makes a token.")
     else:
-        rows = [("NAME", "KIND", "SENT TO", "RIGHTS", "MADE", "LAST USED"), *map(_as_row, grants)]
+        rows = [
+            ("NAME", "KIND", "SENT TO", "RIGHTS", "MADE", "LAST USED"),
+            *map(_as_row, credentials),
+        ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         heading, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
         print(bold(heading), *lines, sep="\n")
 
 
-def _as_row(grant: Grant) -> tuple[str, ...]:
+def _as_row(credential: Credential) -> tuple[str, ...]:
     def local(at: int | None, otherwise: str) -> str:
         return otherwise if at is None else f"{datetime.fromtimestamp(at / 1000):%Y-%m-%d %H:%M}"
 
     return (
-        printable(grant.name),
-        grant.kind,
-        printable(grant.sent_to) or "-",
-        "read-only" if grant.read_only else "read-write",
-        local(grant.created_at, "unknown"),
-        local(grant.last_used_at, "unknown" if grant.created_at is None else "never"),
+        printable(credential.name),
+        credential.kind,
+        printable(credential.sent_to) or "-",
+        "read-only" if credential.read_only else "read-write",
+        local(credential.created_at, "unknown"),
+        local(credential.last_used_at, "unknown" if credential.created_at is None else "never"),
     )
 
 
-def _as_json(grant: Grant) -> dict[str, object]:
+def _as_json(credential: Credential) -> dict[str, object]:
     return {
-        "name": grant.name,
-        "kind": grant.kind,
-        "sentTo": grant.sent_to or None,
-        "readOnly": grant.read_only,
-        "createdAt": grant.created_at and times.to_iso(grant.created_at),
-        "lastUsedAt": grant.last_used_at and times.to_iso(grant.last_used_at),
+        "name": credential.name,
+        "kind": credential.kind,
+        "sentTo": credential.sent_to or None,
+        "readOnly": credential.read_only,
+        "createdAt": credential.created_at and times.to_iso(credential.created_at),
+        "lastUsedAt": credential.last_used_at and times.to_iso(credential.last_used_at),
     }

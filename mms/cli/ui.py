@@ -10,7 +10,7 @@ from urllib.parse import urlencode, urlsplit
 import trio
 
 from mms.auth.bearer import fixed_token, require_bearer
-from mms.auth.ticket import TICKET_PATH, redeem_ticket
+from mms.auth.launch_link import TICKET_PATH, redeem_ticket
 from mms.cli.arguments import command, switch
 from mms.cli.http import serve_page
 from mms.cli.memory import memory_options, open_service

@@ -100,7 +100,7 @@ class Session:
         self._running: dict[Id, trio.CancelScope] = {}
         self._subscriber = Subscriber(self._watcher)
         self._listens: set[Subscriber] = set()
-        # That of the latest request, for answering what is too broken to show its own.
+        # The latest request's revision, used to answer messages too malformed to name one.
         self.revision = stateless or revisions.ASSUMED
 
     @property

@@ -61,7 +61,7 @@ class Connections:
 
 
 class _IdleWatch:
-    """One connection's app. It cancels `scope` once it has gone uncalled for too long.
+    """An idle timeout: wraps one connection's app, and cancels `scope` if no request comes.
 
     Hypercorn's own timer stops for good when a client switches protocols and then says nothing.
     """

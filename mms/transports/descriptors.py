@@ -72,7 +72,7 @@ class Output:
         """Wait until the line is written. If that is cancelled, it is still written whole."""
         data = line + b"\n"
         if self._polled and not self._backlog:
-            # Whatever is wrong, the pump will meet it too.
+            # Try a direct write first. On an error the pump retries, and reports it.
             with suppress(OSError):
                 data = data[self._write_now(data) :]
         if data:

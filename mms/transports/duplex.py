@@ -20,7 +20,7 @@ class Duplex:
         self._waiting = trio.lowlevel.ParkingLot()
 
     async def deliver(self, answer: Answer, size: int) -> None:
-        """See to the answer to a message of `size` bytes, and wait until there is room for more.
+        """Send or start the answer to a message of `size` bytes, then apply backpressure.
 
         Usually there is nothing to wait for, and then this is not a checkpoint.
         """

@@ -25,7 +25,7 @@ def wrong_method(allowed: str) -> Refusal:
 
 
 async def read_message(scope: Scope, receive: Receive) -> bytes:
-    # A page can post other types without the browser asking our leave first.
+    # A browser lets any page POST other content types with no CORS preflight.
     if media_type(scope) != JSON:
         raise Refusal(415, f"Send the header `Content-Type: {JSON}`.")
     return await read_body(receive, limits.MESSAGE_BYTES)
@@ -65,7 +65,7 @@ def accepts(accept: str | None, media: str) -> bool:
 
 
 def check_mirrored_headers(scope: Scope, request: Request) -> None:
-    """A modern request repeats its gist in headers, for proxies to act on. They must be true."""
+    """A modern request repeats its method and name in headers, for proxies. They must match."""
     mirrored = {
         "MCP-Protocol-Version": envelope(request.params)[revisions.VERSION_KEY],
         "Mcp-Method": request.method,

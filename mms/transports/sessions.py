@@ -24,7 +24,7 @@ def too_many_sessions() -> Refusal:
 
 
 class Lease:
-    """A session, and what the transport knows of it."""
+    """A session with its id, its owner and its idle time."""
 
     def __init__(self, session: Session, login: Hashable) -> None:
         self.id = new_session_id()
@@ -51,7 +51,7 @@ class Sessions:
         return lease
 
     def find(self, id: str, login: Hashable) -> Lease | None:
-        """Another login's session is as good as none."""
+        """A session is not found for any login but the one that opened it."""
         lease = self._leases.get(id)
         if lease is None or lease.login != login:
             return None

@@ -42,7 +42,7 @@ class _Call:
         self.session_id = header(scope, _SESSION_HEADER)
         self.accept = header(scope, "accept")
         self.takes_json = accepts(self.accept, JSON)
-        # These word a refusal, and are brought up to date as more becomes known.
+        # An error reply needs these two, which are filled in as the request is parsed.
         self.revision = self.version or revisions.ASSUMED
         self.id: Id | None = None
 
@@ -189,7 +189,7 @@ class StreamableHttp:
     def _open_stream(
         self, call: _Call, session: Session
     ) -> AbstractAsyncContextManager[EventStream]:
-        """It ends with its token, and the client opens another with a fresh one."""
+        """The stream ends when its token does, and the client opens another with a fresh one."""
         login = call.scope.get("login")
         return self._streams.open(session, call.receive, call.send, login and login.token_is_live)
 

@@ -140,7 +140,7 @@ class OAuthApp:
             family.id,
             is_live=partial(self._still, issuer, Records.has_family, family.id),
             token_is_live=partial(self._still, issuer, Records.access_token, token),
-            name=login_name(family.name, family.redirect_uri),
+            name=login_name(family.name, family.callback),
             read_only=bool(family.read_only),
         )
 

@@ -196,7 +196,7 @@ def _cookie(scope: Scope) -> str | None:
 
 
 def _source(scope: Scope) -> str:
-    """Who is asking. Only a proxy on this machine is believed, and only for what it added."""
+    """The address to throttle. X-Forwarded-For counts only from loopback, by its last entry."""
     peer: str = scope["client"][0] if scope.get("client") else ""
     forwarded = (header(scope, "x-forwarded-for") or "").rpartition(",")[2].strip()
     return forwarded[:64] if forwarded and is_loopback(peer) else peer

@@ -57,7 +57,7 @@ class Family(NamedTuple):
     client_id: str
     scope: str
     name: str
-    redirect_uri: str
+    callback: str  # the redirect URI that its code went to
     read_only: bool
     last_used_at: int | None
 

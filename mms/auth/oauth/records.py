@@ -16,7 +16,7 @@ ACCESS_TOKENS_PER_FAMILY = 100
 CLIENTS_WITHOUT_LOGIN = 1_000
 DECISIONS_OF_EACH_KIND = 1_000
 
-_FAMILY = ", ".join(f"family.{field}" for field in Family._fields)
+_FAMILY = ", ".join(Family._fields)
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class Records:
         request, uri, read_only = approval
         self._db.execute(
             "INSERT INTO mms_oauth_family"
-            " (client_id, issuer, scope, name, request, redirect_uri, read_only, created_at)"
+            " (client_id, issuer, scope, name, request, callback, read_only, created_at)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (client.id, self.issuer, scope, client.name, request, uri, read_only, self.now),
         )
@@ -111,7 +111,7 @@ class Records:
         self._db.execute("DELETE FROM mms_oauth_family WHERE id = ?", (family.id,))
 
     def code(self, code: str) -> Code | None:
-        row = self._find("mms_oauth_code", code, "secret.redirect_uri", "challenge", "is_used")
+        row = self._find("mms_oauth_code", code, "redirect_uri", "challenge", "is_used")
         return Code(*row) if row else None
 
     def add_code(self, code: str, family: Family, redirect_uri: str | None, challenge: str) -> None:
@@ -183,8 +183,8 @@ class Records:
     def _find(self, table: str, secret: str, *columns: str) -> tuple[Any, ...] | None:
         """The family of a code or token, followed by `columns` of its own row."""
         row = self._db.execute(
-            f"SELECT {', '.join((_FAMILY, *columns))} FROM {table} AS secret"
-            " JOIN mms_oauth_family AS family ON id = family_id"
+            f"SELECT {', '.join((_FAMILY, *columns))} FROM {table}"
+            " JOIN mms_oauth_family ON id = family_id"
             " WHERE hash = ?1 AND expires_at > ?2 AND issuer = ?3"
             " AND (?4 IS NULL OR ?4 = (SELECT fingerprint FROM mms_oauth_state))",
             (digest(secret), self.now, self.issuer, self._fingerprint),

@@ -10,7 +10,7 @@ import apsw
 import trio
 
 from mms.auth.bearer import digest
-from mms.auth.grant import LastUses
+from mms.auth.credentials import LastUses
 from mms.auth.oauth import schema
 from mms.auth.oauth.records import Records, sweep
 from mms.auth.oauth.settings import OAuthSettings

@@ -1,6 +1,6 @@
 -- What `mms access` shows of a login. Version 1 kept no times, so its logins have none at first.
 ALTER TABLE mms_oauth_family ADD COLUMN name TEXT NOT NULL DEFAULT '';  -- the client's, at login
-ALTER TABLE mms_oauth_family ADD COLUMN redirect_uri TEXT NOT NULL DEFAULT '';
+ALTER TABLE mms_oauth_family ADD COLUMN callback TEXT NOT NULL DEFAULT '';  -- where its code went
 ALTER TABLE mms_oauth_family ADD COLUMN read_only INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE mms_oauth_family ADD COLUMN created_at INTEGER;
 ALTER TABLE mms_oauth_family ADD COLUMN last_used_at INTEGER;
@@ -9,7 +9,7 @@ ALTER TABLE mms_oauth_family ADD COLUMN request BLOB;  -- see mms_oauth_decision
 -- An old login's redirect is known while its code lasts, or if its client has only one.
 UPDATE mms_oauth_family AS family
 SET name = client.name,
-    redirect_uri = coalesce(
+    callback = coalesce(
         (SELECT redirect_uri FROM mms_oauth_code WHERE family_id = family.id),
         iif(json_array_length(client.redirect_uris) = 1, client.redirect_uris ->> 0, '')
     )

@@ -34,7 +34,7 @@ def redeem_ticket(app: App, ticket: str, link: str) -> App:
 
 
 def _is_from_another_user(scope: Scope) -> bool:
-    """Only Linux tells, and only there does starting a browser show others the address."""
+    """Linux only: /proc there shows others the browser's arguments, and us a socket's owner."""
     if sys.platform == "linux":
         ports = [f"{scope[end][1]:04X}" for end in ("client", "server")]
         for table in Path("/proc/net").glob("tcp*"):

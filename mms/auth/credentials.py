@@ -16,7 +16,7 @@ _LAST_USE_PRECISION = 60_000
 log = logging.getLogger(__name__)
 
 
-class Grant(NamedTuple):
+class Credential(NamedTuple):
     """One line of `mms access`. Times are None where unknown, or if it was never used."""
 
     kind: Literal["token", "login"]
@@ -36,7 +36,7 @@ def _folded(name: str) -> str:
 
 
 class LastUses:
-    """Records when each grant was last used: once a minute at most, and behind the request."""
+    """Records when each credential was last used: once a minute at most, and behind the request."""
 
     def __init__(
         self, save: Callable[[int, int], Awaitable[None]], nursery: trio.Nursery, clock: Clock
