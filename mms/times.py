@@ -86,6 +86,8 @@ def day_of(bound: str) -> str:
 
 def local_day(moment: int) -> str:
     """The date in local time, as 2026-03-14."""
+    if _ZONES_FROM <= moment <= _ZONES_UNTIL:
+        return date.fromtimestamp(moment // 1000).isoformat()
     offset = time.localtime(min(max(moment, _ZONES_FROM), _ZONES_UNTIL) // 1000).tm_gmtoff
     ordinal = _EPOCH.toordinal() + (moment + offset * 1000) // DAY
     return date.fromordinal(min(max(ordinal, 1), date.max.toordinal())).isoformat()
