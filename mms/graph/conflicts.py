@@ -1,24 +1,24 @@
 """Finding the present facts of an entity that deny, replace or repeat each other.
 
 `search.changes` judges a pair. This module chooses the pairs, since an entity of 20,000 facts has
-200 million. In a small entity, a fact is compared with every one before it. In a large one, a few
-of its words are looked up, each giving the last few facts that hold it, and the fact is compared
-with those that share the most and the rarest. That is a fixed amount of work for each fact.
+200 million. In a small entity, a fact is compared with every one before it. In a large one,
+a few of its words each give the last few facts that hold them, and it is compared with those that
+share the most and the rarest. For "Batch size is 2000", "size" may give twelve facts and "batch"
+two; one that is in both lists comes first. That is a fixed amount of work for each fact.
 
 A reading of the whole entity notes the holders of each word as it goes. A write can't afford the
-reading, and asks the search index for them instead.
+reading, and asks the search index for them.
 """
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from heapq import nlargest
 from itertools import chain, groupby, islice, pairwise
 from typing import Any, NamedTuple
 
 from mms.database import Connection
-from mms.database.ids import LAST_POSITION, PAST, entity_of, observation_range
+from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS, observation_range
 from mms.database.validity import PRESENT
 from mms.graph import dismissals
 from mms.search import dates
@@ -30,9 +30,8 @@ from mms.search.text.words import tag_word
 # A thousand lines made from one template are half a million pairs, which would help nobody.
 PARTNERS = 3
 SMALL_ENTITY = 40
-_WORDS_LOOKED_UP = 5
-_HOLDERS_OF_A_WORD = 12
-_COMPARED = 6
+_HOLDERS = 12  # of each word
+_COMPARED = 4
 _ROWS_PER_FETCH = 250
 
 _ROWS = f"""
@@ -45,21 +44,29 @@ _LISTED = _ROWS.format("id IN (SELECT value FROM json_each(:ids))")
 class Held:
     """A present observation, with what it takes to compare it."""
 
+    __slots__ = ("_row", "content", "id", "statement", "words")
+
     def __init__(self, row: tuple[Any, ...]) -> None:
+        self._row = row
         self.id: int = row[0]
         self.content: str = row[1]
         self.words: str = row[2]
-        self._times: tuple[int, int | None, int | None] = row[3:6]
-        self.began: int = row[3] if row[5] is None else row[5]  # or, if unknown, was learnt
-        self.ends_at: int | None = row[6]
+        self.statement = Statement(row[1], row[2])
 
-    @cached_property
-    def statement(self) -> Statement:
-        return Statement(self.content)
+    @property
+    def began(self) -> int:
+        """When it began or, if that is unknown, was learnt."""
+        created_at, _, starts_at = self._row[3:6]
+        return int(created_at if starts_at is None else starts_at)
+
+    @property
+    def ends_at(self) -> int | None:
+        ends_at: int | None = self._row[6]
+        return ends_at
 
     @property
     def learnt(self) -> date:
-        return dates.day_at(dates.worded_at(*self._times))
+        return dates.day_at(dates.worded_at(*self._row[3:6]))
 
     def has_tag(self, tag: str) -> bool:
         return tag_word(tag) in self.words.split()
@@ -70,7 +77,7 @@ class Held:
 
     def outdated_since(self, today: date) -> date | None:
         """The last day of which its own words speak, if that is over and nobody gave it an end."""
-        if self.ends_at is not None or dates.DATE_MARK not in self.words:
+        if dates.DATE_MARK not in self.words or self.ends_at is not None:
             return None
         last = dates.last_day(self.content, self.learnt)
         return last if last and last < today else None
@@ -102,31 +109,29 @@ def review(
 ) -> Iterator[tuple[Held, list[Conflict]]]:
     """Each present fact from the id `start` to `last`, with its conflicts with those before it."""
     rows = read_range(db, now, start & ~LAST_POSITION, last)
-    for _, facts in groupby(rows, lambda fact: entity_of(fact.id)):
+    for _, facts in groupby(rows, lambda fact: fact.id >> POSITION_BITS):
         earlier = _Earlier()
         for fact, following in pairwise(chain(facts, [None])):
             assert fact is not None
             if fact.id >= start:
-                yield fact, conflicts_of(db, fact, earlier.partners(fact), following)
-            earlier.facts.append(fact)
+                partners = earlier if len(earlier) <= SMALL_ENTITY else earlier.likeliest(fact)
+                yield fact, conflicts_of(db, fact, partners, following)
+            earlier.append(fact)
 
 
 def new_conflicts(
     db: Connection, now: int, entity_id: int, added_ids: Sequence[int]
 ) -> Iterator[Conflict]:
     """The conflicts that observations just added to one entity are part of."""
-    query = "SELECT observation_count FROM entity WHERE id = ?"
-    (count,) = db.execute(query, (entity_id,)).fetchone()
     first, last = observation_range(entity_id)
-    if count <= SMALL_ENTITY * len(added_ids):
-        for _, found in review(db, now, min(added_ids), last):
+    if added_ids[0] - first <= SMALL_ENTITY * len(added_ids):
+        for _, found in review(db, now, added_ids[0], last):
             yield from found
         return
     for fact, following in pairwise([*read_listed(db, now, added_ids), None]):
         assert fact is not None
-        yield from conflicts_of(
-            db, fact, partners_in_index(db, now, fact, first, fact.id), following
-        )
+        partners = partners_in_index(db, now, fact, first, fact.id)
+        yield from conflicts_of(db, fact, partners, following)
 
 
 def start_of_next_stretch(db: Connection, start: int, length: int) -> int:
@@ -146,9 +151,10 @@ def conflicts_of(
 
     `following` is the next fact, which shows whether the first two items of a list are just that.
     """
-    roots = fact.statement.roots
-    related = (other for other in partners if not roots.isdisjoint(other.statement.roots))
-    found = [conflict for other in related if (conflict := _judge(other, fact))]
+    may_bear_on = fact.statement.may_bear_on
+    found = [
+        it for other in partners if may_bear_on(other.statement) and (it := _judge(other, fact))
+    ]
     if not found:
         return found
     if doubtful := [it for it in found if it.verdict.may_be_list]:
@@ -183,44 +189,39 @@ def _is_list(alike: set[Held]) -> bool:
 
 def partners_in_index(db: Connection, now: int, fact: Held, low: int, high: int) -> list[Held]:
     """Its likeliest partners among the ids from `low` up to but excluding `high`."""
-    ids = _likeliest(
-        fact, lambda word: matching_rows(db, f'"{word}"', low, high, _HOLDERS_OF_A_WORD)
-    )
+    ids = _likeliest(fact, lambda word: matching_rows(db, f'"{word}"', low, high, _HOLDERS))
     return read_listed(db, now, ids) if ids else []
 
 
-class _Earlier:
+class _Earlier(list[Held]):
     """The facts of an entity that have been read so far."""
 
-    def __init__(self) -> None:
-        self.facts: list[Held] = []
-        self._listed = 0
-        self._places: defaultdict[str, list[int]] = defaultdict(list)
+    _listed = 0
 
-    def partners(self, fact: Held) -> list[Held]:
-        if len(self.facts) <= SMALL_ENTITY:
-            return self.facts
-        for place in range(self._listed, len(self.facts)):
-            for word in set(self.facts[place].words.split()):
+    @cached_property
+    def _places(self) -> defaultdict[str, list[int]]:
+        return defaultdict(list)
+
+    def likeliest(self, fact: Held) -> list[Held]:
+        for place in range(self._listed, len(self)):
+            for word in set(self[place].words.split()):
                 self._places[word].append(place)
-        self._listed = len(self.facts)
-        places = _likeliest(fact, lambda word: self._places[word][-_HOLDERS_OF_A_WORD:])
-        return [self.facts[place] for place in places]
+        self._listed = len(self)
+        places = _likeliest(fact, lambda word: self._places[word][-_HOLDERS:])
+        return [self[place] for place in places]
 
 
 def _likeliest(fact: Held, holders_of: Callable[[str], Sequence[int]]) -> list[int]:
-    scores: defaultdict[int, float] = defaultdict(float)
-    for word in _telling_words(fact):
+    # Each word costs a look-up. A partner opens alike or, if the fact says that it is over, ends
+    # alike. Of the words between, a number or the longest is likely to be the rarest.
+    words = [it for it in fact.words.partition(" :")[0].split() if it not in STOP_WORDS]
+    rarest = sorted(words[1:-1], key=lambda word: (not word.isdigit(), -len(word)))[:1]
+    sought = [*words[:1], *rarest, *words[-1:], *fact.statement.usual_verb]
+    scores: dict[int, float] = {}
+    for number, word in enumerate(dict.fromkeys(sought)):
         holders = holders_of(word)
         for holder in holders:
-            scores[holder] += 1 / len(holders)
-    return [holder for _, holder in nlargest(_COMPARED, zip(scores.values(), scores, strict=True))]
-
-
-def _telling_words(fact: Held) -> list[str]:
-    """A partner has the same opening or, if it is what the fact says is over, the same end."""
-    indexed = dict.fromkeys(fact.words.split()[:40])
-    words = [word for word in indexed if word not in STOP_WORDS and word[0] != ":"]
-    if len(words) > _WORDS_LOOKED_UP:
-        words[_WORDS_LOOKED_UP - 1 : -1] = []
-    return words + fact.statement.usual_verb
+            scores[holder] = scores.get(holder, 0) + (1 if number else 1.5) / len(holders)
+    # One common word is no sign of anything, unless it is the first, as "Status" is.
+    likely = sorted((score, holder) for holder, score in scores.items() if score > 1 / _HOLDERS)
+    return [holder for _, holder in likely[-_COMPARED:]]

@@ -38,7 +38,7 @@ def replaces(earlier: Statement, later: Statement) -> bool:
 
 
 def compare(earlier: Statement, later: Statement) -> Verdict | None:
-    if earlier.roots.isdisjoint(later.roots):
+    if not later.may_bear_on(earlier):
         return None
     if earlier.is_denial != later.is_denial:
         if word := _denial(*sorted((earlier, later), key=lambda each: len(each.denials))):
@@ -138,7 +138,14 @@ def _changed_value(earlier: Statement, later: Statement) -> Verdict | None:
     kinds = _kind(old), _kind(new)
     if kinds[0] == kinds[1] and kinds[0] in ("number", "time", "state"):
         return None if shared and shared[-1] in lexicon.NUMBERED else _CHANGED
-    if (later.words[later.link] in lexicon.ALTERATIONS or later.says_now) and kinds[0] == kinds[1]:
+    if later.words[later.link] in lexicon.ALTERATIONS and kinds[0] == kinds[1]:
+        return _CHANGED
+    if (
+        later.says_now
+        and kinds[0] == kinds[1]
+        and _are_brief(old, new)
+        and (shared or kinds[0] == "name")
+    ):
         return _CHANGED
     if is_label:
         return _CHANGED_OR_LIST if max(len(old), len(new)) <= 3 else None
@@ -174,7 +181,8 @@ def _changed_word(earlier: Statement, later: Statement) -> Verdict | None:
         if (is_which or after[0] == "has") and not later.says_now:
             return None
         return _CHANGED if before[-1] in lexicon.ATTRIBUTES else _CHANGED_OR_LIST
-    if later.says_now and start and (end or len(new) == len(old)):
+    is_alike = start > (earlier.link or -1) + 1 and (end or len(new) == len(old))
+    if later.says_now and is_alike and _are_brief(old, new):
         return _CHANGED
     is_tool = before[-1] in ("uses", "use", "using") and after[0] in ("for", "as")
     return (

@@ -1,7 +1,6 @@
 """A fact, taken apart far enough to compare it with another. See `changes` for the comparing.
 
-Most pairs of facts share no word and need no more than `roots`, so the rest is worked out on
-first use.
+Most pairs of facts have nothing to do with each other, so the parts are worked out on first use.
 """
 
 import re
@@ -23,6 +22,10 @@ _UNSPOKEN = frozenset(("a", "an", "the", "now", "still", "currently", "user"))
 _LINKS = lexicon.LABEL_MARKS | lexicon.COPULAS | lexicon.ALTERATIONS
 _ASCII_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).lower().ljust(256)
 _KIND_CUES = frozenset(phrase[0] for phrase in lexicon.SINGLE_VALUED)
+_CHANGE_CUES = lexicon.SWITCHES | lexicon.ALTERATIONS | lexicon.ENDINGS_AFTER
+_CHANGE_CUES |= {max(phrase, key=len) for phrase in lexicon.ENDINGS}
+# With one of these words, a fact can bear on another that shares few words or none as written.
+_CUES = _CHANGE_CUES | _KIND_CUES | lexicon.DENIALS | lexicon.UNFINISHED
 
 
 def is_topical(word: str) -> bool:
@@ -36,16 +39,62 @@ def topic_of(words: Iterable[str]) -> frozenset[str]:
 
 
 class Statement:
-    def __init__(self, content: str) -> None:
+    def __init__(self, content: str, indexed: str | None = None) -> None:
+        """`indexed` is the fact's words as the search index has them, which saves splitting it."""
         self.content = content
-        if content.isascii():
-            bag = set(content[:_CHARACTERS].encode().translate(_ASCII_WORDS).decode().split())
+        if not content.isascii():
+            rough = self.words
+        elif indexed is not None:
+            rough = indexed[:_CHARACTERS].partition(" :")[0].split()  # tags and dates come last
         else:
-            bag = set(self.words)
-        # The first letters of its words. Two facts that share none have nothing in common.
-        self.roots = {word[:3] for word in bag - _IGNORED}
-        if not _KIND_CUES.isdisjoint(bag) and self.single_valued:
-            self.roots.add(self.single_valued[0])
+            rough = content[:_CHARACTERS].encode().translate(_ASCII_WORDS).decode().split()
+        self._rough = rough
+        self._topical = set(rough) - _IGNORED
+        self._has_cue = not _CUES.isdisjoint(rough)
+
+    def may_bear_on(self, other: "Statement") -> bool:
+        """A quick test that nearly all pairs fail. Only those that pass are taken apart."""
+        if self._has_cue or other._has_cue:
+            mine, theirs = self._roots, other._roots
+            if self._targets & (theirs | other._kind) or other._targets & mine:
+                return True
+        else:
+            mine, theirs = self._topical, other._topical
+        if mine.isdisjoint(theirs):
+            return False
+        if len(mine & theirs) * 2 >= min(len(mine), len(theirs)):
+            return True
+        return self._subject is not None and self._subject == other._subject
+
+    @cached_property
+    def _roots(self) -> set[str]:
+        """The first letters of its words, so that "smokes" meets "smoking"."""
+        return {word[:3] for word in self._topical}
+
+    @property
+    def _kind(self) -> set[str]:
+        may_have_one = not _KIND_CUES.isdisjoint(self._rough)
+        return {self.single_valued[0]} if may_have_one and self.single_valued else set()
+
+    @cached_property
+    def _targets(self) -> set[str]:
+        """The roots of what it says has changed, and its kind."""
+        if _CHANGE_CUES.isdisjoint(self._rough):
+            return self._kind
+        return {word[:3] for word in self.ended | self.altered} | self._kind
+
+    @cached_property
+    def _subject(self) -> str | None:
+        """Its first topical word, if it may have a subject and a value."""
+        text = self.content
+        if (
+            text.isascii()
+            and _LINKS.isdisjoint(self._rough)
+            and ":" not in text
+            and "=" not in text
+        ):
+            return None
+        return next((word for word in self._rough if word in self._topical), None)
 
     @cached_property
     def written(self) -> list[str]:
@@ -129,8 +178,7 @@ class Statement:
     @property
     def usual_verb(self) -> list[str]:
         """For "Moved to Leeds", the word by which to find the fact that it replaces: "lives"."""
-        kind = next((root for root in self.roots if " " in root), None)
-        return kind.split()[:1] if kind else []
+        return [kind.split()[0] for kind in self._kind]
 
     @cached_property
     def ended(self) -> frozenset[str]:
