@@ -42,9 +42,13 @@ _PARSER_WITHOUT_HTML = (
     .disable("inline")
 )
 
-_EMPTY_HEADINGS = frozenset(("observations", "relations", "facts", "notes", "content"))
+_EMPTY_HEADINGS = frozenset(
+    ("observations", "relations", "facts", "notes", "content", "contents", "tableofcontents")
+)
 _CHECKBOX = re.compile(r"\[([ xX/-])\]\s+")
 _CATEGORY = re.compile(r"\[([^\W\d][\w -]{1,30})\] +(?=\S)")
+_FOOTNOTE = re.compile(r"(?m)^\[\^[\w-]+\]: *\S+$")
+_LINK_WITHIN = re.compile(r"\[([^\[\]]+)\]\(#[^()]*\)")
 _CALLOUT = re.compile(r"\[!([\w-]+)\][+-]?[ \t]*(.*)\n?")
 _TYPED_LINK = re.compile(
     rf"\**(?P<type>\w[\w-]*(?: [\w-]+){{0,2}})\**(?P<colon>::?|：)?\**\s*{WIKILINK.pattern}"
@@ -119,11 +123,14 @@ class _Reader:
         self._take_item = take_item
         self._env: dict[str, Any] = {}
         self._headings: list[tuple[int, _Lead]] = []
+        self._sections: set[str] = set()
         self._heading = ""  # the latest, even if no fact carries it
         self._statement = ""  # what a following "Why:" explains
 
     def read(self, text: str) -> None:
-        self._blocks(self._parse(_PARSER, text), ())
+        blocks = self._parse(_PARSER, text)
+        self._sections = {name_key(it.source) for it in blocks if it.token.type == "heading_open"}
+        self._blocks(blocks, ())
         self._close_headings(0)
         for label, link in self._env.get("references", {}).items():
             if link["href"] not in self._env.get("linked", ()):
@@ -131,7 +138,7 @@ class _Reader:
 
     def _parse(self, parser: MarkdownIt, text: str) -> list[_Block]:
         # The parser would take a footnote of one word for the definition of a link.
-        text = re.sub(r"(?m)^\[\^", r"\\[^", text) if "[^" in text else text
+        text = _FOOTNOTE.sub(r"\\\g<0>\n", text) if "[^" in text else text
         lines = text.split("\n")
         levels: list[list[_Block]] = [[]]
         for token in parser.parse(text, self._env):
@@ -207,6 +214,8 @@ class _Reader:
             self._paragraph(line, leads, "", marker)
             marker = None
         is_item = marker is not None
+        if (entry := _LINK_WITHIN.fullmatch(last)) and name_key(entry[1]) in self._sections:
+            return ()  # a table of contents only repeats the headings
         source, opening, tags = _item_marks(last, self._env) if is_item else (last, "", [])
         text, links, hashtags = read_inline(source, self._env, self._resolve)
         tags += hashtags
@@ -236,7 +245,8 @@ class _Reader:
         )
         # A parent item that is a sentence, a task or tagged says something of its own.
         is_mere_lead = is_label or is_before_code or not text.endswith((".", "。"))
-        is_carried = introduces and is_mere_lead and not tags and len(parts[-1]) <= _LEAD_LENGTH
+        length = 2 * _LEAD_LENGTH if is_before_code else _LEAD_LENGTH
+        is_carried = introduces and is_mere_lead and not tags and len(parts[-1]) <= length
         for part in parts[: -1 if is_carried else None]:
             self._add(part, leads, tags, written_at)
         if not introduces:
@@ -245,7 +255,6 @@ class _Reader:
             return (_Lead(parts[-1], written_at),)
         # An item opens with its subject; an introduction ends with what it introduces.
         gist = sentences(parts[0])[0] if is_item and not is_label else sentences(parts[-1])[-1]
-        length = 2 * _LEAD_LENGTH if is_before_code else _LEAD_LENGTH
         return (_Lead(clipped(gist.strip(), length), written_at, is_told=True),)
 
     def _relate(self, source: str, links: list[str], leads: _Leads, may_be_typed: bool) -> bool:
@@ -323,7 +332,7 @@ class _Reader:
 
     def _context(self, leads: _Leads) -> str:
         texts = (clipped(lead.text, 2 * _LEAD_LENGTH) for lead in self._carried(leads))
-        return "".join(f"{text} " if text.endswith(_COLONS) else f"{text} › " for text in texts)
+        return "".join(text + {":": " ", "：": ""}.get(text[-1], " › ") for text in texts)
 
     def _add(
         self,

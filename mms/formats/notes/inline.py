@@ -28,6 +28,7 @@ _LABELLED_LINE = re.compile(r"\n(?=\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：])|\w[
 _UNSPACED_BREAK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
 # Stands in for code and escaped characters, which hold no tags or bold. The parser allows no NUL.
 _HELD = "\0"
+_IN_WINDOWS_PATH = re.compile(r"\\\w\0[\w.-]*$|\b[A-Z]:$")
 
 
 class Text(NamedTuple):
@@ -89,7 +90,8 @@ def _flatten(
                 hold(f"{token.markup}{token.content}{token.markup}")
             case "text_special":
                 # In C:\temp\_old the backslash is no escape.
-                is_path = token.info == "escape" and parts and re.search(r"\\\w+$", parts[-1][-80:])
+                before = "".join(held[-1:] + parts[-2:])[-80:]
+                is_path = token.info == "escape" and _IN_WINDOWS_PATH.search(before)
                 hold(token.markup if is_path else token.content)
             case "softbreak" | "hardbreak":
                 parts.append(" " if token.type == "softbreak" else "\n")
@@ -99,7 +101,8 @@ def _flatten(
                 name = resolve(token.content, True)
                 links += [name] if name else []
                 shown = token.info or token.content
-                hold(shown + _aside(name or token.content, shown))
+                is_shortened = name and shown.casefold() in name.casefold()
+                hold(name if name and is_shortened else shown + _aside(name or token.content, shown))
             case "image":
                 target = str(token.attrs["src"])
                 hold(token.content + ("" if target.startswith("data:") else _aside(target, "")))
@@ -120,6 +123,6 @@ def _flatten(
 
 def _aside(target: str, shown: str) -> str:
     """Where a link leads, unless its text says so already."""
-    if shown and target.casefold().startswith(f"{shown.casefold()} ("):
+    if shown and target.casefold().startswith(f"{shown.casefold()} ("):  # "Progress (kestrel)"
         return target[len(shown) :]
     return "" if target.casefold() in shown.casefold() else f" ({target})"

@@ -64,7 +64,7 @@ class Note(NamedTuple):
             source = re.split(r"\s\[?!\[|\s#+\s*$", source[: limits.NAME_CHARACTERS])[0]
             text = read_inline(source, {}, lambda *_: None).plain
             if re.search(r"\w", text) and not re.search(r"\{\{|<%", text):
-                return normalise(clipped(" ".join(text.split()), _TITLE_LENGTH))
+                return normalise(clipped(" ".join(text.split()).removesuffix(".md"), _TITLE_LENGTH))
         return self.stem
 
     def aliases(self) -> list[str]:

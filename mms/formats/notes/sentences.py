@@ -30,15 +30,21 @@ def sentences(text: str) -> list[str]:
 
 def pieces(text: str, length: int) -> list[str]:
     """Runs of whole sentences, within `length` unless one needs the sentence before it."""
-    if len(text) <= length:
+    if _width(text) <= length:
         return [text]
     runs = [""]
     for sentence in sentences(text):
-        needs_company = _LEANING.match(sentence) or min(len(runs[-1]), len(sentence)) < length / 6
-        if runs[-1] and len(runs[-1]) + len(sentence) > length * (1.6 if needs_company else 1):
+        widths = _width(runs[-1]), _width(sentence)
+        needs_company = _LEANING.match(sentence) or min(widths) < length / 6
+        if runs[-1] and sum(widths) > length * (1.6 if needs_company else 1):
             runs.append("")
         runs[-1] += sentence
     return [run.strip() for run in runs]
+
+
+def _width(text: str) -> int:
+    """A Chinese or Japanese character counts double, as it says at least that much more."""
+    return (len(text) + len(text.encode())) // 2
 
 
 def clipped(text: str, length: int) -> str:
