@@ -37,7 +37,8 @@ _ROLES = {
         "relation": "relationtype relation relationship predicate type label",
     }.items()
 }
-_ROW_NUMBERS = ("", "id", "no", "index", "unnamed0")
+_NO_NAMES = ("", "id", "no", "index", "unnamed0", *_ROLES["type"])
+_FENCE = re.compile(r"```\w*")  # around a table that was copied from a chat
 
 
 class _Row(NamedTuple):
@@ -87,7 +88,8 @@ def _rows(text: str, delimiter: str, *, strict: bool = False) -> Iterator[_Row]:
     for cells in reader:
         if strict and cells and cells[-1].endswith("\n\x1f"):
             raise _Unclosed(line)
-        if any(cells := [cell.strip() for cell in cells]):
+        cells = [cell.strip() for cell in cells]
+        if any(cells) and not _FENCE.fullmatch("".join(cells)):
             yield _Row(line, cells)
         line = reader.line_num + 1
 
@@ -211,7 +213,7 @@ def _take_name(cells: _Cells) -> str:
         return f"{cells.take('first')} {cells.take('last')}".strip()
     if cells.has("name"):
         return cells.take("name")
-    return cells.pop(next((at for at, key in enumerate(cells.keys) if key not in _ROW_NUMBERS), 0))
+    return cells.pop(next((at for at, key in enumerate(cells.keys) if key not in _NO_NAMES), 0))
 
 
 def _take_date(cells: _Cells) -> int | None:

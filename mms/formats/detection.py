@@ -6,6 +6,7 @@ from typing import Literal
 from mms.formats.csv_reader import looks_like_table
 from mms.formats.markdown_export import is_export
 from mms.formats.notes.files import MARKDOWN_SUFFIXES
+from mms.formats.text_files import tidied
 
 # "memory" is also the answer for whatever nothing can read, since that reader explains why best.
 Form = Literal["memory", "other tool", "export", "note", "table", "list"]
@@ -13,10 +14,10 @@ Form = Literal["memory", "other tool", "export", "note", "table", "list"]
 HEAD_BYTES = 256 * 1024
 
 _JSON = re.compile(r'\s*(?:\{\s*["}]|\[\s*(?:[{"]|\]\s*\Z))')
-_JSON_LINE = re.compile(r'(?m)^\s*\{\s*"')
+_JSON_LINE = re.compile(r'(?m)^[ \t]*\{\s*"')
 _MEMORY_KEY = re.compile(r'"(?:entityType|entity_type|entities|relationType)"\s*:')
 _OTHER_TOOLS_KEY = re.compile(r'"(?:memory|fact|session_id|exported_at)"\s*:')
-_MARKDOWN = re.compile(r"(?m)\A\s*---\n\w+:|^#{1,6} \S|^\|.*\|\n\|[ :|-]+$|\[\[[^\[\]\n]+\]\]")
+_MARKDOWN = re.compile(r"(?m)\A\s*--- *\n\w+:|^#{1,6} \S|^\|[ :|-]{5,}$|\[\[[^\[\]\n]+\]\]")
 _DATED_LINE = re.compile(r"(?m)^(?:[-*] )?\[\d{4}-\d\d-\d\d\]")
 _LIST_SUFFIXES = ("", ".txt", ".text")
 
@@ -24,7 +25,7 @@ _LIST_SUFFIXES = ("", ".txt", ".text")
 def form_of(head: bytes, suffix: str, *, has_entity: bool) -> Form:
     """`has_entity` is whether the user said whom the facts are about."""
     suffix = suffix.lower()
-    text = head.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+    text = tidied(head.decode("utf-8-sig", "replace"))
     if head.startswith(b"SQLite format 3"):
         return "memory"
     if is_export(text):

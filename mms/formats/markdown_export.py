@@ -1,9 +1,10 @@
 """A whole memory as one Markdown file, which reads back as the same graph.
 
 What a reader wants is text, escaped so that it shows as it is. The rest of each record follows
-in a comment, under its JSONL keys:
+in a comment, under its JSONL keys. What is no longer true is struck through.
 
     - Plays chess <!-- {"source":"her letter","tags":["hobby"]} -->
+    - ~~Lives in Oslo~~ <!-- {"validUntil":"2026-03-01"} -->
 """
 
 import json
@@ -20,10 +21,11 @@ Fields = dict[str, Any]
 
 _SYNTAX = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?!\S)")
 # What a terminal obeys, a line reader splits at or a renderer trims, and our own arrow.
-_UNWRITABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff→]|\A\s|\s\Z")
+_UNWRITABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\xa0\u2028\u2029\ufffe\uffff→]|\A\s|\s\Z")
 _ESCAPED = re.compile(r"\\([^\w\s]|_)|&#(\d{1,4}|1\d{4}|6553[45]);|<br>")
 _COMMENT = re.compile(r" ?<!-- (\{[^<>]*\}) -->$")
 _START = re.compile(r"\s*# Memory\s*(?:\Z|\n## .*\s*\nType: |\n<!-- \{\"type\":\"synonym\")")
+_STRUCK = re.compile("~~(.+)~~")
 _ALIAS = re.compile(r"(?:\\.|[^,]|,(?! ))+")
 
 
@@ -38,8 +40,12 @@ def unescaped(line: str) -> str:
 
 
 def commented(line: str, fields: Fields) -> str:
-    inside = as_json(fields).replace("<", "\\u003c").replace(">", "\\u003e")
-    return f"{line} <!-- {inside} -->" if fields else line
+    return f"{line} <!-- {safe_json(fields)} -->" if fields else line
+
+
+def safe_json(value: object) -> str:
+    """JSON that cannot end a comment, and that YAML and a tidying reader leave as it is."""
+    return re.sub("[<>\xa0\ufeff-\uffff]", lambda it: f"\\u{ord(it[0]):04x}", as_json(value))
 
 
 def uncommented(line: str) -> tuple[str, Fields]:
@@ -60,22 +66,41 @@ def take_fact_lines(entity: Fields) -> list[str]:
     """Take an entity's facts out of its fields, as list items."""
     details = {item.pop("content"): item for item in entity.pop("observationDetails", ())}
     texts = entity.pop("observations")
-    return [commented(f"- {escaped(text)}", details.get(text, {})) + "\n" for text in texts]
+    lines = [commented(f"- {escaped(text)}", details.get(text, {})) for text in texts]
+    for item in entity.pop("pastObservations", ()):
+        lines.append(commented(f"- ~~{escaped(item.pop('content'))}~~", item))
+    return [f"{line}\n" for line in lines]
 
 
 def put_fact(entity: Fields, text: str, details: Fields) -> None:
     """The reverse of `take_fact_lines`, for one item."""
+    if (struck := _STRUCK.fullmatch(text)) and details:
+        past = entity.setdefault("pastObservations", [])
+        past.append(details | {"content": unescaped(struck[1])})
+        return
     entity["observations"].append(content := unescaped(text))
     if details:
         entity.setdefault("observationDetails", []).append(details | {"content": content})
+
+
+def relation_line(relation: RelationRecord, text: str) -> str:
+    """A list item, for which the caller words the ends and the type."""
+    fields = fields_of(relation._replace(is_past=False))
+    del fields["type"], fields["from"], fields["to"], fields["relationType"]
+    return commented(f"- ~~{text}~~" if relation.is_past else f"- {text}", fields) + "\n"
+
+
+def unstruck(text: str) -> str:
+    """A relation's own dates say whether it is past."""
+    return struck[1] if (struck := _STRUCK.fullmatch(text)) else text
 
 
 def markdown(records: Iterable[Record]) -> Iterator[str]:
     yield "# Memory\n"
     heading = "\n# Relations\n\n"
     for record in records:
-        fields = fields_of(record)
         if isinstance(record, EntityRecord):
+            fields = fields_of(record)
             del fields["type"]
             facts, aliases = take_fact_lines(fields), fields.pop("aliases", ())
             yield f"\n## {escaped(fields.pop('name'))}\n\n"
@@ -85,12 +110,11 @@ def markdown(records: Iterable[Record]) -> Iterator[str]:
                 yield f"\nAlso called: {listed}\n"
             yield from ["\n", *facts] if facts else ()
         elif isinstance(record, RelationRecord):
-            del fields["type"]
-            line = " → ".join(escaped(fields.pop(key)) for key in ("from", "relationType", "to"))
-            yield heading + commented(f"- {line}", fields) + "\n"
+            parts = record.from_name, record.type, record.to_name
+            yield heading + relation_line(record, " → ".join(map(escaped, parts)))
             heading = ""
         else:
-            yield f"\n{commented('', fields).lstrip()}\n"
+            yield f"\n{commented('', fields_of(record)).lstrip()}\n"
 
 
 def is_export(text: str) -> bool:
@@ -108,7 +132,7 @@ def _rows(lines: Iterable[str], file: str, report: Report) -> Iterator[Fields]:
         if entity and line.startswith(("# ", "## ")):
             yield entity
             entity = {}
-        parts = [unescaped(part) for part in line.removeprefix("- ").split(" → ")]
+        parts = [unescaped(part) for part in unstruck(line.removeprefix("- ")).split(" → ")]
         if line in ("", "# Memory", "# Relations"):
             yield from [fields] if fields else ()
         elif line.startswith("## "):

@@ -50,4 +50,5 @@ def _folded(texts: Sequence[str]) -> set[str]:
 def _with_tags(entity: EntityRecord, tags: set[str]) -> EntityRecord | None:
     details = {text: it for text, it in entity.details.items() if tags & _folded(it.tags)}
     facts = [text for text in entity.observations if text in details]
-    return entity._replace(observations=facts, details=details) if facts else None
+    past = [(text, it) for text, it in entity.past if tags & _folded(it.tags)]
+    return entity._replace(observations=facts, details=details, past=past) if facts or past else None

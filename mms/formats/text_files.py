@@ -1,10 +1,13 @@
 """Reading a note, a list or a table as text."""
 
 import os
+import re
 from pathlib import Path
 
 from mms import limits
 from mms.errors import StorageError
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 class NotText(StorageError):
@@ -12,7 +15,6 @@ class NotText(StorageError):
 
 
 def read_text(path: Path) -> str:
-    """With plain newlines, whatever the file had."""
     if os.path.getsize(path) > limits.TEXT_FILE_BYTES:
         raise NotText(f"over {limits.TEXT_FILE_BYTES >> 20} MiB: split it into smaller files")
     data = path.read_bytes()
@@ -22,5 +24,11 @@ def read_text(path: Path) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise NotText(f"not UTF-8 text (line {line}): save it as UTF-8") from None
     if "\0" in text:
-        raise NotText("not UTF-8 text: save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise NotText(f"not text (line {line} has a NUL character): save it as plain UTF-8")
+    return tidied(text)
+
+
+def tidied(text: str) -> str:
+    """With plain newlines, and without what copying from a web page or a terminal leaves."""
+    return _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")

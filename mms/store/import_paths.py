@@ -151,20 +151,24 @@ class _Inputs:
                 label = as_text(f"{identity.parent.name}/{identity.name}")
             self._notes.setdefault(identity, NoteFile(identity, label, text if is_pipe else None))
             return
+        # An empty file may be a failed export, and another tool's one page of many. Neither shows
+        # that what it lacks has ended.
+        ends_gone = False
         if form == "other tool" and (export := other_tools.parse_export(_text(path))):
             read = partial(other_tools.read_export, export, label, report)
         elif form == "table":
             table = csv_reader.parse_table(self._clean_text(path, label), label, report)
             read = partial(csv_reader.read_table, table, label, report)
+            ends_gone = len(table) > 1
         elif form == "list":
-            read = partial(lists.read_list, self._clean_text(path, label), label)
+            text = self._clean_text(path, label)
+            read, ends_gone = partial(lists.read_list, text, label), bool(text.strip())
         else:
             reading = self._stack.enter_context(open_source(path, report=report)).reading
             self._files.append(lambda _: reading._replace(path=None if is_pipe else reading.path))
             return
         self._has_owner = True
-        # Another tool's export may be one page of many, so what it lacks has not ended.
-        ends_gone = form in ("table", "list") and not is_pipe
+        ends_gone &= not is_pipe
         self._files.append(lambda owner: Reading(identity, read(owner), _modified(path), ends_gone))
 
     def _clean_text(self, path: Path, label: str) -> str:

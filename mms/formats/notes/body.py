@@ -268,7 +268,7 @@ class _Reader:
         return False
 
     def _code(self, token: Token, leads: _Leads) -> None:
-        if code := token.content.strip("\n").rstrip():
+        if code := "\n".join(map(str.rstrip, token.content.split("\n"))).strip("\n"):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("``+", code))])
             self._add(f"{fence}{token.info.strip()}\n{code}\n{fence}", leads, is_code=True)
 

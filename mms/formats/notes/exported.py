@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from mms.formats.json_reader import read_rows
-from mms.formats.jsonl_writer import as_json
 from mms.formats.markdown_export import (
     Fields,
-    commented,
+    relation_line,
+    safe_json,
+    unstruck,
     escaped,
     fields_of,
     put_fact,
@@ -45,10 +46,8 @@ def note_files(
         if isinstance(record, EntityRecord):
             stems[record.name] = _free_stem(record.name, taken)
         elif isinstance(record, RelationRecord):
-            fields = fields_of(record)
-            del fields["type"], fields["from"], fields["to"], fields["relationType"]
-            line = f"- {escaped(record.type)} [[{stems[record.to_name]}]]"
-            relations[record.from_name].append(commented(line, fields) + "\n")
+            link = f"{escaped(record.type)} [[{stems[record.to_name]}]]"
+            relations[record.from_name].append(relation_line(record, link))
     for record in read_records():
         if isinstance(record, EntityRecord):
             yield f"{stems[record.name]}.md", _note(fields_of(record), relations[record.name])
@@ -77,7 +76,7 @@ def _note(entity: Fields, relations: list[str]) -> str:
         "updated": entity.get("updatedAt"),
         EXPORT_KEY: True,
     }
-    lines = ["---\n", *(f"{key}: {as_json(it)}\n" for key, it in head.items() if it), "---\n"]
+    lines = ["---\n", *(f"{key}: {safe_json(it)}\n" for key, it in head.items() if it), "---\n"]
     if facts := take_fact_lines(entity):
         lines += "\n", *facts
     if relations:
@@ -97,7 +96,7 @@ class ExportedLines:
 
     def take(self, item: str, heading: str) -> bool:
         line, fields = uncommented(item)
-        link = _RELATION.fullmatch(line) if heading == "relations" else None
+        link = _RELATION.fullmatch(unstruck(line)) if heading == "relations" else None
         if link and (target := self._resolve(link[2], True)):
             ends = {"from": self._name, "to": target, "relationType": unescaped(link[1])}
             self._relations.append({"type": "relation"} | fields | ends)
@@ -113,5 +112,6 @@ class ExportedLines:
         yield typed._replace(
             observations=[*entity.observations, *typed.observations],
             details={**typed.details, **entity.details},
+            past=entity.past,
         )
         yield from relations

@@ -45,7 +45,7 @@ def read_front_matter(text: str) -> FrontMatter:
     fields: dict[str, list[str]] = {}
     for lines in entries:
         for key, value in _values("\n".join(lines)):
-            if value.strip() not in ("", "null", "~"):
+            if value.strip():
                 fields.setdefault(key, []).append(value.strip())
     return FrontMatter(fields, count if entries else 0)
 
@@ -93,6 +93,7 @@ def _scalars(entry: str) -> Iterator[tuple[str, str]]:
             if keys[-1] is None:
                 keys[-1] = event.value
                 continue
-            yield ".".join(filter(None, keys)), event.value
+            is_null = not event.style and event.value in ("null", "~")
+            yield ".".join(filter(None, keys)), "" if is_null else event.value
         if keys and is_mapping[-1]:
             keys[-1] = None
