@@ -11,14 +11,16 @@ from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import printable
 from mms.errors import MmsError, UsageError
+from mms.formats.notes.sentences import clipped
 from mms.formats.report import Report
 from mms.formats.selection import selected_records
 from mms.store import import_export
 from mms.store import migrate as store_migrate
 from mms.store.export_notes import export_notes
-from mms.store.paths import database_beside, expand_path, locate
+from mms.store.paths import database_beside, expand_path
 from mms.wording import plural
 
+_SAMPLE_LENGTH = 200
 _TOOL = values.one_of("claude-code")
 
 
@@ -58,17 +60,26 @@ def import_(
     change_id, report = import_paths.import_paths(
         options, inputs, entity, dry_run=dry_run, keep_history=keep_history, force=force
     )
+    say(_summary(report, change_id, dry_run=dry_run, force=force), report)
+    if dry_run and report.samples.kept:
+        print("For example:")
+        for name, fact in report.samples.kept:
+            print(f"  {printable(name)}: {printable(clipped(fact, _SAMPLE_LENGTH))}")
+
+
+def _summary(report: Report, change_id: int | None, *, dry_run: bool, force: bool) -> str:
     if change_id is None:
-        summary = "Nothing to import: the memory already holds all that could be read."
-        if report.was_read_before:
-            summary = "Nothing to import: there is no news since the last import."
-    else:
-        synonyms = f"{plural(report.synonyms, 'pair')} of synonyms, " if report.synonyms else ""
-        summary = f"{'Would add' if dry_run else 'Added'} {synonyms}{report.counts()}."
-        # The history of a live file ends with this process.
-        if keep_history and not locate(options).is_live_jsonl:
-            summary += f" To take it back: mms undo {change_id}"
-    say(summary, report)
+        if report.was_read_before and not force:
+            return "Nothing to import: no news since the last import. --force takes all again."
+        return "Nothing to import: the memory already holds all that could be read."
+    synonyms = f"{plural(report.synonyms, 'pair')} of synonyms, " if report.synonyms else ""
+    summary = f"{'Would add' if dry_run else 'Added'} {synonyms}{report.counts()}."
+    if report.ended:
+        ended = plural(report.ended, "fact or relation", "facts or relations")
+        summary += f" {ended} {'would become' if dry_run else 'became'} past."
+    if report.was_read_before and not force:
+        summary += " Only what changed since the last import counts."
+    return f"{summary} To take it back: mms undo {change_id}" if report.can_be_undone else summary
 
 
 @command(

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from mms import limits
 from mms.errors import StorageError
-from mms.formats.fact_rows import FactRows, Owner
+from mms.formats.credentials import without_secrets
+from mms.formats.fact_rows import OWNER_TYPE, FactRows
 from mms.formats.records import Details, Place, Record
 from mms.formats.report import Report
 from mms.formats.written_dates import moment_of
@@ -67,7 +68,7 @@ def parse_table(text: str, file: str, report: Report) -> list[_Row]:
     return rows[header:]
 
 
-def read_table(rows: list[_Row], file: str, report: Report, owner: Owner) -> Iterator[Record]:
+def read_table(rows: list[_Row], file: str, report: Report, owner: str) -> Iterator[Record]:
     table = FactRows()
     for line, cells in rows[1:]:
         if cells != rows[0].cells:  # repeated on each page of a report
@@ -168,7 +169,7 @@ class _Cells:
         ]
 
 
-def _read_row(cells: _Cells, table: FactRows, owner: Owner, place: Place, report: Report) -> None:
+def _read_row(cells: _Cells, table: FactRows, owner: str, place: Place, report: Report) -> None:
     columns = sum(map(bool, cells.keys))
     # Flights and emails have a From and a To as well.
     is_link = cells.has("from", "to") and (cells.has("relation") or columns == 2)
@@ -181,20 +182,21 @@ def _read_row(cells: _Cells, table: FactRows, owner: Owner, place: Place, report
         table.relation(origin, target, type or UNKNOWN_TYPE, at, place)
         if rest := cells.rest():
             text = f"{type} {target} ({'; '.join(rest)})"
-            table.fact(table.entity(origin, None, place), text, Details(at, source=place.file))
+            table.fact(table.entity(origin, place), text, Details(at, source=place.file))
         return
 
     is_fact = cells.has("fact")
     if is_fact and not cells.has("name"):
-        name = table.entity(*owner, place)
+        name = table.entity(owner, place, usual_type=OWNER_TYPE)
     elif name := _take_name(cells):
-        name = table.entity(name, cells.take("type"), place, _split(cells.take("aliases")))
+        name = table.entity(name, place, cells.take("type"), aliases=_split(cells.take("aliases")))
     else:
         report.skipped.add(place, "a row without a name")
         return
     if not is_fact:
         for text in cells.rest():
-            table.fact(name, text, Details(source=place.file))
+            # Only with its column's name is a bare value plainly a secret.
+            table.fact(name, without_secrets(text, place, report), Details(source=place.file))
         return
     text = cells.take("fact")
     is_confidence = re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?", cells.peek("confidence"))

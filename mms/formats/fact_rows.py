@@ -7,8 +7,7 @@ from mms.formats.notes.sentences import chunks, clipped
 from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord
 from mms.graph.names import normalise
 
-# The name of the entity that facts are about if they name none, and its type if it is new.
-Owner = tuple[str, str | None]
+OWNER_TYPE = "person"  # of the entity that facts are about if they name none
 
 
 def as_name(text: str) -> str:
@@ -21,12 +20,21 @@ class FactRows:
         self._facts: dict[str, dict[str, Details]] = {}
         self._relations: list[RelationRecord] = []
 
-    def entity(self, name: str, type: str | None, place: Place, aliases: Iterable[str] = ()) -> str:
+    def entity(
+        self,
+        name: str,
+        place: Place,
+        type: str = "",
+        usual_type: str | None = None,
+        aliases: Iterable[str] = (),
+    ) -> str:
         """Returns the name as it is stored. The first type given holds."""
         name = as_name(name)
-        held = self._entities.get(name) or EntityRecord(name, None, place=place)
+        held = self._entities.get(name) or EntityRecord(
+            name, None, place=place, usual_type=usual_type
+        )
         self._entities[name] = held._replace(
-            type=held.type or as_name(type or "") or None,
+            type=held.type or as_name(type) or None,
             aliases=[*held.aliases, *filter(None, map(as_name, aliases))],
         )
         self._facts.setdefault(name, {})

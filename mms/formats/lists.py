@@ -3,7 +3,8 @@
 import re
 
 from mms import limits
-from mms.formats.fact_rows import Owner
+from mms.formats.fact_rows import OWNER_TYPE
+from mms.formats.notes.own_words import SEPARATOR
 from mms.formats.notes.sentences import chunks, pieces
 from mms.formats.records import Details, EntityRecord
 from mms.formats.written_dates import leading_date
@@ -15,7 +16,7 @@ _HEADING = re.compile(r"#{1,6} +(.+)|\*\*([^*]+)\*\*:?|([^.!?。]{1,60})[:：]")
 _FACT_LENGTH = 290
 
 
-def read_list(text: str, source: str, owner: Owner) -> list[EntityRecord]:
+def read_list(text: str, source: str, owner: str) -> list[EntityRecord]:
     details: dict[str, Details] = {}
     heading, is_told = "", True
 
@@ -27,11 +28,14 @@ def read_list(text: str, source: str, owner: Owner) -> list[EntityRecord]:
     # An empty heading at the end closes the last.
     for line in [*_items(text), ""]:
         if (match := _HEADING.fullmatch(line)) or not line:
-            former, heading = heading.removesuffix(" › "), ""
+            former, heading = heading.removesuffix(SEPARATOR), ""
             if not is_told:
                 add(former)
             if match:
-                heading, is_told = f"{match[match.lastindex or 0].rstrip(':：')[:200]} › ", False
+                heading, is_told = (
+                    f"{match[match.lastindex or 0].rstrip(':：')[:200]}{SEPARATOR}",
+                    False,
+                )
             continue
         written_at, fact = leading_date(line)
         if not fact:
@@ -40,7 +44,8 @@ def read_list(text: str, source: str, owner: Owner) -> list[EntityRecord]:
             fact = fact[undated.end() :] or fact
         add(fact, written_at)
         is_told = True
-    return [EntityRecord(*owner, list(details), details)] if details else []
+    entity = EntityRecord(owner, None, list(details), details, usual_type=OWNER_TYPE)
+    return [entity] if details else []
 
 
 def _items(text: str) -> list[str]:

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mms.formats.json_reader import read_rows
-from mms.formats.jsonl_writer import as_json, jsonl_line
-from mms.formats.records import EntityRecord, Place, Record, RelationRecord
+from mms.formats.jsonl_writer import as_json, record_fields
+from mms.formats.records import EntityRecord, Place, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
 
 Fields = dict[str, Any]
@@ -57,11 +57,6 @@ def uncommented(line: str) -> tuple[str, Fields]:
     return line, {}
 
 
-def fields_of(record: Record) -> Fields:
-    fields: Fields = json.loads(jsonl_line(record))
-    return fields
-
-
 def take_fact_lines(entity: Fields) -> list[str]:
     """Take an entity's facts out of its fields, as list items."""
     details = {item.pop("content"): item for item in entity.pop("observationDetails", ())}
@@ -85,7 +80,7 @@ def put_fact(entity: Fields, text: str, details: Fields) -> None:
 
 def relation_line(relation: RelationRecord, text: str) -> str:
     """A list item, for which the caller words the ends and the type."""
-    fields = fields_of(relation._replace(is_past=False))
+    fields = record_fields(relation._replace(is_past=False))
     del fields["type"], fields["from"], fields["to"], fields["relationType"]
     return commented(f"- ~~{text}~~" if relation.is_past else f"- {text}", fields) + "\n"
 
@@ -100,7 +95,7 @@ def markdown(records: Iterable[Record]) -> Iterator[str]:
     heading = "\n# Relations\n\n"
     for record in records:
         if isinstance(record, EntityRecord):
-            fields = fields_of(record)
+            fields = record_fields(record)
             del fields["type"]
             facts, aliases = take_fact_lines(fields), fields.pop("aliases", ())
             yield f"\n## {escaped(fields.pop('name'))}\n\n"
@@ -113,8 +108,8 @@ def markdown(records: Iterable[Record]) -> Iterator[str]:
             parts = record.from_name, record.type, record.to_name
             yield heading + relation_line(record, " → ".join(map(escaped, parts)))
             heading = ""
-        else:
-            yield f"\n{commented('', fields_of(record)).lstrip()}\n"
+        elif isinstance(record, SynonymRecord):
+            yield f"\n{commented('', record_fields(record)).lstrip()}\n"
 
 
 def is_export(text: str) -> bool:

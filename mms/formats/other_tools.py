@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mms.formats.credentials import without_secrets
-from mms.formats.fact_rows import FactRows, Owner
+from mms.formats.fact_rows import OWNER_TYPE, FactRows
 from mms.formats.jsonl_writer import as_json
 from mms.formats.notes.body import read_body
 from mms.formats.records import Details, Place, Record
@@ -16,6 +16,7 @@ from mms.wording import plural
 Fields = dict[str, Any]
 
 _LISTS = ("observations", "results", "memories", "facts", "data")
+_MEM0_KEYS = {"id", "user_id", "agent_id", "categories", "created_at"}  # a server has memory too
 _LOGS = {"prompts": "prompt", "sessions": "session log"}
 _BOOKKEEPING = frozenset(("id", "hash", "score", "sync_id", "session_id", "version", "exported_at"))
 
@@ -42,10 +43,12 @@ def _kind(item: object) -> str | None:
         return None
     if isinstance(item.get("content"), str) and item.keys() >= {"title", "session_id"}:
         return "engram"
-    return next((key for key in ("memory", "fact") if isinstance(item.get(key), str)), None)
+    if isinstance(item.get("memory"), str) and (len(item) == 1 or item.keys() & _MEM0_KEYS):
+        return "memory"
+    return "fact" if isinstance(item.get("fact"), str) else None
 
 
-def read_export(export: Fields, file: str, report: Report, owner: Owner) -> Iterator[Record]:
+def read_export(export: Fields, file: str, report: Report, owner: str) -> Iterator[Record]:
     rows = FactRows()
     for number, fields in enumerate(_items(export), start=1):
         item = _Item(fields, Place(item=number, file=file), report)
@@ -116,15 +119,16 @@ class _Item:
         return {key for key, value in self._fields.items() if value} - _BOOKKEEPING
 
 
-def _read_fact(item: _Item, key: str, rows: FactRows, owner: Owner) -> None:
+def _read_fact(item: _Item, key: str, rows: FactRows, owner: str) -> None:
     if subject := item.text("subject", "entity"):
-        name = rows.entity(subject, "topic", item.place)
+        name, type = subject, "topic"
     elif user := item.text("user_id"):
-        name = rows.entity(user, "user", item.place)
+        name, type = user, "user"
     elif agent := item.text("agent_id"):
-        name = rows.entity(agent, "agent", item.place)
+        name, type = agent, "agent"
     else:
-        name = rows.entity(*owner, item.place)
+        name, type = owner, OWNER_TYPE
+    name = rows.entity(name, item.place, usual_type=type)
     text, reason = item.text(key), item.text("reason")
     details = item.details("categories", "category", "tags")
     rows.fact(name, f"{text} (reason: {reason})" if reason else text, details)
@@ -133,10 +137,10 @@ def _read_fact(item: _Item, key: str, rows: FactRows, owner: Owner) -> None:
 def _read_engram(item: _Item, rows: FactRows) -> None:
     """Each of engram's observations is a short note, with a title and a project."""
     title, project, type = item.text("title") or "Untitled", item.text("project"), item.text("type")
-    name = rows.entity(f"{title} ({project})" if project else title, type or "note", item.place)
+    name = rows.entity(f"{title} ({project})" if project else title, item.place, type, "note")
     details = item.details()
     for text, tags, _ in read_body(item.text("content"), [title], lambda *_: None).facts:
         rows.fact(name, text, details._replace(tags=(*tags, type)))
     if project:
-        project = rows.entity(project, "project", item.place)
+        project = rows.entity(project, item.place, usual_type="project")
         rows.relation(name, project, "part_of", details.created_at, item.place)

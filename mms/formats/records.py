@@ -54,6 +54,7 @@ class EntityRecord(NamedTuple):
     past: Sequence[tuple[str, Details]] = ()
     dismissed: Sequence[tuple[str, str]] = ()  # pairs of its facts that only seem to conflict
     distinct_from: Sequence[str] = ()  # entities that only seem to be duplicates of it
+    usual_type: str | None = None  # stands in for `type`, but gives way to any that the graph has
 
     def facts(self) -> list[tuple[str, Details]]:
         """All of them, the present ones first."""

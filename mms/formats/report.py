@@ -5,6 +5,7 @@ from mms.wording import plural
 
 _MOST_KEPT = 10_000
 _MOST_NAMES = 20
+_MOST_SAMPLES = 10
 
 
 class Notes:
@@ -29,11 +30,31 @@ class Notes:
         return lines
 
 
+class Samples:
+    """A few of the facts that arrived, spread evenly. Unlike remarks, they are unfit for a log."""
+
+    def __init__(self) -> None:
+        self.kept: list[tuple[str, str]] = []
+        self._offered = 0
+        self._stride = 1
+
+    def offer(self, name: str, fact: str) -> None:
+        if self._offered % self._stride == 0:
+            self.kept.append((name, fact))
+        self._offered += 1
+        if len(self.kept) > _MOST_SAMPLES:
+            del self.kept[1::2]
+            self._stride *= 2
+
+
 class Report:
     def __init__(self) -> None:
         self.entities = self.observations = self.relations = self.synonyms = 0
         self.ended = 0  # facts and relations made past, since their file no longer has them
         self.was_read_before = False  # so only what has changed in a file since was taken
+        self.can_be_undone = False
+        self.only_linked = 0  # entities made for links to notes that don't exist
+        self.samples = Samples()
         self.repaired = Notes()
         self.unreadable = Notes()
         self.skipped = Notes()  # readable, but left out on purpose
@@ -47,6 +68,9 @@ class Report:
         lines = self.unreadable.describe("unreadable", most)
         lines += self.skipped.describe("skipped", most)
         lines += self.repaired.describe("repaired", most)
+        if self.only_linked:
+            count = plural(self.only_linked, "entity", "entities")
+            lines.append(f"linked to without a note, so of type unknown: {count}")
         for what, names in ("keys", self.unused_keys), ("records", self.unused_records):
             if names:
                 shown = ", ".join(repr(name[:40]) for name in sorted(names)[:_MOST_NAMES])

@@ -32,7 +32,7 @@ def selected_records(
             and (entity := _with_tags(record, wanted_tags) if tags else record)
         ):
             kept.add(entity.name)
-            yield entity
+            yield entity._replace(distinct_from=())
     if not kept:
         raise NotFound("Nothing in the memory passes those filters, so nothing was exported.")
 
@@ -51,4 +51,6 @@ def _with_tags(entity: EntityRecord, tags: set[str]) -> EntityRecord | None:
     details = {text: it for text, it in entity.details.items() if tags & _folded(it.tags)}
     facts = [text for text in entity.observations if text in details]
     past = [(text, it) for text, it in entity.past if tags & _folded(it.tags)]
-    return entity._replace(observations=facts, details=details, past=past) if facts or past else None
+    dismissed = [pair for pair in entity.dismissed if all(text in details for text in pair)]
+    part = entity._replace(observations=facts, details=details, past=past, dismissed=dismissed)
+    return part if facts or past else None

@@ -13,7 +13,7 @@ from mms.graph import names, periods, reads
 from mms.graph.dismissals import Dismissal
 from mms.graph.editor import Editor
 from mms.graph.facts import adopt
-from mms.graph.records import UNKNOWN_TYPE, Entity, EntityRow, Fact, Relation
+from mms.graph.records import UNKNOWN_TYPE, Entity, EntityRow, Fact, Observation, Relation
 
 _RELATIONS_PER_BATCH = 25_000
 
@@ -104,7 +104,7 @@ class Loader:
             self._join(held, record)
             if self._merging and held.name not in self._created:
                 facts = [fact for fact in facts if not self._update_own_copy(held, fact)]
-            self._report.observations += len(adopt(self._editor, held.id, facts))
+            self._count(held.name, adopt(self._editor, held.id, facts))
         else:
             self._create(record, facts, born)
         if record.dismissed or record.distinct_from:
@@ -169,7 +169,7 @@ class Loader:
         if record.updated_at is not None:
             updated = record.updated_at
         used = updated if record.used_at is None else record.used_at
-        name, type = record.name, record.type or UNKNOWN_TYPE
+        name, type = record.name, record.type or record.usual_type or UNKNOWN_TYPE
         self._report.entities += 1
         if name in self._former.entities:
             entity_id, former = self._former.entities[name]
@@ -180,13 +180,20 @@ class Loader:
         else:
             row = EntityRow(name, type, born, updated, used, record.use_count)
             entity_id = self._editor.add_entity(row)
-        self._report.observations += len(self._editor.add_observations(entity_id, facts))
+        self._count(name, self._editor.add_observations(entity_id, facts))
         self._created[name] = entity_id
+
+    def _count(self, name: str, added: Sequence[Observation]) -> None:
+        self._report.observations += len(added)
+        if added:
+            self._report.samples.offer(name, added[len(added) // 2].fact.content)
 
     def _join(self, held: Entity, record: EntityRecord) -> None:
         prevails = self._merging and held.name not in self._created
         if not prevails:
             self._report.repaired.add(record.place, "a repeated entity was joined to the first")
+        if record.type is None and record.usual_type and held.type == UNKNOWN_TYPE:
+            self._editor.set_type(held.id, record.usual_type)
         if record.type is None or record.type in (UNKNOWN_TYPE, held.type):
             return
         if prevails and held.type != UNKNOWN_TYPE:
@@ -217,7 +224,11 @@ class Loader:
     def _end(self, name: str, place: Place, born: int) -> int:
         if held := names.holder(self._db, name):
             return held.id
-        self._report.repaired.add(place, "a relation's missing end was created, of type unknown")
+        if place.file and not place.line and not place.item:  # a note's link, where it is usual
+            self._report.only_linked += 1
+        else:
+            remark = "a relation's missing end was created, of type unknown"
+            self._report.repaired.add(place, remark)
         self._create(EntityRecord(name, None), (), born)
         return self._created[name]
 

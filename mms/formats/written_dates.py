@@ -14,6 +14,8 @@ _LONGEST = 40
 def moment_of(text: str) -> int | None:
     """The moment, if the text is a date and no more. One that could be either of two is not."""
     text = text.strip()
+    if since_1970 := re.fullmatch(r"(1[0-9]{9})(?:\.?([0-9]{3})[0-9]*|\.[0-9]+)?", text):
+        return int(since_1970[1] + (since_1970[2] or "000"))
     if re.match(r"[12]\d{3}-\d\d-\d\d[T ]\d", text):
         try:
             return max(0, times.from_iso(text))

@@ -15,13 +15,14 @@ from mms.database import Connection
 from mms.errors import StorageError, UsageError
 from mms.formats import csv_reader, detection, lists, markdown_export, other_tools
 from mms.formats.credentials import without_secrets
-from mms.formats.fact_rows import Owner, as_name
+from mms.formats.fact_rows import as_name
 from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, as_text, find_notes
 from mms.formats.notes.notebook import Memory, Notebook
 from mms.formats.records import Place, Record
 from mms.formats.report import Report
 from mms.formats.text_files import NotText, read_text
 from mms.graph import names, reads
+from mms.graph.settings import HISTORY_DAYS
 from mms.search.owner import owner_ids
 from mms.store.backup import require_other_file
 from mms.store.errors import explained
@@ -56,7 +57,12 @@ def import_paths(
     for path in paths:
         require_other_file(location, path)
     with ExitStack() as stack:
-        read = _Inputs(paths, entity and as_name(entity), report, stack).readings
+        inputs = _Inputs(paths, entity and as_name(entity), report, stack)
+
+        def read(db: Connection) -> Iterator[Reading]:
+            report.can_be_undone = keep_history and not dry_run and HISTORY_DAYS.get(db) > 0
+            return inputs.readings(db)
+
         change_id = import_readings(
             options, read, report, dry_run=dry_run, keep_history=keep_history, force=force
         )
@@ -72,7 +78,7 @@ class _Inputs:
         self._entity = entity
         self._report = report
         self._stack = stack
-        self._files: list[Callable[[Owner], Reading]] = []
+        self._files: list[Callable[[str], Reading]] = []
         self._notes: dict[Path, NoteFile] = {}
         self._folders: list[Path] = []
         self._has_owner = False
@@ -94,19 +100,21 @@ class _Inputs:
             for note in _shown(notebook.files, show, 0.1, 1):
                 if (records := notebook.records(note)) is not None:
                     is_file = note.path != STANDARD_INPUT
-                    yield Reading(note.path, records, _modified(note.path), ends_gone=is_file)
+                    yield Reading(
+                        note.path, records, _modified(note.path), ends_gone=is_file, is_note=is_file
+                    )
         for folder in self._folders:
             for path in paths_under(db, folder):
                 if path.suffix.lower() in NOTE_SUFFIXES and not os.path.lexists(path):
                     yield Reading(path, (), times.now(), ends_gone=True)
 
-    def _owner(self, db: Connection) -> Owner:
+    def _owner(self, db: Connection) -> str:
         if self._entity is not None:
-            return _spelling(db, self._entity) or self._entity, None
+            return _spelling(db, self._entity) or self._entity
         for entity_id in owner_ids(db) if self._has_owner else ():
             if owner := reads.entity(db, entity_id):
-                return owner.name, None
-        return "user", "person"
+                return owner.name
+        return "user"
 
     def _add(self, path: Path) -> None:
         if path.is_dir():
@@ -139,7 +147,7 @@ class _Inputs:
         with path.open("rb") as file:
             head = file.read(detection.HEAD_BYTES)
         form = detection.form_of(head, path.suffix, has_entity=self._entity is not None)
-        read: Callable[[Owner], Iterable[Record]]
+        read: Callable[[str], Iterable[Record]]
         if form == "export":
             lines = self._stack.enter_context(path.open(encoding="utf-8-sig", errors="replace"))
             records = markdown_export.read_markdown_export(lines, label, report)
@@ -169,7 +177,8 @@ class _Inputs:
             return
         self._has_owner = True
         ends_gone &= not is_pipe
-        self._files.append(lambda owner: Reading(identity, read(owner), _modified(path), ends_gone))
+        reading = Reading(identity, (), _modified(path), ends_gone, is_about_owner=True)
+        self._files.append(lambda owner: reading._replace(records=read(owner)))
 
     def _clean_text(self, path: Path, label: str) -> str:
         return without_secrets(_text(path), Place(1, file=label), self._report)
@@ -208,8 +217,11 @@ def _shown(
 
 
 def _spelling(db: Connection, name: str) -> str | None:
+    """The name or alias that differs at most in case. It stays the same after a rename."""
     held = names.find(db, name)
-    return held and held.name
+    spellings = [held.name, *(it.name for it in reads.aliases(db, held.id))] if held else []
+    fitting = [it for it in spellings if it.casefold() == name.casefold()]
+    return fitting[0] if fitting and name not in fitting else None
 
 
 def _came_from(db: Connection, name: str, source: str) -> bool:

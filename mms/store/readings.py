@@ -16,7 +16,9 @@ Without that key the marks say nothing, and the import is refused unless it is f
 
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +26,7 @@ from mms import times
 from mms.database import Connection
 from mms.database.validity import When
 from mms.errors import InvalidRequest
+from mms.formats.notes.own_words import own_words
 from mms.formats.records import Details, EntityRecord, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
 from mms.formats.to_graph import Loader
@@ -31,6 +34,7 @@ from mms.graph import facts, names, periods, reads
 from mms.graph.editor import Editor
 from mms.store import copies
 from mms.store.user_files import key_file, secret_key
+from mms.wording import plural
 
 # A mark starts with a hash of its entity's name, which narrows the search for what it stood for.
 _OWNER_BYTES = 2
@@ -44,6 +48,8 @@ class Reading(NamedTuple):
     records: Iterable[Record]
     undated: int  # the date of whatever has none
     ends_gone: bool = False  # whether what has left the file since its last reading becomes past
+    is_note: bool = False  # whether its facts begin with their headings, which may change
+    is_about_owner: bool = False  # whether the memory, and not the file, named an entity
 
 
 def load(
@@ -70,7 +76,11 @@ def load(
             known = ledger.begin(reading, force=force)
             report.was_read_before |= bool(known)
             for record in reading.records:
+                if known and reading.is_about_owner and isinstance(record, EntityRecord):
+                    record = ledger.under_former_name(record, known)
                 marks = ledger.note(record)
+                if reading.is_note and isinstance(record, EntityRecord):
+                    record = ledger.without_withdrawn(record, known, editor.now, report)
                 if not known:
                     yield record
                 elif not known.issuperset(marks):
@@ -229,6 +239,7 @@ class _Ledger:
         self._files: list[_File] = []
         self._missing = [path for path in _paths(db) if not os.path.exists(path)]
         self._in_missing: set[bytes] | None = None
+        self._held: set[int] | None = None
 
     def begin(self, reading: Reading, *, force: bool) -> set[bytes]:
         """Turn to the next file. Returns the marks to pass over."""
@@ -246,6 +257,50 @@ class _Ledger:
         marks = self.marker.marks(record)
         self._files[-1].now.extend(b"".join(marks))
         return marks
+
+    def under_former_name(self, record: EntityRecord, known: set[bytes]) -> EntityRecord:
+        """A list names nobody, so its marks are under whatever the owner was called at the time."""
+        held = names.holder(self._db, record.name)
+        aliases = [alias.name for alias in reads.aliases(self._db, held.id)] if held else []
+        former = (it for it in (record.name, *aliases) if self.marker.under(it)("name") in known)
+        return record._replace(name=next(former, record.name))
+
+    def without_withdrawn(
+        self, note: EntityRecord, known: set[bytes], now: int, report: Report
+    ) -> EntityRecord:
+        """Leave out the facts that only look new, of lines that the memory has since dropped.
+
+        Renaming a heading turns "Bank › PIN is 4711" into "Money › PIN is 4711", and a new title
+        changes every mark. So a fact's own words get a mark too, under no entity. If the note had
+        them last time and the memory has them no longer, they were forgotten, deleted or ended.
+        """
+        of_words, of_fact = self.marker.under(""), self.marker.under(note.name)
+        counts = Counter(map(own_words, note.observations))
+        # With the count in its mark, a second line with the same words is news.
+        marks = {words: of_words(f"words {count} {words}") for words, count in counts.items()}
+        self._files[-1].now.extend(b"".join(marks.values()))
+        last = self._files[-1].before or self._last_in_missing
+        kept = [
+            text
+            for text in note.observations
+            if not known
+            or marks[own_words(text)] not in last
+            or of_fact(f"fact {text}") in known
+            or hash(own_words(text)) in self._words_held(now)
+        ]
+        if count := len(note.observations) - len(kept):
+            report.skipped.add(note.place, f"{plural(count, 'line')} that the memory had dropped")
+        return note._replace(observations=kept)
+
+    def _words_held(self, now: int) -> set[int]:
+        if self._held is None:
+            query = f"SELECT content FROM observation WHERE {When(now).holds}"
+            self._held = {hash(own_words(it)) for (it,) in self._db.execute(query, {"at": now})}
+        return self._held
+
+    @cached_property
+    def _last_in_missing(self) -> set[bytes]:
+        return set().union(*(self._recall(str(path))[0] for path in self._missing))
 
     def gone_from_notes(self) -> set[bytes]:
         """What has left a file that `ends_gone`, and is in no other file of this import."""

@@ -23,6 +23,7 @@ from markdown_it.token import Token
 from mms import limits
 from mms.formats.notes.html import as_markdown
 from mms.formats.notes.inline import WIKILINK, Resolver, Text, labelled_lines, read_inline
+from mms.formats.notes.own_words import SEPARATOR
 from mms.formats.notes.sentences import chunks, clipped, pieces, sentences
 from mms.formats.written_dates import leading_date
 from mms.search.text.words import name_key
@@ -332,7 +333,7 @@ class _Reader:
 
     def _context(self, leads: _Leads) -> str:
         texts = (clipped(lead.text, 2 * _LEAD_LENGTH) for lead in self._carried(leads))
-        return "".join(text + {":": " ", "：": ""}.get(text[-1], " › ") for text in texts)
+        return "".join(text + {":": " ", "：": ""}.get(text[-1], SEPARATOR) for text in texts)
 
     def _add(
         self,
@@ -351,7 +352,7 @@ class _Reader:
             written_at = written_at or lead.written_at
         context = self._context(leads)
         if is_code and context:
-            context = context.removesuffix(" › ").rstrip() + "\n"
+            context = context.removesuffix(SEPARATOR).rstrip() + "\n"
         for chunk in chunks(text, limits.OBSERVATION_CHARACTERS - len(context)):
             self.body.facts.append(NoteFact(context + chunk, tuple(tags), written_at))
 

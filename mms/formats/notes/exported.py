@@ -9,17 +9,17 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from mms.formats.json_reader import read_rows
+from mms.formats.jsonl_writer import record_fields
 from mms.formats.markdown_export import (
     Fields,
+    escaped,
+    put_fact,
     relation_line,
     safe_json,
-    unstruck,
-    escaped,
-    fields_of,
-    put_fact,
     take_fact_lines,
     uncommented,
     unescaped,
+    unstruck,
 )
 from mms.formats.records import EntityRecord, Record, RelationRecord
 from mms.formats.report import Report
@@ -50,7 +50,7 @@ def note_files(
             relations[record.from_name].append(relation_line(record, link))
     for record in read_records():
         if isinstance(record, EntityRecord):
-            yield f"{stems[record.name]}.md", _note(fields_of(record), relations[record.name])
+            yield f"{stems[record.name]}.md", _note(record_fields(record), relations[record.name])
 
 
 def _free_stem(name: str, taken: dict[str, int]) -> str:

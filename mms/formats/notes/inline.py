@@ -102,7 +102,9 @@ def _flatten(
                 links += [name] if name else []
                 shown = token.info or token.content
                 is_shortened = name and shown.casefold() in name.casefold()
-                hold(name if name and is_shortened else shown + _aside(name or token.content, shown))
+                hold(
+                    name if name and is_shortened else shown + _aside(name or token.content, shown)
+                )
             case "image":
                 target = str(token.attrs["src"])
                 hold(token.content + ("" if target.startswith("data:") else _aside(target, "")))

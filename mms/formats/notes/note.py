@@ -111,7 +111,9 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
     tags = [tag for value in take("tags", "tag") for tag in re.findall(r"[^\s,#，、]+", value)]
 
     exported = ExportedLines(name, resolve) if note.is_exported else None
-    body = read_body(note.body, (title, name), resolve, exported.take if exported else None)
+    body = read_body(
+        note.body, (title, f"{title}.md", name), resolve, exported.take if exported else None
+    )
     for line in body.lines_too_deep:
         report.skipped.add(place._replace(line=note.first_line + line - 1), "nested too deeply")
     plumbing = set(filter(_PLUMBING.fullmatch, unused))
@@ -124,17 +126,17 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
         # A note that is tagged todo as a whole has finished tasks too.
         shared = [tag for tag in tags + body.tags if tag != "todo" or "Done: " not in text]
         all_tags = tuple(dict.fromkeys(map(normalise, [*own_tags, *shared])))
-        date = None if exported else written_at
-        details.setdefault(text, Details(own_date or date, source=place.file, tags=all_tags))
+        details.setdefault(text, Details(own_date, source=place.file, tags=all_tags))
     entity = EntityRecord(
         name,
-        type[: limits.NAME_CHARACTERS] or NOTE_TYPE,
+        type[: limits.NAME_CHARACTERS] or None,
         list(details),
         details,
         [alias for alias in note.aliases() if alias != name],
-        created_at,
+        written_at,
         updated_at,
         place=place,
+        usual_type=NOTE_TYPE,
     )
     yield from exported.records(entity, report) if exported else [entity]
 
@@ -142,7 +144,7 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
     typed = {target for type, target in relations if type != LINK_TYPE}
     for type, target in relations:
         if target != name and (type != LINK_TYPE or target not in typed):
-            yield RelationRecord(name, target, type, written_at, place)
+            yield RelationRecord(name, target, type, place=place)
 
 
 def _properties(fields: list[tuple[str, list[str]]], resolve: Resolver) -> Body:

@@ -33,10 +33,11 @@ def pieces(text: str, length: int) -> list[str]:
     if _width(text) <= length:
         return [text]
     runs = [""]
-    for sentence in sentences(text):
-        widths = _width(runs[-1]), _width(sentence)
-        needs_company = _LEANING.match(sentence) or min(widths) < length / 6
-        if runs[-1] and sum(widths) > length * (1.6 if needs_company else 1):
+    for number, sentence in enumerate(found := sentences(text), start=1):
+        run, own = _width(runs[-1]), _width(sentence)
+        would_be_scrap = min(run, own if number == len(found) else run) < length / 6
+        needs_company = would_be_scrap or _LEANING.match(sentence)
+        if runs[-1] and run + own > length * (1.6 if needs_company else 1):
             runs.append("")
         runs[-1] += sentence
     return [run.strip() for run in runs]
