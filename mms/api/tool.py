@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, to_json
 
@@ -15,8 +15,8 @@ from mms.graph.editor import Editor
 
 if TYPE_CHECKING:
     from mms.api.semantic import Semantic
-    from mms.api.uses import UseLog
     from mms.graph.forgotten import Forgotten
+    from mms.graph.usage import Use
     from mms.store.backend import Backend
 
 A = TypeVar("A")
@@ -27,13 +27,21 @@ _KEY_CHARACTERS = 50
 _NOTES: Fields = {"ignored": optional(STRINGS), "message": optional(STRING)}
 
 
+class Uses(Protocol):
+    """Where a read notes the entities that it used."""
+
+    unsaved: "dict[int, Use]"
+
+    def add(self, entity_id: int, at: int) -> None: ...
+
+
 class Call(NamedTuple):
     """One call, inside its transaction."""
 
     db: Connection
     now: int
     budget: int  # the most bytes of JSON that the result may take
-    uses: "UseLog"
+    uses: Uses
     backend: "Backend"
     tool: str
     client: str | None

@@ -13,6 +13,7 @@ from mms.cli.terminal import bold, dim, printable, remark
 from mms.errors import MmsError, UsageError
 from mms.graph import reads, retention
 from mms.graph.settings import ALL, HISTORY_DAYS, PURPOSE, SNAPSHOTS, Setting
+from mms.store import snapshots
 from mms.store.open import open_backend, read_memory
 from mms.store.paths import MemoryOptions, data_folder, locate
 from mms.wording import plural
@@ -70,6 +71,9 @@ def _change(options: MemoryOptions, setting: Setting[Any], typed: str) -> None:
             loss = retention.set_days(db, value, times.now())
         else:
             setting.put(db, value)
+    if setting is SNAPSHOTS and isinstance(value, int):
+        dropped = snapshots.trim(locate(options).path, value)
+        loss = f"Deleted {plural(dropped, 'snapshot')}." if dropped else None
     print(printable(f"{setting.key} is now {'empty' if value == '' else value}"))
     if loss:
         remark(loss)

@@ -24,6 +24,7 @@ from mms.search import index
 from mms.search.integrity import index_problems
 from mms.search.salvage import reset_postings
 from mms.search.semantic import stored
+from mms.store import snapshots
 from mms.store.atomic_files import sidecar_files
 from mms.store.backend import Backend
 from mms.store.databases import inspect
@@ -53,6 +54,8 @@ def doctor(settings: Settings, repair: bool) -> int:
         agrees = is_sound and _check_agreement(backend)
         if is_sound:
             _summarise(backend)
+    _row("Snapshots", [", ".join(days)] if (days := _snapshot_days(location.path)) else [])
+    _row("Pre-upgrade", list(map(str, snapshots.kept_before_upgrades(location.path))))
     _verdict("Permissions", _permission_problems(location.path), yellow)
 
     if not is_sound:
@@ -162,6 +165,10 @@ def _summarise(backend: Backend) -> None:
         _row("Embedded", [f"{vectors.vector_count:,} of {observations:,}, with {vectors.model}"])
     _row("Copies", copies)
     _row("Notices", notices, yellow)
+
+
+def _snapshot_days(path: Path) -> list[str]:
+    return [snapshot.stem for snapshot in snapshots.listed(path)]
 
 
 def _check_model(settings: Settings) -> bool:

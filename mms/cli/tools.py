@@ -30,19 +30,30 @@ def call_once(
 ) -> Result:
     """Call a tool, or raise MmsError. History shows `client` as the author of a change.
 
-    `create` makes a missing local memory. `timeout` bounds the wait for a server, in seconds.
+    `create` makes a missing local memory. `timeout` bounds, in seconds, the wait for a server,
+    and for a lock if the call reads without counting uses.
     """
     if settings.url:
         from mms.cli.remote import Server
 
         return Server(settings, count_uses=count_uses).call(tool, arguments, client, timeout)
 
-    import trio
-
-    from mms.cli.memory import open_service
+    from mms.api.tools import TOOLS
+    from mms.cli.memory import memory_options, open_service
 
     if tool != "search_nodes":
         settings = settings.replace(semantic=False)  # nothing else need wait for the model
+    result: Result
+    if not (TOOLS[tool].writes or settings.semantic or (count_uses and not settings.read_only)):
+        from mms.api.reading import read
+        from mms.store.open import open_backend
+
+        options = memory_options(settings)._replace(read_only=True)
+        with open_backend(options, lock_wait=timeout) as backend:
+            result = json.loads(read(backend, TOOLS[tool], arguments, settings.max_reply_bytes))
+        return result
+
+    import trio
 
     async def run() -> bytes:
         async with open_service(
@@ -50,7 +61,7 @@ def call_once(
         ) as service:
             return await service.connect().call_tool(tool, arguments, client)
 
-    result: Result = json.loads(trio.run(run))
+    result = json.loads(trio.run(run))
     return result
 
 

@@ -25,7 +25,9 @@ class Damaged(StorageError):
 
 class NotReady(StorageError):
     def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} must be made or upgraded first. Restart mms.")
+        super().__init__(
+            f"{path} has yet to be upgraded or migrated. A server that can write does that."
+        )
 
 
 class Locked(StorageError):

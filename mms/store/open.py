@@ -54,11 +54,12 @@ def read_memory(options: MemoryOptions) -> Iterator[Connection]:
 
 @contextmanager
 def open_backend(
-    options: MemoryOptions, *, create: bool = True, lock_wait: float = LOCK_WAIT_SECONDS
+    options: MemoryOptions, *, create: bool = True, lock_wait: float | None = None
 ) -> Iterator[Backend]:
     """As `open_memory`, for a command that needs no threads.
 
-    With `read_only`, a file that needs upgrading or migrating is read into a private copy.
+    With `read_only`, a file that needs upgrading or migrating is read into a private copy. A
+    caller that sets `lock_wait` is in a hurry, so for a large file it gets NotReady instead.
     """
     location = locate(options)
     if not location.holds_memory() and (options.read_only or not create):
@@ -75,8 +76,9 @@ def open_backend(
         yield backend
 
 
-def _choose_backend(location: Location, read_only: bool, lock_wait: float) -> Backend:
+def _choose_backend(location: Location, read_only: bool, patience: float | None) -> Backend:
     path = location.path
+    lock_wait = LOCK_WAIT_SECONDS if patience is None else patience
     if not read_only:
         require_writable(path)
     if location.is_live_jsonl:
@@ -92,6 +94,8 @@ def _choose_backend(location: Location, read_only: bool, lock_wait: float) -> Ba
         with suppress(Locked):
             backend.connect(min(BRIEF_SECONDS, lock_wait))
     except NotReady:
+        if patience is not None and not _is_small(location):
+            raise
         from mms.store.migrate import PrivateCopy
 
         return PrivateCopy(location)
@@ -107,8 +111,7 @@ def _refuse_bad_file(location: Location, backend: Backend) -> None:
         wal.make_safe(path, BRIEF_SECONDS, read_only=False)
         if inspect(path, BRIEF_SECONDS) in ("current", "older"):
             return
-    files = [file for file in (path, location.source) if file and os.path.exists(file)]
-    if all(os.path.getsize(file) <= _QUICK_BYTES for file in files):
+    if _is_small(location):
         if not os.path.exists(lock_file(path)):
             with backend.reading():
                 pass
@@ -117,6 +120,11 @@ def _refuse_bad_file(location: Location, backend: Backend) -> None:
 
         with open_source(location.source or path):  # reads as far as the first record
             pass
+
+
+def _is_small(location: Location) -> bool:
+    files = (file for file in (location.path, location.source) if file and os.path.exists(file))
+    return all(os.path.getsize(file) <= _QUICK_BYTES for file in files)
 
 
 def _make_ready(location: Location, lock_wait: float, stopping: threading.Event) -> None:

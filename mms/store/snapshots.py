@@ -13,7 +13,7 @@ from pathlib import Path
 
 from mms import times
 from mms.database import Connection, schema
-from mms.database.connection import connect, transaction
+from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction
 from mms.errors import StorageError
 from mms.graph.settings import SNAPSHOTS
 from mms.store import copies
@@ -55,7 +55,7 @@ def take(db: Connection, memory: Path) -> None:
         _keep_newest(memory, kept, today)
 
 
-def trim(memory: Path, kept: int, lock_wait: float) -> int:
+def trim(memory: Path, kept: int, lock_wait: float = LOCK_WAIT_SECONDS) -> int:
     """Drop all but the newest, and return how many went."""
     if not folder(memory).exists():
         return 0

@@ -4,7 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.graphs import entity, join, relation
-from tests.support.process import Process
+from tests.support.process import Process, run_mms
 
 
 def test_memories_are_there_after_a_restart(tmp_path):
@@ -77,3 +77,12 @@ def test_a_subscriber_hears_of_another_process_changing_its_entity(tmp_path):
             watcher.reply(watcher.request("resources/subscribe", uri=f"memory://entities/{name}"))
         writer.call("create_entities", entities=[entity("Ash")])
         assert watcher.reply(None)["params"] == {"uri": "memory://entities/Ash"}
+
+
+def test_a_command_that_only_reads_loads_no_trio(tmp_path):
+    with Process(tmp_path / "m.db") as mms:
+        mms.call("create_entities", entities=[entity("Ash", "Sings")])
+    done = run_mms("search", "sings", "-m", tmp_path / "m.db", PYTHONPROFILEIMPORTTIME=1)
+    assert "Ash" in done.stdout
+    assert "mms.store.open" in done.stderr
+    assert "trio" not in done.stderr
