@@ -34,11 +34,13 @@ _MOST_PATHS = 5
 _MOST_CONNECTIONS = 2
 _MARGIN = 0.22  # under what the wrong direction costs, over what another word for a role does
 _ENTITY_TYPE = 0.6  # for a word that names the type of the entity reached: "my projects"
+_UNMET = 0.5  # lost in proportion to the words of a type that nothing asks for: "place of death"
 _ENDING = 0.25  # "where do I work?" means "works at" and not "works on"
 _GUESS = 0.3
 _HUB = 0.04  # lost for each factor of e in the relations of an entity passed through
 
-_POSSESSIVES = r"['’]s\b|\b(?:my|our|of)\b|[の的의]"
+# Each of these implies a step: "where does Ash's sister work?" has two.
+_STEP_MARKS = r"['’]s\b|\b(?:my|our|of|does|did)\b|[の的의]"
 _SHARING = r"\b(?:with|else|same|colleagues?|co-?workers?|teammates?)\b|同僚|同事|一緒|一起|同じ"
 _CONNECTING = r"\b(?:connect|relat|link|between|know|common)|関係|关系|つなが"
 
@@ -65,13 +67,13 @@ class Walk:
         self.is_complete = False  # whether they answer all that was asked
         text = query.text.lower()
         asked = self.asked_types = types_named(reader.relation_types, frozenset(query.concepts))
-        self._possessives = len(_compiled(_POSSESSIVES).findall(text))
+        self._steps_implied = len(_compiled(_STEP_MARKS).findall(text))
         is_connecting = len(candidates.names) > 1 and _compiled(_CONNECTING).search(text)
         if reader.relation_types == "[]" and not reader.has_past_relations:
             return
         if not (
             asked
-            or self._possessives
+            or self._steps_implied
             or is_connecting
             or candidates.owners
             or len(candidates.named) > 1
@@ -123,7 +125,7 @@ class Walk:
         if self.asked_types and (last is None or last.other_degree > len(links)):
             links = list(dict.fromkeys(links + links_of(self._reader, chain.end, self.asked_types)))
         visited = {chain.start, *(link.other_id for link in chain.links)}
-        may_guess = self._possessives and len(chain.links) < 2 and not self._is_answered(chain)
+        may_guess = self._steps_implied and len(chain.links) < 2 and not self._is_answered(chain)
         score = chain.score - (_HUB * log(max(last.other_degree, 1)) if last else 0.0)
         longer = []
         for link in links:
@@ -157,7 +159,11 @@ class Walk:
         type, entity_type = relation_type(link.type), relation_type(link.other_type)
         fits = [(fit(self.words[place], type, bool(link.is_outgoing)), place) for place in free]
         fits = sorted([each for each in fits if each[0]], reverse=True)[: len(type.words)]
-        gain = fits[0][0] + _MARGIN * sum(value for value, _ in fits[1:]) if fits else 0.0
+        gain = (
+            sum(value for value, _ in fits) * (1 - _UNMET * (1 - len(fits) / len(type.words)))
+            if fits
+            else 0.0
+        )
         used = {place for _, place in fits}
         if gain and type.ending in self._endings:
             gain += _ENDING
@@ -179,7 +185,7 @@ class Walk:
         return (
             len(chain.links) == 2
             and chain.guesses <= len(self.words) - len(chain.used)
-            and chain.guesses + is_mine <= self._possessives
+            and chain.guesses + is_mine <= self._steps_implied
             and not (is_mine and chain.guesses == 2)
         )
 

@@ -25,7 +25,6 @@ from mms.search.related import related_entities
 from mms.search.snippets import window
 from mms.search.subjects import words_left
 from mms.search.succession import with_successors
-from mms.search.text.words import fold
 
 RANKED = EXACT_TOTAL
 _BEST_SNIPPETS = 10
@@ -189,6 +188,7 @@ class Search:
         self, ranked: list[Ranked], candidates: Candidates, *, is_first_page: bool
     ) -> Iterator[Hit]:
         """Give each entity its best observation, and any others among the best of all."""
+        reader, terms = self._reader, self.query.terms
         offers = [self._observations(each, is_first_page and each is ranked[0]) for each in ranked]
         counts = [0] * len(ranked)
         if is_first_page:
@@ -201,23 +201,15 @@ class Search:
             rows = [row for _, row in found[: count or 1]]
             if self.period:
                 rows = [row for row in rows if self._may_be_in(self.period, row)] or rows
-            is_near_best = each.score >= _NEAR_BEST * ranked[0].score
-            if is_first_page and place < _SUCCEEDED and is_near_best and each.observation_count > 1:
+            if is_first_page and place < _SUCCEEDED and each.score >= _NEAR_BEST * ranked[0].score:
                 known = [row for _, row in found]
-                rows = with_successors(
-                    self._reader,
-                    fold(each.name),
-                    rows,
-                    known,
-                    candidates.rows,
-                    has_more=each.observation_count > len(known),
-                )
+                rows = with_successors(reader, each, rows, known, candidates.rows)
             more = len(matches[id].difference([row.id for row in rows])) if id in matches else 0
-            if each.is_matched_by_label and self._reader.filters.choose_facts:
-                more = self._reader.count_passing(id) - len(rows)
-            snippets = [window(row.content, self.query.terms) for row in rows]
+            if each.is_matched_by_label and reader.filters.choose_facts:
+                more = reader.count_passing(id) - len(rows)
+            snippets = [window(row.content, terms) for row in rows]
             sizes = each.observation_count, each.relation_count
-            yield counted(self._reader, Hit(id, each.name, each.type, rows, snippets, more, *sizes))
+            yield counted(reader, Hit(id, each.name, each.type, rows, snippets, more, *sizes))
 
     def _may_be_in(self, period: Period, row: Row) -> bool:
         """Not if all that it has of the query is "this week", said of another week."""

@@ -69,6 +69,16 @@ def _parts(words: list[str]) -> list[str]:
     return words
 
 
+def _generations(word: str) -> list[str]:
+    """A grandson is a child's son, and a grandmother a parent's mother."""
+    kin = word.removeprefix("grand")
+    if kin != word and kin.startswith(("son", "daughter", "child", "kid")):
+        return ["child", "its", kin]
+    if kin != word and kin.startswith(("mother", "father", "parent")):
+        return ["parent", "its", kin]
+    return [word]
+
+
 def words_left(text: str, subjects: list[Subject]) -> list[Word]:
     """The telling words of the text, without those that name its subjects."""
     names: Counter[str] = Counter()
@@ -79,6 +89,9 @@ def words_left(text: str, subjects: list[Subject]) -> list[Word]:
             else:
                 names[word] += 1
     words = words_of(text.replace("’", "'").replace("'s ", " its "))
+    if words[-1:] == ["do"] and not _POSSESSIVE_PRONOUNS.isdisjoint(words):
+        words[-1] = "job"  # what does my sister do?
+    words = [part for word in words for part in _generations(word)]
     left = []
     is_before_subject = True
     for place, word in enumerate(words):

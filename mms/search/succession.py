@@ -11,21 +11,25 @@ order. A switch that names nothing known ("Switched to yarn") may still concern 
 it follows that.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from mms.database.ids import POSITION_BITS
 from mms.search import statement_words as lexicon
 from mms.search.changes import Statement, replaces
 from mms.search.postings import Reader, Row
+from mms.search.ranking import Ranked
 from mms.search.rowids import one_of_each
 from mms.search.text.english import STOP_WORDS
+from mms.search.text.words import fold
 
 # Bounds on work. Together they keep this to about a sixth of a search.
 _CHECKED = 3  # of an entity's matches, the best
 _NEWEST = 8  # of its facts are read; earlier ones are found by the best match's words
 _SHARING = 6  # of those, by as many words
 _MOST_COMPARISONS = 4
-_SHORT = 300  # characters; a longer text says too many things for one change to replace it
+# In characters. A text longer than the first says too many things for one change to replace it.
+# Between the two, only a fact that is much like it is looked for.
+_LONG, _SHORT = 300, 70
 
 _CHANGE_WORDS = (
     lexicon.SWITCHES
@@ -56,30 +60,32 @@ class _Fact:
 
 
 def with_successors(
-    reader: Reader,
-    name_words: str,
-    shown: list[Row],
-    unshown: list[Row],
-    terms: Mapping[int, int],
-    *,
-    has_more: bool,
+    reader: Reader, entity: Ranked, shown: list[Row], matches: list[Row], terms: Mapping[int, int]
 ) -> list[Row]:
-    """For one entity's matches, best first. `has_more` says whether it has facts besides these.
-
-    `terms` gives the query's terms that a fact holds, by its id.
-    """
-    checked = [row for row in shown[:_CHECKED] if len(row.content) <= _SHORT]
-    if not checked:
+    """`shown` are the best of the entity's `matches`. `terms` gives the terms in each, by id."""
+    checked = [row for row in shown[:_CHECKED] if len(row.content) <= _LONG]
+    if not checked or entity.observation_count < 2:
         return shown
-    ignored = STOP_WORDS.union(name_words.split())
-    known = {*shown, *unshown, *(_others(reader, checked[0], ignored) if has_more else ())}
+    ignored = STOP_WORDS.union(fold(entity.name).split())
+    known = {row.id: row for row in matches}
+    if entity.observation_count > len(known) and len(checked[0].content) <= _SHORT:
+        known |= {row.id: row for row in _others(reader, checked[0], ignored)}
     at = reader.when.at
     # Latest first. What has yet to begin replaces nothing today.
-    rows = sorted(known, key=lambda row: (row.since <= at, row.since, row.id), reverse=True)
+    rows = sorted(
+        known.values(), key=lambda row: (row.since <= at, row.since, row.id), reverse=True
+    )
     del rows[max(map(rows.index, checked)) + 1 :]
     if len(rows) < 2:
         return shown
-    facts = {row: _Fact(row, ignored) for row in rows if len(row.content) <= _SHORT}
+    facts = {row: _Fact(row, ignored) for row in checked}
+    signs = _CUES.union([fact.opening for fact in facts.values()])
+    facts = {
+        row: facts.get(row) or _Fact(row, ignored)
+        for row in rows
+        if len(row.content) <= _LONG
+        and (not (row.content.isascii() and signs.isdisjoint(row.words.split())) or row in facts)
+    }
     finder = _Finder(list(facts.values()), terms)
     arranged: dict[Row, None] = {}
     for row in shown:
@@ -89,7 +95,7 @@ def with_successors(
             while len(line) < 3 and (later := finder.successor(facts[line[0]], is_best=is_best)):
                 line.insert(0, later.row)
             if is_best and len(line) == 1:
-                line += finder.unexplained_switch(facts[row], known)
+                line += finder.unexplained_switch(facts[row], known.values())
         arranged |= dict.fromkeys(line)
     return list(arranged)
 
@@ -119,28 +125,29 @@ class _Finder:
             shared = fact.words & later.words
             smaller = min(len(fact.words), len(later.words))
             is_alike = 2 * len(shared) >= smaller > 0
+            terms = self._terms.get(fact.row.id)
+            is_rival = opens_alike and bool(terms) and terms == self._terms.get(later.row.id)
             # Facts written together are a list, unless one says otherwise.
-            if opens_alike and is_alike and later.row.since > fact.row.since:
-                terms = self._terms.get(fact.row.id)
-                if terms and terms == self._terms.get(later.row.id):
-                    return later
-            if is_best and later.is_change and _names_value(fact, later, smaller):
+            if is_rival and is_alike and later.row.since > fact.row.since:
                 return later
-            is_likely = is_alike or (fact.has_cue and smaller <= 3)
-            is_likely |= is_best and (opens_alike or (later.is_change and bool(shared)))
+            is_likely = is_alike or is_rival
+            if len(fact.row.content) <= _SHORT:
+                if is_best and later.is_change and _names_value(fact, later, smaller):
+                    return later
+                is_likely |= (fact.has_cue and smaller <= 3) or (is_best and bool(shared))
             if is_likely and self._comparisons < _MOST_COMPARISONS:
                 self._comparisons += 1
                 if replaces(Statement(fact.row.content), Statement(later.row.content)):
                     return later
         return None
 
-    def unexplained_switch(self, fact: _Fact, known: set[Row]) -> list[Row]:
+    def unexplained_switch(self, fact: _Fact, known: Iterable[Row]) -> list[Row]:
         """A later switch that names nothing from the entity's other facts, if there is just one."""
         switches = [
             later.row
             for later in self._latest_first[: self._latest_first.index(fact)]
             if later.opening in ("switched", "migrated")
-            and all(later.words.isdisjoint(row.words.split()) for row in known - {later.row})
+            and all(later.words.isdisjoint(it.words.split()) for it in known if it is not later.row)
         ]
         return switches if len(switches) == 1 else []
 

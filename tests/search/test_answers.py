@@ -117,6 +117,8 @@ def family(memory):
         ("where does Ash's sister work?", "Bo sister of Ash, Bo works at Acme"),
         ("who works with Ash?", "Ash works at Initech, Di works at Initech"),
         ("who owns my sister's employer", "Bo sister of Ash, Bo works at Acme, Gus owns Acme"),
+        ("who is Cy's grandmother?", "Ash father_of Cy, Mo mother of Ash"),
+        ("what does my sister do?", "Bo sister of Ash, Bo works at Acme"),
         ("Cy and Bo", "Ash father_of Cy, Bo sister of Ash"),
         ("how is Ed linked to Acme?", "Ash manages Ed, Bo sister of Ash, Bo works at Acme"),
     ],

@@ -136,9 +136,12 @@ def _with_relations_and_past(result: Result, page: Page, search: Search, hits: l
         "past": [_past(each, search) for each in past],
     }
     for key, items in parts.items():
-        if fitting := [item for item in items if page.take_if_room(item)]:
-            result[key] = fitting
-        if len(fitting) < len(items):
+        count = len(items)
+        while items and not page.take_if_room(items):
+            items.pop()
+        if items:
+            result[key] = items
+        if len(items) < count:
             result["truncated"] = True
     leading = ["past"] if past and past[0].is_in_period else []
     if search.is_answered_by_relations:
