@@ -114,6 +114,18 @@ FORMS = {
            {"source":"A","target":"B","relation_type":"s"}""",
         ({"A": ("x", ["one"]), "B": ("y", ["two"])}, {("B", "r", "A"), ("A", "s", "B")}),
     ),
+    "snake case ends": (
+        f'{MIRA}\n{LAMP}\n{{"from_entity":"Mira","to_entity":"灯台","relation_type":"keeps"}}',
+        CLEAN,
+    ),
+    "a key given twice": (
+        '{"type":"entity","name":"A","observations":["a"],"entityType":"x","observations":["b"]}',
+        ({"A": ("x", ["a", "b"])}, set()),
+    ),
+    "a past with no end": (
+        entity_line("A", pastObservations=[{"content": "a"}, {"content": "b", "validUntil": "?"}]),
+        ({"A": ("person", [])}, set()),
+    ),
     "past the limits": (
         entity_line("n" * 2000, "o " * 20_000),
         ({"n" * 2000: ("person", ["o " * 20_000])}, set()),
@@ -163,6 +175,14 @@ def test_what_is_not_used_is_named_once():
     assert read("\n".join(lines).encode())[1].remarks() == [
         "keys that mms does not use: 'hue'",
         "records that mms does not use: 'header'",
+    ]
+
+
+def test_text_that_would_be_lost_is_reported():
+    lines = [MIRA, '{"text": "Rows"}', '{"name":"A","name":"B","observations":[],"type":"x"}']
+    assert read("\n".join(lines).encode())[1].remarks() == [
+        "unreadable, line 2: text that belongs to no entity",
+        "repaired, line 3: a key was given twice, and only its last value is used",
     ]
 
 

@@ -2,20 +2,26 @@
 
 import json
 import os
-from contextlib import ExitStack
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack, closing
 
+import apsw
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mms.errors import InvalidRequest, StorageError
 from mms.formats.from_graph import graph_records
+from mms.formats.jsonl_writer import jsonl
 from mms.graph import integrity
 from mms.graph.editor import Editor
 from mms.graph.records import EntityRow
 from mms.search.integrity import index_problems
 from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
 from mms.store.open import open_backend
+from mms.store.user_files import index_file
 from tests.files.support import (
     contents_of,
     entity_line,
@@ -28,7 +34,7 @@ from tests.files.support import (
     write,
 )
 from tests.support.graphs import entity
-from tests.support.process import Process
+from tests.support.process import Process, run_mms
 
 LIVE = {"storage": "jsonl"}
 
@@ -189,9 +195,10 @@ _LINE = st.builds(
 def test_following_edits_gives_the_same_as_reading_afresh(tmp_path_factory, lines, versions):
     file = tmp_path_factory.mktemp("live") / "memory.jsonl"
     with open_backend(options(file, **LIVE)) as backend:
-        for version in versions:
+        for turn, version in enumerate(versions):
             write(file, *(lines[number] for number in sorted(version)))
-            afresh = sorted(repr(it[:3]) for it in records(file, **LIVE))
+            os.utime(file, (turn, turn))  # long ago, so that it is not taken for a save under way
+            afresh = sorted(repr(it[:3]) for it in records(file, storage="sqlite", read_only=True))
             with backend.reading() as db:
                 assert sorted(repr(it[:3]) for it in graph_records(db)) == afresh
                 assert integrity.problems(db) + index_problems(db) == []
@@ -208,3 +215,112 @@ async def test_a_file_that_has_been_served_live_stays_live(file):
     assert names(file, storage="sqlite") == {"Mira", "Noor"}
     write(file, entity_line("Ola"))
     assert names(file) == {"Mira", "Noor"}
+
+
+def add(path, name):
+    with open_backend(options(path, **LIVE)) as backend, backend.writing() as db:
+        editor = Editor(db, tool="test", now=0)
+        editor.add_entity(EntityRow(name, "x", 0, 0, 0, 0))
+        return editor.finish()
+
+
+def test_history_outlasts_the_process_and_an_edit_of_other_lines(file):
+    entities = json.dumps({"entities": [entity("Mira")]})
+    made = run_mms("call", "create_entities", entities, "--memory", file, "--storage", "jsonl")
+    write(file, entity_line("Noor"), file.read_text().strip())
+    assert run_mms("undo", json.loads(made.stdout)["changeId"], "--memory", file).returncode == 0
+    assert names(file) == {"Noor"}
+
+
+def test_an_unchanged_file_is_not_read_again_and_loads_no_parser(file):
+    os.utime(write(file, entity_line("Mira")), (1, 1))
+    names(file, **LIVE)
+    script = """if True:
+        import sys
+        from pathlib import Path
+        from mms.store.jsonl_file import JsonlFile
+        Path.read_bytes = None
+        with JsonlFile(Path(sys.argv[1]), read_only=True).reading() as db:
+            print(db.execute("SELECT name FROM entity").get)
+        print({"trio", "mms.formats"} & sys.modules.keys())"""
+    done = subprocess.run([sys.executable, "-c", script, file], capture_output=True, text=True)
+    assert done.stdout.split() == ["Mira", "set()"], done.stderr
+
+
+@pytest.mark.parametrize("mishap", ["deleted", "damaged", "another release's", "unwritable"])
+def test_the_index_is_only_a_cache(file, monkeypatch, mishap):
+    first = add(file, "Mira")
+    if mishap == "deleted":
+        index_file(file).unlink()
+    elif mishap == "damaged":
+        index_file(file).write_bytes(b"x" * 9000)
+    elif mishap == "another release's":
+        with closing(apsw.Connection(str(index_file(file)))) as db:
+            db.execute("PRAGMA user_version = 99")
+    else:
+        monkeypatch.setenv("XDG_CACHE_HOME", str(file))
+    assert add(file, "Noor") > first
+    assert names(file, **LIVE) == {"Mira", "Noor"}
+
+
+def test_the_index_of_a_deleted_memory_goes(file):
+    add(file, "Mira")
+    file.unlink()
+    add(file.with_name("other.jsonl"), "Noor")
+    assert not index_file(file).exists()
+
+
+def test_a_write_that_reached_the_file_is_not_reported_as_failed(file):
+    with open_backend(options(file, **LIVE)) as backend:
+        with backend.writing() as db:
+            editor = Editor(db, tool="test", now=0)
+            editor.add_entity(EntityRow("Mira", "x", 0, 0, 0, 0))
+            editor.finish()
+            db.set_commit_hook(lambda: True)  # fails the commit, as a full disk would
+        db.set_commit_hook(None)
+        with backend.reading() as db:
+            assert [it.name for it in graph_records(db)] == ["Mira"]
+
+
+async def test_an_undated_fact_keeps_its_date_when_a_neighbour_changes(file):
+    os.utime(write(file, entity_line("Mira", "Sails")), (1000, 1000))
+    records(file, **LIVE)
+    (mira,) = records(write(file, entity_line("Mira", "Sails", "Rows")), **LIVE)
+    assert mira.created_at == mira.details["Sails"].created_at == 1_000_000
+    assert mira.details["Rows"].created_at > 1_000_000
+
+
+async def test_the_past_is_kept_where_the_older_servers_do_not_look(file):
+    write(file, entity_line("Mira", "In Oslo"), relation_line("Mira", "knows", "Noor", weight=2))
+    knows = {"from": "Mira", "to": "Noor", "relationType": "knows"}
+    async with serve(file, **LIVE) as memory:
+        await memory.update_observations(
+            entityName="Mira", oldContent="In Oslo", newContent="In Rome", validFrom="2020-05-01"
+        )
+        await memory.delete_relations(relations=[knows], endedAt="2021")
+        await memory.create_relations(relations=[knows | {"validFrom": "2023-01-01"}])
+    mira, past, _, again = map(json.loads, file.read_text().splitlines())
+    assert mira["observations"] == ["In Rome"]
+    assert (
+        mira["pastObservations"][0].items()
+        >= {"content": "In Oslo", "validUntil": "2020-04-30"}.items()
+    )
+    assert past["type"] == "pastRelation"
+    assert past["relation"].items() >= (knows | {"validUntil": "2021-12-31", "weight": 2}).items()
+    assert (again["type"], again["validFrom"]) == ("relation", "2023-01-01")
+    fresh = shutil.copy(file, file.with_name("fresh.jsonl"))
+    assert list(jsonl(records(fresh, **LIVE))) == list(jsonl(records(file, **LIVE)))
+
+
+async def test_dismissals_are_kept_and_go_with_their_side(file):
+    write(file, entity_line("Ines", "Age 28", "Age 29"), entity_line("Ines D"))
+    async with serve(file, **LIVE) as memory:
+        await memory.dismiss_conflicts(
+            conflicts=[{"entityName": "Ines", "observation1": "Age 28", "observation2": "Age 29"}],
+            duplicateEntities=[["Ines", "Ines D"]],
+        )
+        fresh = shutil.copy(file, file.with_name("fresh.jsonl"))
+        ines, _ = records(fresh, **LIVE)
+        assert (ines.dismissed, ines.distinct_from) == ([("Age 28", "Age 29")], ["Ines D"])
+        await memory.delete_entities(entityNames=["Ines D"])
+    assert "Ines D" not in file.read_text()

@@ -96,6 +96,32 @@ async def test_an_import_of_many_batches_keeps_counts_and_history_in_step(
         assert records(path) == imported
 
 
+async def test_two_exports_of_one_memory_agree_on_what_has_ended(tmp_path, path):
+    early, late = tmp_path / "early.jsonl", tmp_path / "late.jsonl"
+    knows = {"from": "Mira", "to": "Mira", "relationType": "knows"}
+    async with serve(path) as memory:
+        await memory.create_entities(entities=[entity("Mira", "In Oslo")])
+        await memory.create_relations(relations=[knows])
+        export_to_file(options(path), "jsonl", early)
+        await memory.update_observations(
+            entityName="Mira", oldContent="In Oslo", newContent="In Rome"
+        )
+        await memory.delete_relations(relations=[knows], endedAt="now")
+        export_to_file(options(path), "jsonl", late)
+    assert import_file(path, early)[0] is None
+    import_file(other := tmp_path / "other.db", early)
+    assert import_file(other, late)[1].ended == 2
+    (mira, relation), (original, ended) = records(other), records(path)
+    assert (mira.facts(), relation) == (original.facts(), ended)
+
+
+async def test_undoing_an_import_takes_its_synonyms(tmp_path, path):
+    file = write(tmp_path / "in.jsonl", '{"type":"synonym","words":["skiff","boat"]}')
+    async with serve(path) as memory:
+        await memory.undo_change(changeId=import_file(path, file)[0])
+    assert records(path) == []
+
+
 def test_databases_are_imported_and_left_as_they_were(tmp_path, path):
     sources = tmp_path / "sources"
     sources.mkdir()

@@ -1,0 +1,95 @@
+"""A live file that editors, git and the older servers write too."""
+
+import os
+import sys
+import threading
+
+import pytest
+
+from mms.errors import StorageError
+from mms.store import jsonl_file
+from tests.files.support import contents_of, entity_line, names, serve, write, write_many
+from tests.support.graphs import entity
+
+LIVE = {"storage": "jsonl"}
+
+
+@pytest.fixture
+def file(tmp_path):
+    return write_many(tmp_path / "memory.jsonl", 20)
+
+
+@pytest.fixture
+def cannot_see_writers(monkeypatch):
+    monkeypatch.setattr("mms.store.other_writers.has_writer", lambda _: None)
+
+
+async def test_a_write_waits_for_a_program_that_has_truncated_the_file(file, cannot_see_writers):
+    content = file.read_bytes()
+    async with serve(file, **LIVE) as memory:
+        file.write_bytes(b"")
+        saving = threading.Timer(0.1, write, [file, content.decode(), entity_line("Theirs")])
+        saving.start()
+        await memory.create_entities(entities=[entity("Ours")])
+        saving.join()
+    assert len(names(file, **LIVE)) == 22
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says who has a file open")
+async def test_however_long_the_other_program_takes(file, monkeypatch):
+    monkeypatch.setattr(jsonl_file, "_SAVE_WAIT_SECONDS", 0.05)
+    first, rest = file.read_bytes().split(b"\n", 1)
+    async with serve(file, **LIVE) as memory:
+        with file.open("wb", buffering=0) as other:
+            other.write(first + b"\n")
+            os.utime(file, (1, 1))
+            with pytest.raises(StorageError, match="Another program is writing"):
+                await memory.create_entities(entities=[entity("Ours")])
+            summary = await memory.read_graph()
+            assert summary["totalEntities"] == 20
+            assert "from before it began" in summary["notices"][0]
+            other.write(rest)
+        await memory.create_entities(entities=[entity("Ours")])
+    assert len(names(file, **LIVE)) == 21
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot replace an open file")
+async def test_what_is_written_to_a_file_that_mms_replaced_is_kept(file):
+    async with serve(file, **LIVE) as memory:
+        with file.open("r+") as other:
+            await memory.create_entities(entities=[entity("Ours")])
+            other.truncate()
+            other.write(entity_line("Theirs"))
+    (kept,) = file.parent.glob("memory.displaced-*")
+    assert kept.read_text() == entity_line("Theirs")
+    async with serve(file, **LIVE) as memory:
+        assert f"kept in {kept}" in (await memory.read_graph())["notices"][0]
+
+
+@pytest.mark.parametrize("has_seen_it", [False, True])
+async def test_a_write_that_another_server_overwrites_is_kept(file, monkeypatch, has_seen_it):
+    monkeypatch.setattr("mms.store.other_writers.PAUSE_SECONDS", 60)
+    stale = file.read_text()
+    async with serve(file, **LIVE) as memory:
+        await memory.add_observations(observations=[{"entityName": "Gull 1", "contents": ["Ours"]}])
+        write(file, file.read_text() if has_seen_it else stale, entity_line("Theirs"))
+    kept = [it.read_text() for it in file.parent.glob("memory.displaced-*")]
+    assert ['"Ours"' in it for it in kept] == ([] if has_seen_it else [True])
+
+
+async def test_conflict_markers_refuse_writes_and_are_announced(file):
+    ours, theirs = entity_line("Mira", "In Oslo"), entity_line("Mira", "In Rome")
+    write(file, "<<<<<<< HEAD", ours, "=======", theirs, ">>>>>>> main")
+    before = contents_of(file.parent)
+    async with serve(file, **LIVE) as memory:
+        with pytest.raises(StorageError, match=r"Nothing was written.*conflict markers"):
+            await memory.create_entities(entities=[entity("Noor")])
+        assert contents_of(file.parent) == before
+        for reply in (
+            await memory.read_graph(),
+            await memory.search_nodes(query="Mira"),
+            await memory.open_nodes(names=["Mira"]),
+        ):
+            assert "conflict markers" in reply["notices"][0]
+        write(file, theirs)
+        await memory.create_entities(entities=[entity("Noor")])
