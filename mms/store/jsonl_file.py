@@ -37,7 +37,13 @@ from mms.store.atomic_files import atomic_write, dated_name, has_waited_enough, 
 from mms.store.backend import Backend
 from mms.store.errors import explained, require_writable
 from mms.store.jsonl_index import Index, Version
-from mms.store.other_writers import PAUSE_SECONDS, RecentWrite, ReplacedFile, is_being_saved
+from mms.store.other_writers import (
+    PAUSE_SECONDS,
+    RecentWrite,
+    ReplacedFile,
+    is_being_saved,
+    stripped_lines,
+)
 from mms.store.paths import make_private_file
 from mms.store.user_files import remember_live
 
@@ -162,7 +168,9 @@ class JsonlFile(Backend):
                 return False
             if _stamp(os.fstat(file.fileno())) != _stamp(stat):
                 return False
+            stripped = stripped_lines(db, content)
             self._load(db, content, stat.st_mtime_ns)
+            self._keep(stripped)
         return True
 
     def _load(self, db: Connection, content: bytes, modified_ns: int) -> None:
@@ -285,7 +293,7 @@ class JsonlFile(Backend):
 
     def _displaced(self, copy: Path) -> str:
         return (
-            f"mms and another program wrote {self.path} at the same moment. What was displaced is "
+            f"Another program writes {self.path} too, and part of the memory was displaced. It is "
             f"kept in {copy}: `mms import` that file, then delete it."
         )
 

@@ -8,10 +8,13 @@ Without their help, three races can only be narrowed, and what is lost to one is
    no name by then. So mms keeps that open for a while, as a `ReplacedFile`.
 3. They read the file, mms writes it, and they save what they read plus their own edit. mms cannot
    stop that, but its `RecentWrite` is then missing from the file.
+
+The older servers also drop the keys that they do not know, whenever they save: `stripped_lines`.
 """
 
 import io
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -22,6 +25,8 @@ from mms.database import Connection
 # How long a pause in the middle of a save can be expected to last.
 PAUSE_SECONDS = 1.0
 _WATCH_SECONDS = 60
+_FIRST_OWN_KEY = re.compile(rb',"(aliases|createdAt)":')
+_VALUABLE = re.compile(rb'"(aliases|validUntil|validFrom|source|confidence|tags|words)":')
 
 
 def is_being_saved(file: BinaryIO, content: bytes, former_size: int) -> bool:
@@ -86,6 +91,17 @@ class ReplacedFile:
             stat = os.fstat(file.fileno())
             file.seek(0)
             return b"" if (stat.st_size, stat.st_mtime_ns) == self._stamp else file.read()
+
+
+def stripped_lines(db: Connection, content: bytes) -> bytes:
+    """The index's lines that hold more than dates, if `content` is the file without mms's keys."""
+    if b'"createdAt"' in content:
+        return b""
+    lines = [line for (line,) in db.execute("SELECT text FROM line ORDER BY position")]
+    bare = {line[: key.start()] + b"}" for line in lines if (key := _FIRST_OWN_KEY.search(line))}
+    if bare.isdisjoint(content.splitlines()):
+        return b""
+    return b"".join(line + b"\n" for line in lines if _VALUABLE.search(line))
 
 
 class RecentWrite(NamedTuple):

@@ -1,5 +1,6 @@
 """A live file that editors, git and the older servers write too."""
 
+import json
 import os
 import sys
 import threading
@@ -8,7 +9,17 @@ import pytest
 
 from mms.errors import StorageError
 from mms.store import jsonl_file
-from tests.files.support import contents_of, entity_line, names, serve, write, write_many
+from mms.store.import_export import import_file
+from tests.files.support import (
+    contents_of,
+    entity_line,
+    names,
+    options,
+    records,
+    serve,
+    write,
+    write_many,
+)
 from tests.support.graphs import entity
 
 LIVE = {"storage": "jsonl"}
@@ -75,6 +86,20 @@ async def test_a_write_that_another_server_overwrites_is_kept(file, monkeypatch,
         write(file, file.read_text() if has_seen_it else stale, entity_line("Theirs"))
     kept = [it.read_text() for it in file.parent.glob("memory.displaced-*")]
     assert ['"Ours"' in it for it in kept] == ([] if has_seen_it else [True])
+
+
+async def test_what_an_older_server_strips_is_kept(file):
+    async with serve(file, **LIVE) as memory:
+        await memory.create_entities(entities=[entity("Mira", "In Oslo")])
+        await memory.update_observations(
+            entityName="Mira", oldContent="In Oslo", newContent="In Rome"
+        )
+    known = [dict(list(json.loads(line).items())[:4]) for line in file.read_text().splitlines()]
+    write(file, *(json.dumps(fields, separators=(",", ":")) for fields in known))
+    assert not records(file, **LIVE)[-1].past
+    (kept,) = file.parent.glob("memory.displaced-*")
+    import_file(options(file, **LIVE), kept, dry_run=False, keep_history=True)
+    assert [text for text, _ in records(file, **LIVE)[-1].past] == ["In Oslo"]
 
 
 async def test_conflict_markers_refuse_writes_and_are_announced(file):
