@@ -1,6 +1,7 @@
 """The commands that copy a memory, go back to a copy, and forget for good."""
 
 import sys
+from contextlib import closing
 
 from mms.cli.arguments import command, operand, switch
 from mms.cli.files import say
@@ -10,6 +11,7 @@ from mms.cli.terminal import printable
 from mms.errors import MmsError
 from mms.store import backup as store_backup
 from mms.store import snapshots
+from mms.store.jsonl_file import JsonlFile
 from mms.store.open import open_backend
 from mms.store.paths import MemoryOptions, expand_path, locate
 from mms.wording import plural
@@ -77,13 +79,11 @@ def purge(settings: Settings, yes: bool) -> None:
         untouched = backend.copies(db)
     untouched += [f"{it} (before-upgrade)" for it in snapshots.kept_before_upgrades(location.path)]
     if location.is_live_jsonl:
-        say(
-            f"{location.path} holds no history, and its records hold nothing deleted. "
-            "A server that is running on it remembers its own changes until it ends."
-        )
+        with closing(JsonlFile(location.path)) as live:
+            dropped = plural(live.purge(), "change")
     else:
         dropped = plural(store_backup.purge_database(location.path), "change")
-        say(f"Dropped {dropped}. Nothing that was deleted is left in {location.path}.")
+    say(f"Dropped {dropped}. Nothing that was deleted is left in {location.path}.")
     if untouched:
         say("These copies were not touched, and may still hold it:")
         for copy in untouched:

@@ -63,8 +63,10 @@ def _change(options: MemoryOptions, setting: Setting[Any], typed: str) -> None:
         value = _READERS[setting.key](typed)
     except ValueError as error:
         raise UsageError(f"{setting.key} {error}.") from None
-    if locate(options).is_live_jsonl:
-        raise MmsError("A live JSONL file has no place for settings; only a database keeps them.")
+    if setting is SNAPSHOTS and locate(options).is_live_jsonl:
+        raise MmsError(
+            "mms takes no snapshots of a live JSONL file. Keep it in git, or back it up."
+        )
     loss = None
     with open_backend(options) as backend, backend.writing() as db:
         if setting is HISTORY_DAYS and isinstance(value, int):

@@ -4,7 +4,6 @@ import sys
 
 from mms.cli.arguments import command, operand
 from mms.cli.browsing import LIMIT, SINCE, local_time, read_whole
-from mms.cli.memory import memory_options
 from mms.cli.settings import REMOTE, Settings
 from mms.cli.terminal import (
     bold,
@@ -18,7 +17,6 @@ from mms.cli.terminal import (
     yellow,
 )
 from mms.cli.tools import JSON, Result, call_once
-from mms.store.paths import locate
 
 _CHANGES = 20
 _EDITS_PER_CHANGE = 12
@@ -37,8 +35,6 @@ def history(
 ) -> None:
     limit = _CHANGES if limit is None else limit
     arguments = {"entityName": " ".join(words) or None, "since": since, "limit": limit}
-    if not settings.url and locate(memory_options(settings)).is_live_jsonl:
-        remark("A live JSONL file keeps no history; only the server that made a change knows it.")
     if json:
         print_json(read_whole(settings, "read_history", arguments))
     else:

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +23,11 @@ _READER_WAIT_SECONDS = 5.0
 
 @contextmanager
 def atomic_write(
-    path: Path, *, holding_lock: bool = False, keep_mode: bool = False
+    path: Path,
+    *,
+    holding_lock: bool = False,
+    keep_mode: bool = False,
+    rename: Callable[[Path, Path], None] | None = None,
 ) -> Iterator[Path]:
     """Yield an empty private file, which durably takes the place of `path` if the block ends well.
 
@@ -38,7 +42,7 @@ def atomic_write(
             _sync(draft, os.O_RDWR)
             if keep_mode and path.exists():
                 _copy_mode(path.stat(), draft)
-            _replace(draft, path)
+            (rename or replace)(draft, path)
         except BaseException:
             with suppress(OSError):
                 draft.unlink()
@@ -68,7 +72,7 @@ def _sync(path: Path, flags: int) -> None:
         os.close(descriptor)
 
 
-def _replace(draft: Path, path: Path) -> None:
+def replace(draft: Path, path: Path) -> None:
     """Windows refuses while anyone has the target open, as a reader briefly does."""
     deadline = time.monotonic() + _READER_WAIT_SECONDS
     while True:

@@ -14,7 +14,6 @@ the call runs on the index, like any call on a database. A write goes on like th
 Reading an unchanged file imports neither trio nor the parser, since a hook has no time for those.
 """
 
-import hashlib
 import io
 import logging
 import os
@@ -22,8 +21,9 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import apsw
@@ -32,8 +32,8 @@ from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError
-from mms.store import copies
-from mms.store.atomic_files import atomic_write, dated_name, has_waited_enough, locked
+from mms.store import copies, wal
+from mms.store.atomic_files import atomic_write, dated_name, has_waited_enough, locked, replace
 from mms.store.backend import Backend
 from mms.store.errors import explained, require_writable
 from mms.store.jsonl_index import Index, Version
@@ -43,6 +43,7 @@ from mms.store.other_writers import (
     ReplacedFile,
     is_being_saved,
     stripped_lines,
+    swap,
 )
 from mms.store.paths import make_private_file
 from mms.store.user_files import remember_live
@@ -68,7 +69,7 @@ class JsonlFile(Backend):
         self._lock_wait = lock_wait
         self._turn = threading.Lock()
         self._index = Index(path, lock_wait)
-        self._hashed = b"", hashlib.sha256().hexdigest()  # comparing is quicker than hashing
+        self._hashed: tuple[bytes | None, str] = None, ""  # comparing is quicker than hashing
         self._is_behind = False  # whether the last call was served from before a save under way
         self._replaced: list[ReplacedFile] = []
         self._recent: list[RecentWrite] = []
@@ -196,7 +197,7 @@ class JsonlFile(Backend):
 
     def _digest(self, content: bytes) -> str:
         if content != self._hashed[0]:
-            self._hashed = content, hashlib.sha256(content).hexdigest()
+            self._hashed = content, _sha256(content)
         return self._hashed[1]
 
     # Writing the file
@@ -208,32 +209,71 @@ class JsonlFile(Backend):
         require_writable(self.path)
         if former.uses_crlf:
             content = content.replace(b"\n", b"\r\n")
-        digest = hashlib.sha256(content).hexdigest()
+        digest = _sha256(content)
         former._replace(digest=digest, size=len(content), stamp="").store(db)
         db.cache_flush()  # so that a full disk is found while the call can still fail
-        with ExitStack() as stack:
-            with atomic_write(self.path, holding_lock=True, keep_mode=True) as draft:
-                with draft.open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())  # now, to leave no time between the look and the rename
-                old = stack.enter_context(self.path.open("rb"))
-                stat = os.fstat(old.fileno())
-                is_same = former.stamp == _stamp(stat) or self._digest(old.read()) == former.digest
-                if not is_same or _stamp(self.path.stat()) != _stamp(stat):
-                    raise StorageError(
-                        f"Another program changed {self.path} during this call. "
-                        "Nothing was written; try again."
-                    )
-                if sys.platform == "win32":
-                    old.close()  # there, the rename itself fails while anyone has the file open
-            if not old.closed:
-                stack.pop_all()
-                self._replaced.append(ReplacedFile(old, stat))
+        rename = partial(self._rename_over, former)
+        with atomic_write(self.path, holding_lock=True, keep_mode=True, rename=rename) as draft:
+            draft.write_bytes(content)
         self._hashed = content, digest
         now = time.time_ns()
         self._recent = [it for it in self._recent if now - it.at_ns < PAUSE_SECONDS * _SECOND]
         self._recent.append(RecentWrite(now, former.digest, old_lines, new_lines))
+
+    def _rename_over(self, former: Version, draft: Path, path: Path) -> None:
+        with ExitStack() as stack:
+            old = stack.enter_context(path.open("rb"))
+            seen = os.fstat(old.fileno())
+            is_same = former.stamp == _stamp(seen) or self._digest(old.read()) == former.digest
+            if not is_same or _stamp(path.stat()) != _stamp(seen):
+                raise StorageError(
+                    f"Another program changed {path} during this call. "
+                    "Nothing was written; try again."
+                )
+            if swap(draft, path):
+                # The write has happened, and nothing may fail it now.
+                with suppress(OSError):
+                    self._replaced.append(ReplacedFile(draft.open("rb"), seen))
+                    draft.unlink()
+            elif sys.platform == "win32":
+                old.close()  # there, the rename fails while anyone has the file open
+                replace(draft, path)
+            else:
+                replace(draft, path)
+                self._replaced.append(ReplacedFile(old, seen))
+                stack.pop_all()
+
+    # Forgetting
+
+    def erase(self, forget: Callable[[Connection], None] | None = None) -> list[str]:
+        from mms.store import mirror
+
+        try:
+            with self._turn, self._explained():
+                self._recent.clear()
+                db = self._index.connection()
+                with transaction(db):
+                    mirror.drop_leftovers(db)
+                started = time.monotonic()
+                while not wal.checkpoint(db):
+                    if has_waited_enough(started, _SAVE_WAIT_SECONDS, self.stopping):
+                        raise StorageError("until a process that is still reading it has done")
+                    time.sleep(_POLL_SECONDS)
+        except StorageError as error:
+            return [f"{self._index.path} ({error})"]
+        return []
+
+    def purge(self) -> int:
+        """Leave nothing deleted in the index. Returns how many changes its history held."""
+        from mms.graph.retention import drop_history
+        from mms.search.index import compact
+
+        with self.writing() as db:
+            dropped = drop_history(db)
+            compact(db)
+        if left := self.erase():
+            raise StorageError(f"History is dropped, but deleted words remain in {left[0]}.")
+        return dropped
 
     # What would otherwise be lost
 
@@ -316,6 +356,12 @@ class JsonlFile(Backend):
             for replaced in self._replaced:
                 self._keep(replaced.close())
             self._index.close()
+
+
+def _sha256(content: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(content).hexdigest()
 
 
 def _stamp(stat: os.stat_result) -> str:

@@ -22,6 +22,7 @@ from mms.store.databases import atomic_database, bring_up_to_date, inspect
 from mms.store.errors import Locked, NotReady, explained, require_writable
 from mms.store.paths import Location, MemoryOptions, locate, make_private_folder
 from mms.store.sqlite_file import SqliteFile
+from mms.store.user_files import index_file
 
 if TYPE_CHECKING:
     from mms.store.threads import Store
@@ -115,7 +116,7 @@ def _refuse_bad_file(location: Location, backend: Backend) -> None:
         if not os.path.exists(lock_file(path)):
             with backend.reading():
                 pass
-    elif location.is_live_jsonl or not os.path.exists(path):
+    elif not os.path.exists(index_file(path) if location.is_live_jsonl else path):
         from mms.store.sources import open_source
 
         with open_source(location.source or path):  # reads as far as the first record

@@ -5,7 +5,8 @@ Without their help, three races can only be narrowed, and what is lost to one is
 1. They truncate the file and write it again, and mms takes the half for the whole. So a file that
    `is_being_saved` is waited for.
 2. They open the file just before mms renames a new one over it, and write to the old one, which has
-   no name by then. So mms keeps that open for a while, as a `ReplacedFile`.
+   no name by then. So mms keeps that open for a while, as a `ReplacedFile`. Or they
+   rename a file of their own into place in that moment, so mms swaps the two names where it can.
 3. They read the file, mms writes it, and they save what they read plus their own edit. mms cannot
    stop that, but its `RecentWrite` is then missing from the file.
 
@@ -17,14 +18,17 @@ import os
 import re
 import sys
 import time
+from functools import cache
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from mms.database import Connection
 
 # How long a pause in the middle of a save can be expected to last.
 PAUSE_SECONDS = 1.0
 _WATCH_SECONDS = 60
+_AT_FDCWD = -100
+_EXCHANGE = 2  # RENAME_EXCHANGE, and on macOS RENAME_SWAP
 _FIRST_OWN_KEY = re.compile(rb',"(aliases|createdAt)":')
 _VALUABLE = re.compile(rb'"(aliases|validUntil|validFrom|source|confidence|tags|words)":')
 
@@ -72,12 +76,30 @@ def _is_local(file: BinaryIO) -> bool:
     )
 
 
+def swap(first: Path, second: Path) -> bool:
+    """Exchange two files' names in one step. Returns False where that cannot be done."""
+    names = os.fsencode(first), os.fsencode(second)
+    try:
+        if sys.platform == "linux":
+            return not _libc().renameat2(_AT_FDCWD, names[0], _AT_FDCWD, names[1], _EXCHANGE)
+        return sys.platform == "darwin" and not _libc().renamex_np(*names, _EXCHANGE)
+    except (AttributeError, ImportError):
+        return False
+
+
+@cache
+def _libc() -> Any:
+    import ctypes
+
+    return ctypes.CDLL(None)
+
+
 class ReplacedFile:
     """A version of the file that mms has renamed another over."""
 
     def __init__(self, file: BinaryIO, stat: os.stat_result) -> None:
         self._file = file
-        self._stamp = stat.st_size, stat.st_mtime_ns
+        self._as_seen = stat.st_ino, stat.st_size, stat.st_mtime_ns
         self._since = time.monotonic()
 
     def is_settled(self) -> bool:
@@ -86,11 +108,12 @@ class ReplacedFile:
         return age > PAUSE_SECONDS if is_open is None else not is_open or age > _WATCH_SECONDS
 
     def close(self) -> bytes:
-        """Returns its content if that was written to after all."""
+        """Returns its content if that is not what mms last saw."""
         with self._file as file:
             stat = os.fstat(file.fileno())
             file.seek(0)
-            return b"" if (stat.st_size, stat.st_mtime_ns) == self._stamp else file.read()
+            is_as_seen = (stat.st_ino, stat.st_size, stat.st_mtime_ns) == self._as_seen
+            return b"" if is_as_seen else file.read()
 
 
 def stripped_lines(db: Connection, content: bytes) -> bytes:

@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from zlib import crc32
 
 _KEY_BYTES = 32
 
@@ -61,9 +62,9 @@ def _live_marker(path: Path) -> Path:
 
 
 def _name_for(path: Path) -> str:
-    import hashlib  # slow to load, and a start on a database has no use for it
-
-    return hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:24]
+    # Not hashlib, which a hook has no time to load.
+    name = os.fsencode(os.path.realpath(path))
+    return f"{crc32(name):08x}{crc32(name[::-1]):08x}"
 
 
 def key_file() -> Path:

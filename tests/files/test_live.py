@@ -324,3 +324,33 @@ async def test_dismissals_are_kept_and_go_with_their_side(file):
         assert (ines.dismissed, ines.distinct_from) == ([("Age 28", "Age 29")], ["Ines D"])
         await memory.delete_entities(entityNames=["Ines D"])
     assert "Ines D" not in file.read_text()
+
+
+def traces(file):
+    parts = index_file(file).parent.glob(f"{index_file(file).stem}*")
+    return b"".join(it.read_bytes() for it in (file, *parts)).lower()
+
+
+async def test_forgetting_and_purging_reach_the_index(file):
+    secret = {"text": "PIN is zebrafish", "id": 9}
+    write(file, entity_line("Mira", secret, "Plays xylophone"), entity_line("Quokka", hue="wombat"))
+    async with serve(file, **LIVE) as memory:
+        deletion = {"entityName": "Mira", "observations": ["Plays xylophone"]}
+        await memory.delete_observations(deletions=[deletion])
+        deletion["observations"] = [secret["text"]]
+        await memory.delete_observations(deletions=[deletion], permanent=True)
+        await memory.delete_entities(entityNames=["Quokka"], permanent=True)
+        words = (b"ebrafish", b"uokka", b"wombat", b"ylophon")
+        assert [word for word in words if word in traces(file)] == [b"ylophon"]
+        assert "Dropped 3 changes" in run_mms("purge", "--yes", "--memory", file).stdout
+        assert b"ylophon" not in traces(file)
+
+
+def test_settings_last(file):
+    assert (
+        run_mms(
+            "config", "history-days", "7", "--memory", write(file), "--storage", "jsonl"
+        ).returncode
+        == 0
+    )
+    assert run_mms("config", "history-days", "--memory", file).stdout.strip() == "7"

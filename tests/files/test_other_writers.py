@@ -65,7 +65,9 @@ async def test_however_long_the_other_program_takes(file, monkeypatch):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot replace an open file")
-async def test_what_is_written_to_a_file_that_mms_replaced_is_kept(file):
+@pytest.mark.parametrize("swap", [jsonl_file.swap, lambda *_: False])
+async def test_what_is_written_to_a_file_that_mms_replaced_is_kept(file, monkeypatch, swap):
+    monkeypatch.setattr(jsonl_file, "swap", swap)
     async with serve(file, **LIVE) as memory:
         with file.open("r+") as other:
             await memory.create_entities(entities=[entity("Ours")])
@@ -118,3 +120,15 @@ async def test_conflict_markers_refuse_writes_and_are_announced(file):
             assert "conflict markers" in reply["notices"][0]
         write(file, theirs)
         await memory.create_entities(entities=[entity("Noor")])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that can swap names")
+async def test_a_file_that_is_renamed_into_place_at_the_last_moment_is_kept(file, monkeypatch):
+    def late_swap(draft, path, swap=jsonl_file.swap):
+        write(path.with_name("theirs"), entity_line("Theirs")).replace(path)
+        return swap(draft, path)
+
+    monkeypatch.setattr(jsonl_file, "swap", late_swap)
+    async with serve(file, **LIVE) as memory:
+        await memory.create_entities(entities=[entity("Ours")])
+    assert ["Theirs" in it.read_text() for it in file.parent.glob("*.displaced-*")] == [True]

@@ -61,6 +61,8 @@ class _Opening:
             if entity:
                 self._places.setdefault(entity.id, place)
         self._result: Result = {"entities": [], "relations": []}
+        if not arguments.get("cursor") and (notices := call.backend.search_notices(call.db)):
+            self._result |= paging.cut_to_fit({"notices": notices}, call.budget // 4)
         self._page = Page(call.budget, self._result)
         self._echo_length = min(limits.NAME_CHARACTERS, call.budget // 16)
         self.begun: list[int] = []  # the entities that start on this page
@@ -204,6 +206,7 @@ OPEN_NODES = Tool(
         "pastRelations": optional(list_of(results.RELATION)),
         "notFound": optional(STRINGS),
         "suggestions": optional(map_of(STRINGS)),
+        "notices": optional(STRINGS),
         **paging.CONTINUED,
     },
     is_look_up=_is_first_page_of_few,
