@@ -6,8 +6,9 @@ import shlex
 import pytest
 
 from mms.cli.commands import COMMANDS, SERVE
-from mms.cli.parsing import Parser, parse
+from mms.cli.parsing import parse
 from mms.cli.spellings import dashed
+from mms.cli.syntax import Syntax
 from tests.support.process import ROOT
 
 MANUAL = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
@@ -19,7 +20,7 @@ ROWS = [
     for line in MANUAL.splitlines()
     if line.startswith("| `")
 ]
-PARSERS = [Parser(name) for name in COMMANDS]
+PARSERS = [Syntax(name) for name in COMMANDS]
 FLAGS = [flag for parser in PARSERS for flag in parser.flags.items()]
 
 
@@ -66,7 +67,7 @@ def test_each_example_is_a_valid_command_line():
         assert parse(words, {}).name == (SERVE if words[0].startswith("-") else words[0])
 
 
-@pytest.mark.parametrize("parser", PARSERS, ids=lambda parser: parser.prog)
+@pytest.mark.parametrize("parser", PARSERS, ids=lambda parser: parser.program)
 def test_help_names_every_flag_and_fits_80_columns(parser, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     text = parse([*parser.name.split(), "-h"], {})

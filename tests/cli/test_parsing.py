@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mms.cli.commands import COMMANDS, load
-from mms.cli.parsing import Parser, parse
+from mms.cli.parsing import parse
 from mms.cli.settings import FLAGS, Settings
+from mms.cli.syntax import Syntax
 from mms.cli.values import duration
 from mms.errors import UsageError
 
-EVERY_FLAG = {flag for name in COMMANDS for flag in Parser(name).flags}
+EVERY_FLAG = {flag for name in COMMANDS for flag in Syntax(name).flags}
 
 
 def changed(line, **variables):

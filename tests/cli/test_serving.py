@@ -50,5 +50,5 @@ def test_stdio_imports_nothing_heavy(tmp_path):
     log = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "trio" in imported
-    assert not imported & {"pydantic", "mcp_types", "hypercorn", "h11", "authlib"}
+    assert not imported & {"pydantic", "mcp_types", "hypercorn", "h11", "authlib", "argparse"}
     assert not imported & {"mms.cli.browsing", "mms.cli.terminal", "mms.cli.http", "mms.formats"}
