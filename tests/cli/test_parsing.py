@@ -138,7 +138,8 @@ def test_settings_do_not_show_their_secrets():
 def test_a_command_takes_exactly_what_it_declares(name):
     command = load(name)
     inspect.signature(command.run).bind(Settings(), **command.own)
-    assert not command.own.keys() & FLAGS.keys()
+    assert sum(map(len, Syntax(name).sections.values())) == len(Syntax(name).flags)
+    assert not command.own.keys() & set(command.shared)
 
 
 WORDS = st.one_of(

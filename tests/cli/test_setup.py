@@ -11,7 +11,7 @@ import pytest
 
 from mms.cli.setup import hooks, jsonc
 from mms.cli.setup.clients import claude_desktop_file, known_clients
-from mms.cli.setup.launch import Launch
+from mms.cli.setup.launch import FOLDER_VARIABLES, Launch
 from mms.errors import StorageError, UsageError
 from tests.cli.running import call, mms, run_here, unix_only
 
@@ -115,7 +115,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(variable, str(home))
     for variable in (
         "XDG_CONFIG_HOME",
-        "XDG_DATA_HOME",
+        *FOLDER_VARIABLES,
         "CLAUDE_CONFIG_DIR",
         "CODEX_HOME",
         "GEMINI_CLI_HOME",
@@ -293,6 +293,20 @@ def test_an_entry_for_the_same_memory_keeps_its_other_choices(home):
         "memory": OURS
         | {"args": ["--read-only", "--memory", str(home / "a.db")], "disabled": False}
     }
+
+
+@unix_only
+def test_the_entry_and_its_hooks_use_the_shells_folders(home, monkeypatch):
+    folders = {name: str(home / "my folders") for name in FOLDER_VARIABLES}
+    for name, folder in folders.items():
+        monkeypatch.setenv(name, folder)
+    setup("claude-code", "--write", "--hooks")
+    assert json.loads(files(home)[".claude.json"])["mcpServers"]["memory"]["env"] == folders
+    assert all(
+        f"{name}={it}" in files(home)[".claude/settings.json"] for name, it in folders.items()
+    )
+    setup("claude-code", "--remove")
+    assert files(home) == {}
 
 
 def test_hooks_follow_the_entry_to_its_server(home):

@@ -9,7 +9,7 @@ from typing import Any
 from mms.cli.settings import FLAGS
 from mms.cli.setup.clients import Hooks
 from mms.cli.setup.documents import Document
-from mms.cli.setup.launch import Launch, read_words
+from mms.cli.setup.launch import FOLDER_VARIABLES, Launch, read_words
 from mms.cli.spellings import as_words
 
 _FLAGS = ("storage", "auto_migrate", "allow_http")  # that a hook takes, besides the memory's name
@@ -54,8 +54,8 @@ def command_line(launch: Launch, form: Hooks, *, is_windows: bool) -> str:
         flags["memory"] = flags["memory"].replace("${workspaceFolder}/", ":/", 1)
     words = [*launch.program, "hook", *as_words(flags, FLAGS)]
     if not is_windows:
-        data_home = launch.env.get("XDG_DATA_HOME")
-        line = shlex.join(["env", f"XDG_DATA_HOME={data_home}", *words] if data_home else words)
+        env = [f"{name}={launch.env[name]}" for name in FOLDER_VARIABLES if name in launch.env]
+        line = shlex.join(["env", *env, *words] if env else words)
     else:
         # Forward slashes and double quotes mean the same to cmd, PowerShell and Git Bash.
         words = [word.replace("\\", "/") for word in words]
@@ -100,7 +100,9 @@ def _read(hook: object) -> Launch | None:
     except ValueError:
         return None
     env = {}
-    if words[:1] == ["env"] and "".join(words[1:2]).startswith("XDG_DATA_HOME="):
-        env["XDG_DATA_HOME"], words = words[1].partition("=")[2], words[2:]
+    if words[:1] == ["env"]:
+        del words[0]
+        while words and (name := words[0].partition("=")[0]) in FOLDER_VARIABLES:
+            env[name] = words.pop(0).partition("=")[2]
     found = read_words(words, env)
     return found[0] if found and found[0].is_mms and found[1] == ["hook"] else None

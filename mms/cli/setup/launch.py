@@ -14,6 +14,7 @@ from mms.store.paths import expand_path, locate
 
 # The flags that choose a memory. Each excludes the others.
 CHOICES = ("memory", "space", "url")
+FOLDER_VARIABLES = ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 # Python's arguments for running mms. -P keeps it from importing a project's own folder named mms.
 _AS_MODULE = ["-P", "-m", "mms"]
 
@@ -94,9 +95,9 @@ def launch_for(settings: Settings, project: Path | None, root: str) -> Launch:
         if location.named and str(chosen["memory"]).startswith(root) and not location.path.exists():
             chosen["storage"] = settings.storage or "jsonl"
         return Launch(["mms"], _typed(chosen), {})
-    # Clients pass on few variables, and without this one the server would use another folder.
-    data_home = None if settings.memory else os.environ.get("XDG_DATA_HOME")
-    env = {"XDG_DATA_HOME": data_home} if data_home else {}
+    # Clients pass on few variables, and without these the server would use other folders.
+    needed = FOLDER_VARIABLES[1:] if settings.memory else FOLDER_VARIABLES
+    env = {name: os.environ[name] for name in needed if os.environ.get(name)}
     return Launch(own_program(), _typed(chosen | paths), env)
 
 
