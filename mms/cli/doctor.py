@@ -31,6 +31,7 @@ from mms.store.databases import inspect
 from mms.store.errors import Damaged, why_unwritable
 from mms.store.open import open_backend
 from mms.store.paths import Location, locate
+from mms.store.user_files import index_file
 from mms.version import VERSION
 from mms.wording import plural
 
@@ -92,6 +93,8 @@ def _describe(location: Location, named_by: str | None) -> None:
         parts = filter(os.path.exists, [location.path, sidecar_files(location.path)[0]])
         size = sum(map(os.path.getsize, parts)) / 1000
         _row("Kind", [f"{'live JSONL' if location.is_live_jsonl else 'SQLite'}, {size:,.0f} kB"])
+        if location.is_live_jsonl:
+            _row("Index", [str(index_file(location.path))])
     else:
         origin = f", from {location.source}" if kind == "blank" and location.source else ""
         _row("Kind", [f"this database {_PENDING[kind]}{origin}; a private copy is checked"])

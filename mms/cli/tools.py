@@ -43,15 +43,13 @@ def call_once(
 
     if tool != "search_nodes":
         settings = settings.replace(semantic=False)  # nothing else need wait for the model
-    result: Result
     if not (TOOLS[tool].writes or settings.semantic or (count_uses and not settings.read_only)):
         from mms.api.reading import read
         from mms.store.open import open_backend
 
         options = memory_options(settings)._replace(read_only=True)
         with open_backend(options, lock_wait=timeout) as backend:
-            result = json.loads(read(backend, TOOLS[tool], arguments, settings.max_reply_bytes))
-        return result
+            return dict(json.loads(read(backend, TOOLS[tool], arguments, settings.max_reply_bytes)))
 
     import trio
 
@@ -61,8 +59,7 @@ def call_once(
         ) as service:
             return await service.connect().call_tool(tool, arguments, client)
 
-    result = json.loads(trio.run(run))
-    return result
+    return dict(json.loads(trio.run(run)))
 
 
 @command(
