@@ -12,6 +12,7 @@ it follows that.
 """
 
 from collections.abc import Iterable, Mapping
+from itertools import filterfalse
 
 from mms.database.ids import POSITION_BITS
 from mms.search import statement_words as lexicon
@@ -52,7 +53,7 @@ class _Fact:
         self.row = row
         words = row.words.partition(" :")[0].split()  # without its tags and dates
         self.words = set(words) - ignored
-        self.opening = next(filter(self.words.__contains__, words), "")
+        self.opening = _opening(words, ignored)
         self.has_cue = not _CUES.isdisjoint(self.words)
         self.is_change = self.has_cue and not _CHANGE_WORDS.isdisjoint(self.words)
         if not row.content.isascii() and any(map(row.content.__contains__, _UNSPACED_CHANGE_WORDS)):
@@ -66,26 +67,30 @@ def with_successors(
     checked = [row for row in shown[:_CHECKED] if len(row.content) <= _LONG]
     if not checked or entity.observation_count < 2:
         return shown
-    ignored = STOP_WORDS.union(fold(entity.name).split())
+    best, ignored = checked[0], STOP_WORDS.union(fold(entity.name).split())
     known = {row.id: row for row in matches}
-    if entity.observation_count > len(known) and len(checked[0].content) <= _SHORT:
-        known |= {row.id: row for row in _others(reader, checked[0], ignored)}
+    if entity.observation_count > len(known) and len(best.content) <= _SHORT:
+        known |= {row.id: row for row in _others(reader, best, ignored)}
+    # Most facts neither open like these nor announce anything, and need no closer look.
+    openings = {_opening(row.words.split(), ignored) for row in checked}
     at = reader.when.at
-    # Latest first. What has yet to begin replaces nothing today.
-    rows = sorted(
-        known.values(), key=lambda row: (row.since <= at, row.since, row.id), reverse=True
-    )
-    del rows[max(map(rows.index, checked)) + 1 :]
+    first = min([(row.since * (row.since <= at), row.id) for row in checked])
+    rows = {
+        row
+        for row in known.values()
+        if (row.since, row.id) > first
+        and len(row.content) <= _LONG
+        and not (
+            row.content.isascii()
+            and _CUES.isdisjoint(words := row.words.split())
+            and openings.isdisjoint(words)
+        )
+    }.union(checked)
     if len(rows) < 2:
         return shown
-    facts = {row: _Fact(row, ignored) for row in checked}
-    signs = _CUES.union([fact.opening for fact in facts.values()])
-    facts = {
-        row: facts.get(row) or _Fact(row, ignored)
-        for row in rows
-        if len(row.content) <= _LONG
-        and (not (row.content.isascii() and signs.isdisjoint(row.words.split())) or row in facts)
-    }
+    # Latest first. What has yet to begin replaces nothing today.
+    ordered = sorted(rows, key=lambda row: (row.since <= at, row.since, row.id), reverse=True)
+    facts = {row: _Fact(row, ignored) for row in ordered}
     finder = _Finder(list(facts.values()), terms)
     arranged: dict[Row, None] = {}
     for row in shown:
@@ -98,6 +103,10 @@ def with_successors(
                 line += finder.unexplained_switch(facts[row], known.values())
         arranged |= dict.fromkeys(line)
     return list(arranged)
+
+
+def _opening(words: list[str], ignored: frozenset[str]) -> str:
+    return next(filterfalse(ignored.__contains__, words), "")
 
 
 def _others(reader: Reader, best: Row, ignored: frozenset[str]) -> list[Row]:
