@@ -1,5 +1,6 @@
 """A search's filters, as conditions for SQL in which `e` is an entity and `o` an observation."""
 
+from math import isqrt
 from typing import NamedTuple
 
 from mms.database import Connection
@@ -11,9 +12,8 @@ from mms.search.text.words import tag_word
 
 MOST_TAGS = 100
 
-# The index can only test a word's rows one by one, so the fewer pass, the further it must read.
-# At one row in a hundred, that costs about as much as reading all the rows that pass.
-_FEW = 100
+_FEW = 40  # at most one row in so many
+_FACTS_PER_ENTITY = 5
 
 _RELATED_SINCE = """
     EXISTS (SELECT 1 FROM relation WHERE from_id = e.id AND created_at >= :since)
@@ -76,10 +76,14 @@ class Conditions:
         entities, observations = self._db.execute(
             "SELECT entity_count, observation_count FROM state"
         ).fetchone()
-        most = (entities + observations) // _FEW
+        # Reading the n rows that pass costs in proportion to n. Testing a common word's rows until
+        # a page of them has passed costs in proportion to size / n. With 30,000 entities, both
+        # took about 25 ms at n = 2,400.
+        size = entities + observations
+        most = min(size // _FEW, isqrt(40 * size))
         if self.tags and len(rows := matching_rows(self._db, self.tags, 0, PAST, most + 1)) <= most:
             return rows, []
-        found = self._of_type(entities // _FEW, most) if self.type else None
+        found = self._of_type(most // _FACTS_PER_ENTITY, most) if self.type else None
         return found or (self._changed(most) if "since" in self.values else None)
 
     def _of_type(self, most_entities: int, most: int) -> tuple[list[int], list[int]] | None:

@@ -87,22 +87,36 @@ class Reader:
             self._posting_test += f""" AND EXISTS (SELECT 1 FROM observation AS o
                 WHERE o.id = {END} - posting.rowid{self._holds})"""
         self.few: list[int] | None = None  # the entities that pass the filters, if few do
-        self._few_rows: list[tuple[int, set[str]]] = []  # all their rows and words, highest first
+        self._few_observations: list[tuple[int, str]] = []  # with their words
         if self.is_filtered and len(self._bases) == 1 and (few := conditions.few()):
             self._read_few(*few)
 
     def _read_few(self, observations: list[int], entities: list[int]) -> None:
-        found = self.observations(observations)
-        self.few = self.passing(list({row.id >> POSITION_BITS for row in found}.union(entities)))
-        passing = set(self.few)
-        rows = [(row.id, row.words) for row in found if row.id >> POSITION_BITS in passing]
+        conditions = self.conditions
+        of_type = (
+            conditions.type
+            and f"""AND EXISTS (
+            SELECT 1 FROM entity AS e WHERE e.id = o.id >> {POSITION_BITS}{conditions.type})"""
+        )
+        self._few_observations = self.db.execute(
+            f"""SELECT o.id, words FROM json_each(:ids)
+                CROSS JOIN observation AS o ON o.id = value{self._holds} {of_type}""",
+            {"ids": str(sorted(observations)), **self.values},
+        ).fetchall()
+        holders = {row >> POSITION_BITS for row, _ in self._few_observations}
+        self.few = [*holders, *self.passing(list(set(entities) - holders))]
+
+    @cached_property
+    def _few_rows(self) -> list[tuple[int, str]]:
+        """The index's rows for all that passes, highest first, with their words between spaces."""
+        rows = list(self._few_observations)
         for id, name_words, type_words in self.db.execute(
             """SELECT value, name_words, type_words
                FROM json_each(?) CROSS JOIN entity_words ON entity_id = value""",
-            (str(self.few),),
+            (str(sorted(self.few or ())),),
         ):
             rows += (NAME_ROWS + id, name_words), (TYPE_ROWS + id, type_words)
-        self._few_rows = [(id, set(words.split())) for id, words in sorted(rows, reverse=True)]
+        return [(id, f" {words} ") for id, words in sorted(rows, reverse=True)]
 
     def postings(self, term: Term, before: int = NO_BOUND) -> Postings:
         """The matches among entities below `before`: all of them, or plenty of the newest."""
@@ -123,11 +137,16 @@ class Reader:
     def _among_few(self, term: Term, before: int) -> Postings:
         rows = self._few_rows
         if term.match.endswith("*"):  # a prefix, with more completions than its group lists
-            start = term.match[1:-2]
-            rows = [row for row in rows if any(word.startswith(start) for word in row[1])]
+            start = f" {term.match[1:-2]}"
+            rows = [row for row in rows if start in row[1]]
         else:
-            for group in map(set, term.groups):
-                rows = [row for row in rows if not group.isdisjoint(row[1])]
+            for group in term.groups:
+                if len(group) == 1:  # as most are, and a substring is much quicker to find
+                    word = f" {group[0]} "
+                    rows = [row for row in rows if word in row[1]]
+                else:
+                    words = set(group)
+                    rows = [row for row in rows if not words.isdisjoint(row[1].split())]
         names, types, observations = _by_kind([id for id, _ in rows])
         return Postings(
             [id for id in names if id < before],
