@@ -36,6 +36,7 @@ class Tallies:
         self._all_observations += step * (len(ids) - past)
         if past:
             self._past[entity_id] += step * past
+            self._all_past_observations += step * past
 
     def count_relation(self, relation: Relation, step: int) -> None:
         counts = self._relations if relation.id < PAST else self._past

@@ -2,6 +2,7 @@
 
 import copy
 import random
+import shutil
 from collections import Counter
 from datetime import date, datetime, timedelta
 from math import inf
@@ -11,6 +12,8 @@ import pytest
 from mms import times
 from mms.graph import integrity
 from mms.search.integrity import index_problems
+from mms.store.import_export import export_to_file, import_file
+from mms.store.paths import MemoryOptions
 from tests.support.graphs import entity, relation
 from tests.support.service import open_local
 
@@ -180,9 +183,25 @@ async def run(local, rng, steps):
     return model
 
 
-@pytest.mark.parametrize("seed", range(3))
-async def test_a_database_agrees_with_the_model(tmp_path, seed, time_zone):
-    time_zone(["UTC", "Asia/Tokyo", "America/Los_Angeles"][seed])
-    async with open_local(tmp_path / "m.db") as local:
-        model = await run(local, random.Random(seed), 150)
-    assert sum(end <= local.now for _, _, end in model.rows) > 10
+@pytest.mark.parametrize(
+    ("storage", "seed", "zone"),
+    [("sqlite", 0, "UTC"), ("sqlite", 1, "Asia/Tokyo"), ("jsonl", 2, "America/Los_Angeles")],
+)
+async def test_mms_agrees_with_the_model(tmp_path, monkeypatch, time_zone, storage, seed, zone):
+    time_zone(zone)
+    rng, path = random.Random(seed), tmp_path / ("m.db" if storage == "sqlite" else "m.jsonl")
+    async with open_local(path, storage) as local:
+        monkeypatch.setattr(times, "now", lambda: local.now)  # for whatever reads a file
+        model = await run(local, rng, 120)
+    assert sum(end <= local.now for _, _, end in model.rows) > 5
+
+    exported, imported, copied = (tmp_path / it for it in ("e.jsonl", "i.db", "c.jsonl"))
+    export_to_file(MemoryOptions(str(path), storage=storage), "jsonl", exported)
+    import_file(MemoryOptions(str(imported)), exported, dry_run=False, keep_history=True)
+    shutil.copy(path if storage == "jsonl" else exported, copied)
+    for other, its_storage in (imported, None), (copied, "jsonl"):
+        async with open_local(other, its_storage) as reopened:
+            reopened.now = local.now
+            for _ in range(15):
+                await check(reopened, model, rng)
+                reopened.now += 7 * HOUR

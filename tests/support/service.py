@@ -31,10 +31,10 @@ class Local:
 
 
 @asynccontextmanager
-async def open_local(path, **options):
+async def open_local(path, storage=None, **options):
     local = Local()
     async with (
-        open_memory(MemoryOptions(str(path))) as store,
+        open_memory(MemoryOptions(str(path), storage=storage)) as store,
         open_service(store, clock=lambda: local.now, prune_history=False, **options) as service,
     ):
         local.service = service

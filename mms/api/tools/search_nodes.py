@@ -7,7 +7,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 from mms import limits
 from mms.api import paging, results
-from mms.api.arguments import EXPECTED, Count, Cursor, KnownName, Tags, text
+from mms.api.arguments import Count, Cursor, KnownName, Tags, text
 from mms.api.paging import Page
 from mms.api.schemas import BOOLEAN, INTEGER, STRING, STRINGS, list_of, map_of, optional, record
 from mms.api.times import AsOf, Since, read_since, read_when
@@ -30,7 +30,7 @@ Query = Annotated[str, text(max_length=limits.QUERY_CHARACTERS)]
 
 
 class SearchNodes(TypedDict):
-    query: NotRequired[Annotated[Query, EXPECTED, "Keywords or a whole question; * for the newest"]]
+    query: NotRequired[Annotated[Query, "Keywords or a whole question; * for the newest"]]
     limit: NotRequired[Annotated[Count, "Entities per page; 0 for all that fit"]]
     entityType: NotRequired[KnownName]
     tags: NotRequired[Tags]
