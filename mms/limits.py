@@ -6,5 +6,6 @@ NAME_CHARACTERS = 1_024
 OBSERVATION_CHARACTERS = 32_768
 ITEMS_PER_CALL = 50_000
 QUERY_CHARACTERS = 2_000
-TEXT_FILE_BYTES = 32 * 1024 * 1024  # a note, a list, a table or another tool's export
+NOTE_BYTES = 8 * 1024 * 1024
+TEXT_FILE_BYTES = 64 * 1024 * 1024  # a list, a table or another tool's export
 SESSIONS = 10_000

@@ -4,7 +4,6 @@ import os
 import re
 from pathlib import Path
 
-from mms import limits
 from mms.errors import StorageError
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -14,9 +13,9 @@ class NotText(StorageError):
     """The message is a clause that follows the file's name."""
 
 
-def read_text(path: Path) -> str:
-    if os.path.getsize(path) > limits.TEXT_FILE_BYTES:
-        raise NotText(f"over {limits.TEXT_FILE_BYTES >> 20} MiB: split it into smaller files")
+def read_text(path: Path, most_bytes: int) -> str:
+    if os.path.getsize(path) > most_bytes:
+        raise NotText(f"over {most_bytes >> 20} MiB: split it into smaller files")
     data = path.read_bytes()
     try:
         text = data.decode("utf-8-sig")

@@ -75,7 +75,7 @@ def _noted(db: Connection, files: Iterable[Reading], report: Report) -> Iterator
         yield reading
         if path and signature:
             copies.remember(db, path, migrate.MIGRATED, signature, report.unreadable.count - unread)
-        elif path:
+        elif path and not reading.is_note:
             copies.remember(db, path, "imported")
         unread = report.unreadable.count
 

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from mms import times
+from mms import limits, times
 from mms.database import Connection
 from mms.errors import StorageError, UsageError
 from mms.formats import csv_reader, detection, lists, markdown_export, other_tools
@@ -24,6 +24,7 @@ from mms.formats.text_files import NotText, read_text
 from mms.graph import names, reads
 from mms.graph.settings import HISTORY_DAYS
 from mms.search.owner import owner_ids
+from mms.store import copies
 from mms.store.backup import require_other_file
 from mms.store.errors import explained
 from mms.store.import_export import import_readings
@@ -81,6 +82,7 @@ class _Inputs:
         self._files: list[Callable[[str], Reading]] = []
         self._notes: dict[Path, NoteFile] = {}
         self._folders: list[Path] = []
+        self._single_notes: list[Path] = []
         self._has_owner = False
         for path in dict.fromkeys(paths):
             with explained(path):
@@ -103,10 +105,13 @@ class _Inputs:
                     yield Reading(
                         note.path, records, _modified(note.path), ends_gone=is_file, is_note=is_file
                     )
+        # Forgetting lists the copies that it cannot reach: each folder, rather than all its notes.
+        for path in self._folders + self._single_notes:
+            copies.remember(db, path, "imported")
         for folder in self._folders:
             for path in paths_under(db, folder):
                 if path.suffix.lower() in NOTE_SUFFIXES and not os.path.lexists(path):
-                    yield Reading(path, (), times.now(), ends_gone=True)
+                    yield Reading(path, (), times.now(), ends_gone=True, is_note=True)
 
     def _owner(self, db: Connection) -> str:
         if self._entity is not None:
@@ -154,9 +159,10 @@ class _Inputs:
             self._files.append(lambda _: Reading(identity, records, _modified(path)))
             return
         if form == "note":
-            text = _text(path)
+            text = _text(path, limits.NOTE_BYTES)
             if not is_pipe:
                 label = as_text(f"{identity.parent.name}/{identity.name}")
+                self._single_notes.append(identity)
             self._notes.setdefault(identity, NoteFile(identity, label, text if is_pipe else None))
             return
         # An empty file may be a failed export, and another tool's one page of many. Neither shows
@@ -193,9 +199,9 @@ def _open_pipe(path: Path) -> Iterator[BinaryIO]:
             yield pipe
 
 
-def _text(path: Path) -> str:
+def _text(path: Path, most_bytes: int = limits.TEXT_FILE_BYTES) -> str:
     try:
-        return read_text(path)
+        return read_text(path, most_bytes)
     except NotText as error:
         raise StorageError(f"{path} is {error}.") from None
 

@@ -185,7 +185,7 @@ class _Reader:
                 self._quotation(block.children, context)
             else:
                 self._list(block, context)
-            if introduction and pending and not pending[-1].is_told:
+            if introduction and len(pending) == 1 and not pending[0].is_told:
                 pending += introduction
             else:
                 self._tell(pending, (*leads, *parent))

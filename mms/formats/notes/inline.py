@@ -65,7 +65,7 @@ def read_inline(source: str, env: dict[str, Any], resolve: Resolver) -> Text:
     if _MARKUP.search(text):
         text = _flatten(text, env, resolve, links, held)
     else:
-        text = re.sub(r" *\n *", " ", text)
+        text = " ".join(line.strip() for line in text.split("\n"))
     if "**" in text:
         text = _BOLD.sub(r"\1", text)
     tags = [tag for tag in _HASHTAG.findall(text) if not _NOT_A_TAG.fullmatch(tag)]

@@ -66,7 +66,7 @@ class Notebook:
 
     def _read(self, file: NoteFile, report: Report) -> Note | None:
         try:
-            return parse_note(file, file.text or read_text(file.path), report)
+            return parse_note(file, file.text or read_text(file.path, limits.NOTE_BYTES), report)
         except (OSError, NotText) as error:
             cause = error.strerror if isinstance(error, OSError) else None
             self._report.unreadable.add(Place(file=file.label), cause or str(error))
