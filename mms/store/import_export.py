@@ -21,26 +21,8 @@ from mms.store.errors import explained
 from mms.store.open import open_backend, read_memory
 from mms.store.paths import Location, MemoryOptions, locate
 from mms.store.readings import Reading
-from mms.store.sources import open_source
 
 Selection = Callable[[Connection], Generator[Record, None, None]]
-
-
-def import_file(
-    options: MemoryOptions, path: Path, *, dry_run: bool, keep_history: bool, force: bool = False
-) -> tuple[int | None, Report]:
-    """Returns the id of the change, if it made one, and the account of what was new."""
-    require_other_file(locate(options), path)
-    with open_source(path) as source:
-        change_id = import_readings(
-            options,
-            lambda _: [source.reading],
-            source.report,
-            dry_run=dry_run,
-            keep_history=keep_history,
-            force=force,
-        )
-    return change_id, source.report
 
 
 def import_readings(

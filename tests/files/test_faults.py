@@ -12,7 +12,7 @@ from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.errors import StorageError
 from mms.store.atomic_files import locked
 from mms.store.backup import restore
-from mms.store.import_export import import_file
+from mms.store.import_paths import import_paths
 from mms.store.jsonl_file import JsonlFile
 from mms.store.migrate import migrate
 from mms.store.open import open_backend
@@ -113,7 +113,7 @@ def test_a_file_that_is_no_memory_is_refused_and_left_alone(tmp_path, name, make
         lambda: graph(path),
         lambda: graph(path, read_only=True),
         lambda: migrate(path, tmp_path / "new.db", dry_run=False, force=True),
-        lambda: import_file(options(tmp_path / "new.db"), path, dry_run=False, keep_history=True),
+        lambda: import_paths(options(tmp_path / "new.db"), [path]),
     ):
         with pytest.raises(StorageError, match=f"{name} .*{cause}"):
             attempt()

@@ -13,7 +13,7 @@ from mms.errors import StorageError
 from mms.formats.json_reader import read_records
 from mms.formats.records import Details, EntityRecord
 from mms.formats.report import Report
-from mms.store.import_export import import_file
+from mms.store.import_paths import import_paths
 from tests.files.support import entity_line, graph, options, records, relation_line, write
 
 FACTS = ["Sails, never rows", "Born in Tromsø", "one\ntwo\u2028three 🌊"]
@@ -151,7 +151,7 @@ def test_each_form_gives_its_graph(tmp_path, form):
     text, expected = FORMS[form]
     file = tmp_path / "memory.json"
     file.write_bytes(text.encode())
-    import_file(options(tmp_path / "other.db"), file, dry_run=False, keep_history=True)
+    import_paths(options(tmp_path / "other.db"), [file])
 
     assert graph(tmp_path / "other.db") == expected
     assert graph(file, storage="jsonl") == expected

@@ -13,7 +13,7 @@ from mms.errors import StorageError
 from mms.formats.records import Details, SynonymRecord
 from mms.store import databases
 from mms.store.atomic_files import locked
-from mms.store.import_export import import_file
+from mms.store.import_paths import import_paths
 from mms.store.migrate import migrate
 from mms.store.open import open_backend
 from tests.files.support import (
@@ -86,7 +86,7 @@ async def test_notices_last_until_their_cause_is_dealt_with(tmp_path):
         (notice,) = (await memory.read_graph())["notices"]
         assert "has changed since it was migrated" in notice
 
-        import_file(options(file), file, dry_run=False, keep_history=True)
+        import_paths(options(file), [file])
         os.utime(file, (1, 1))
         assert "notices" not in await memory.read_graph()
 

@@ -9,7 +9,7 @@ import pytest
 
 from mms.errors import StorageError
 from mms.store import jsonl_file
-from mms.store.import_export import import_file
+from mms.store.import_paths import import_paths
 from tests.files.support import (
     contents_of,
     entity_line,
@@ -100,7 +100,7 @@ async def test_what_an_older_server_strips_is_kept(file):
     write(file, *(json.dumps(fields, separators=(",", ":")) for fields in known))
     assert not records(file, **LIVE)[-1].past
     (kept,) = file.parent.glob("memory.displaced-*")
-    import_file(options(file, **LIVE), kept, dry_run=False, keep_history=True)
+    import_paths(options(file, **LIVE), [kept])
     assert [text for text, _ in records(file, **LIVE)[-1].past] == ["In Oslo"]
 
 

@@ -8,7 +8,7 @@ import apsw
 import pytest
 
 from mms.errors import InvalidRequest
-from mms.store import import_export
+from mms.store.import_paths import import_paths
 from mms.store.migrate import adopt_sources
 from mms.store.open import open_backend
 from tests.files.support import entity_line, graph, names, options, relation_line, serve, write
@@ -24,9 +24,7 @@ def file(tmp_path):
 
 
 def import_file(memory, file, force=False):
-    return import_export.import_file(
-        options(memory), file, dry_run=False, keep_history=True, force=force
-    )
+    return import_paths(options(memory), [file], dry_run=False, keep_history=True, force=force)
 
 
 async def forget_the_pin(memory):

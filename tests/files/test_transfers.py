@@ -18,9 +18,9 @@ from mms.graph.editor import Editor
 from mms.graph.names import normalise
 from mms.graph.records import EntityRow, Fact, Relation
 from mms.search.integrity import index_problems
-from mms.store import import_export
 from mms.store.backup import back_up
 from mms.store.import_export import export_to_file
+from mms.store.import_paths import import_paths
 from mms.store.open import open_backend
 from tests.files.support import (
     GO_GRAPH,
@@ -45,7 +45,7 @@ def path(tmp_path):
 
 
 def import_file(path, file, dry_run=False):
-    return import_export.import_file(options(path), file, dry_run=dry_run, keep_history=True)
+    return import_paths(options(path), [file], dry_run=dry_run, keep_history=True)
 
 
 async def test_an_import_merges_as_one_change_that_can_be_undone(tmp_path, path):

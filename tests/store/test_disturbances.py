@@ -15,7 +15,8 @@ import trio
 from mms.errors import StorageError
 from mms.store.atomic_files import locked
 from mms.store.backup import back_up, purge_database, restore
-from mms.store.import_export import export_to_file, import_file
+from mms.store.import_export import export_to_file
+from mms.store.import_paths import import_paths
 from mms.store.open import open_backend
 from mms.store.sqlite_file import SqliteFile
 from tests.files.support import (
@@ -70,7 +71,7 @@ def copy(source, target, *flags):
 
 def add(path, name):
     source = write(path.with_name("addition.jsonl"), entity_line(name))
-    import_file(options(path), source, dry_run=False, keep_history=True)
+    import_paths(options(path), [source])
     source.unlink()
     return path
 
@@ -119,7 +120,7 @@ def test_no_command_leaves_a_wal(path, tmp_path, backup):
     for command in (
         lambda: back_up(options(path), tmp_path / "copy.db", force=False),
         lambda: export_to_file(options(path), "jsonl", tmp_path / "copy.jsonl"),
-        lambda: import_file(options(path), backup, dry_run=False, keep_history=True),
+        lambda: import_paths(options(path), [backup]),
         lambda: restore(options(path), tmp_path / "copy.db"),
         lambda: purge_database(path),
         lambda: graph(path, read_only=True),
