@@ -1,7 +1,7 @@
 """A JSONL file as the memory itself, served from an index that follows it.
 
 Every call first compares the file with the version that the index holds: by `stat`, and if that
-differs, by digest. If another program has changed it, `mirror` brings the index up to date. Then
+differs, by checksum. If another program has changed it, `mirror` brings the index up to date. Then
 the call runs on the index, like any call on a database. A write goes on like this:
 
     lock the file              other mms processes wait; other programs take no lock
@@ -25,6 +25,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
+from zlib import crc32
 
 import apsw
 
@@ -48,6 +50,9 @@ from mms.store.other_writers import (
 from mms.store.paths import make_private_file
 from mms.store.user_files import remember_live
 
+if TYPE_CHECKING:
+    from mms.store.mirror import Lines, Rendered
+
 log = logging.getLogger(__name__)
 
 _SECOND = 1_000_000_000
@@ -69,7 +74,9 @@ class JsonlFile(Backend):
         self._lock_wait = lock_wait
         self._turn = threading.Lock()
         self._index = Index(path, lock_wait)
-        self._hashed: tuple[bytes | None, str] = None, ""  # comparing is quicker than hashing
+        self._lines: dict[
+            int, Lines
+        ] = {}  # by serial; fetching them all would double a write's cost
         self._is_behind = False  # whether the last call was served from before a save under way
         self._replaced: list[ReplacedFile] = []
         self._recent: list[RecentWrite] = []
@@ -101,9 +108,9 @@ class JsonlFile(Backend):
             try:
                 with transaction(db):
                     yield db
-                    old_lines, new_lines = mirror.render_stale(db)
-                    if old_lines != new_lines:
-                        self._save(db, mirror.content(db), old_lines, new_lines)
+                    rendered = mirror.render_stale(db)
+                    if rendered.before != rendered.after:
+                        self._save(db, rendered)
                         is_saved = True
             except apsw.Error as error:
                 if not is_saved:
@@ -154,7 +161,7 @@ class JsonlFile(Backend):
         version, looked_at, stat = Version.of(db), time.time_ns(), self.path.stat()
         if version.stamp == _stamp(stat):
             return True
-        if self._digest(self.path.read_bytes()) == version.digest:
+        if _digest(self.path.read_bytes()) == version.digest:
             # Files' clocks tick coarsely, so a fresh time could be given to another version too.
             tick = _SECOND // 50 if stat.st_mtime_ns % _SECOND else 2 * _SECOND
             if looked_at - stat.st_mtime_ns > tick:
@@ -163,7 +170,7 @@ class JsonlFile(Backend):
         # With the index locked, look again: it may have been another mms, about to commit.
         with transaction(db), self.path.open("rb") as file:
             version, stat, content = Version.of(db), os.fstat(file.fileno()), file.read()
-            if self._digest(content) == version.digest:
+            if _digest(content) == version.digest:
                 return True
             if is_being_saved(file, content, version.size):
                 return False
@@ -187,7 +194,8 @@ class JsonlFile(Backend):
             for remark in report.remarks(most=10):
                 log.warning("%s", remark)
         Version(
-            self._digest(content),
+            _new_serial(),
+            _digest(content),
             len(content),
             foreign_ns=modified_ns if content or not is_first else 0,
             uses_crlf=content.partition(b"\n")[0].endswith(b"\r"),
@@ -195,36 +203,38 @@ class JsonlFile(Backend):
             unreadable="; ".join(report.unreadable.describe("unreadable", most=3)),
         ).store(db)
 
-    def _digest(self, content: bytes) -> str:
-        if content != self._hashed[0]:
-            self._hashed = content, _sha256(content)
-        return self._hashed[1]
-
     # Writing the file
 
-    def _save(self, db: Connection, content: bytes, old_lines: bytes, new_lines: bytes) -> None:
+    def _save(self, db: Connection, rendered: "Rendered") -> None:
+        from mms.store import mirror
+
         former = Version.of(db)
         if former.has_conflict:
             raise StorageError(f"Nothing was written. {self._conflict()}")
         require_writable(self.path)
+        lines = self._lines.pop(former.serial, None) or mirror.all_lines(db)
+        lines |= rendered.by_position
+        content = mirror.content(db, lines)
         if former.uses_crlf:
             content = content.replace(b"\n", b"\r\n")
-        digest = _sha256(content)
-        former._replace(digest=digest, size=len(content), stamp="").store(db)
+        version = former._replace(
+            serial=_new_serial(), digest=_digest(content), size=len(content), stamp=""
+        )
+        version.store(db)
         db.cache_flush()  # so that a full disk is found while the call can still fail
         rename = partial(self._rename_over, former)
         with atomic_write(self.path, holding_lock=True, keep_mode=True, rename=rename) as draft:
             draft.write_bytes(content)
-        self._hashed = content, digest
+        self._lines = {version.serial: lines}
         now = time.time_ns()
         self._recent = [it for it in self._recent if now - it.at_ns < PAUSE_SECONDS * _SECOND]
-        self._recent.append(RecentWrite(now, former.digest, old_lines, new_lines))
+        self._recent.append(RecentWrite(now, former.digest, rendered.before, rendered.after))
 
     def _rename_over(self, former: Version, draft: Path, path: Path) -> None:
         with ExitStack() as stack:
             old = stack.enter_context(path.open("rb"))
             seen = os.fstat(old.fileno())
-            is_same = former.stamp == _stamp(seen) or self._digest(old.read()) == former.digest
+            is_same = former.stamp == _stamp(seen) or _digest(old.read()) == former.digest
             if not is_same or _stamp(path.stat()) != _stamp(seen):
                 raise StorageError(
                     f"Another program changed {path} during this call. "
@@ -300,7 +310,7 @@ class JsonlFile(Backend):
         if self.read_only or not Version.of(db).size:
             return f"{mishap} Put it back, or restart mms."
         if self._rescued is None:
-            self._rescued = self._copy(mirror.content(db), "rescued")
+            self._rescued = self._copy(mirror.content(db, mirror.all_lines(db)), "rescued")
             log.error("%s All that it held is saved in %s.", mishap, self._rescued)
         return f"{mishap} Put it back, or `mms restore` the copy in {self._rescued}."
 
@@ -358,10 +368,13 @@ class JsonlFile(Backend):
             self._index.close()
 
 
-def _sha256(content: bytes) -> str:
-    import hashlib
+def _new_serial() -> int:
+    return int.from_bytes(os.urandom(8))
 
-    return hashlib.sha256(content).hexdigest()
+
+def _digest(content: bytes) -> str:
+    """It has to notice edits and not to resist forgery, and is taken several times for a write."""
+    return f"{len(content)} {crc32(content)}"
 
 
 def _stamp(stat: os.stat_result) -> str:

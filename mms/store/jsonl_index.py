@@ -37,6 +37,7 @@ _TABLES = """
 class Version(NamedTuple):
     """The state of the file that the index holds."""
 
+    serial: int = 0  # differs each time that the lines do
     digest: str = ""
     size: int = 0
     stamp: str = ""  # while `stat` gives this, the file has that digest; empty if not yet sure

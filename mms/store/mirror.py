@@ -18,7 +18,7 @@ a changed line stood for is taken out of the graph and loaded again, under the i
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from mms import times
 from mms.database import Connection
@@ -34,6 +34,7 @@ from mms.graph.records import Period
 from mms.search.synonyms import seed_synonyms
 
 Key = tuple[Literal["entity", "relation", "synonyms", "other"], int]
+Lines = dict[int, bytes]  # by position
 # A record's keys that mms does not use, under "", and those of each fact, under its text.
 Unused = dict[str, dict[str, Any]]
 
@@ -74,36 +75,49 @@ def track_changes(db: Connection) -> None:
         db.execute(f"CREATE TRIGGER IF NOT EXISTS stale_{number} AFTER {trigger}; END")
 
 
-def content(db: Connection) -> bytes:
-    (joined,) = db.execute(
-        """SELECT CAST(group_concat(text, char(10)) || char(10) AS BLOB)
-           FROM (SELECT text FROM line WHERE length(text) ORDER BY position)"""
-    ).fetchone()
+def all_lines(db: Connection) -> Lines:
+    return dict(db.execute("SELECT position, text FROM line"))
+
+
+def content(db: Connection, lines: Lines) -> bytes:
+    joined = _joined(map(lines.__getitem__, sorted(lines)))
     if joined and not db.execute("SELECT 1 FROM entity").fetchone():
         joined += f"{EMPTY_GRAPH}\n".encode()
-    return joined or b""
+    return joined
+
+
+def _joined(lines: Iterable[bytes]) -> bytes:
+    return b"\n".join([*filter(None, lines), b""])
 
 
 # From the graph to the lines
 
 
-def render_stale(db: Connection) -> tuple[bytes, bytes]:
-    """Bring the lines up to date with this transaction. Returns those lines, before and after."""
-    old_lines, new_lines = [], []
+class Rendered(NamedTuple):
+    """The lines that one transaction has changed."""
+
+    by_position: Lines
+    before: bytes
+    after: bytes
+
+
+def render_stale(db: Connection) -> Rendered:
+    before: Lines = {}
+    after: Lines = {}
     for key in db.execute("SELECT kind, id FROM stale ORDER BY rowid").fetchall():
-        query = "DELETE FROM line WHERE kind = ? AND id = ? RETURNING position, text, unused"
-        old = sorted(db.execute(query, key))
-        position, _, unused = old[0] if old else (None, b"", None)
-        line = _render(db, key, json.loads(unused) if unused else {})
-        db.execute("INSERT INTO line VALUES (?, ?, ?, ?, ?)", (position, *key, line, unused))
-        old_lines += [text for _, text, _ in old]
-        new_lines.append(line)
+        query = "SELECT position, text, unused FROM line WHERE kind = ? AND id = ? ORDER BY 1"
+        rows = db.execute(query, key).fetchall()
+        if not rows:
+            query = (
+                "INSERT INTO line VALUES (NULL, ?, ?, x'', NULL) RETURNING position, text, unused"
+            )
+            rows = db.execute(query, key).fetchall()
+        line = _render(db, key, json.loads(rows[0][2] or "{}"))
+        for position, text, _ in rows:  # a repeated entity is joined into its first line
+            before[position], after[position], line = text, line, b""
+    db.executemany("UPDATE line SET text = ?2 WHERE position = ?1", after.items())
     db.execute("DELETE FROM stale")
-    return _joined(old_lines), _joined(new_lines)
-
-
-def _joined(lines: Iterable[bytes]) -> bytes:
-    return b"".join(line + b"\n" for line in lines if line)
+    return Rendered(after, _joined(before.values()), _joined(after.values()))
 
 
 def drop_leftovers(db: Connection) -> None:
