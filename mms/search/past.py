@@ -60,9 +60,8 @@ def _facts(
         named |= labels.get(id, 0)
     named = named or (candidates.names.get(focus[0], 0) if focus else 0)
     # A period is met by having held in it, so its term is not required.
-    asked = [
-        (bit, term) for bit, term in terms if not (period and term.concept == terms[0][1].concept)
-    ]
+    when = period.term | period.written if period else 0
+    asked = [(bit, term) for bit, term in terms if not bit & when]
     concepts: dict[int, int] = {}
     for bit, term in asked or terms:
         concepts[term.concept] = concepts.get(term.concept, 0) | bit
@@ -96,7 +95,8 @@ def _facts(
         own = sum(bit for bit, term in terms if not any(map(words.isdisjoint, term.groups)))
         score = scores[own | labels.get(entity_of(id), 0)]
         is_then = _overlaps(period, starts_at, ends_at)
-        if own and score >= least and (is_then or not period or own & period.term):
+        fits_period = not period or is_then or own & period.term or period.start > reader.when.at
+        if own and score >= least and fits_period:
             score += candidates.bonuses.get(entity_of(id), 0.0)
             yield Past(is_then, score, *_days(valid_until, valid_from), name, content)
 

@@ -22,7 +22,8 @@ class Period(NamedTuple):
     start: int
     end: int  # the first moment after it
     term: int  # its bit in a set of terms
-    as_words: int  # the terms for the words in which it is written, if they depend on the day
+    written: int  # the terms for the words in which it is written
+    is_relative: bool  # whether those words mean other days in other facts
     is_all: bool  # whether the question asks nothing else that is stored
 
 
@@ -39,7 +40,8 @@ def with_period(query: Query, at: int) -> tuple[Query, Period | None]:
     dated = Term(len(query.concepts), (words,), one_of_each([words]), _DATED, True)
     terms = query.terms
     # "Friday" is as likely to ask about every Friday.
-    if mention.is_relative and not any(day in text for day in _WEEKDAYS):
+    is_relative = mention.is_relative and not any(day in text for day in _WEEKDAYS)
+    if is_relative:
         terms = [
             term._replace(concept=dated.concept, weight=_AS_WORDS * term.weight)
             if term.concept in own
@@ -48,6 +50,6 @@ def with_period(query: Query, at: int) -> tuple[Query, Period | None]:
         ]
     is_all = not any(term.weight > 0.5 and term.concept not in own for term in query.terms)
     start, end = (day.isoformat() for day in mention.span)
-    as_words = sum(2 << n for n, term in enumerate(terms) if term.concept == dated.concept)
-    period = Period(times.start_of(start), times.end_of(end), 1, as_words, is_all)
+    own_terms = sum(2 << n for n, term in enumerate(query.terms) if term.concept in own)
+    period = Period(times.start_of(start), times.end_of(end), 1, own_terms, is_relative, is_all)
     return query._replace(terms=[dated, *terms]), period

@@ -195,7 +195,7 @@ class Ranker:
             ]
             found.sort(key=itemgetter(0), reverse=True)
             score = found[0][0] if found else 0.0
-            if label := labels(id, 0):
+            if (label := labels(id)) is not None:
                 score = max(score, (term_scores[label] + bonus) * lift)
             exactness = self._exactness.get(id, 0)
             counts = observation_count, relation_count

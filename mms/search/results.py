@@ -34,8 +34,9 @@ _FALL_OFF, _FALL_OFF_FOR_SENTENCE = 0.5, 0.3
 _SENTENCE = 4  # concepts
 _SAME_WORDS = 0.75  # of what the best match's words are worth
 _ALWAYS_SHOWN = 3  # so few matches cost hardly more than the cursor that would stand for them
-_SUCCEEDED = 3  # entities whose facts are checked for later ones, if they are near the best
-_NEAR_BEST = 0.8
+# Looking for later facts adds about 7% to a search for each entity. On a short page all get it, and
+# on a long one the first few that are near the best.
+_SHORT_PAGE, _SUCCEEDED, _NEAR_BEST = 5, 3, 0.8
 _OPENING_FACTS = 3  # an entity's first facts tend to say what it is
 _LEARNT = 20  # facts, for "what happened last week?"
 
@@ -67,7 +68,7 @@ class Search:
         if self.period and self.period.is_all:
             candidates.admit_rows(reader.learnt_between(*self.period[:2], _LEARNT))
         if candidates.owners and not self.period and not words_left(text, []):
-            candidates.point_at(candidates.owners[0], candidates.owners[0], 0, 1)  # "who am I?"
+            candidates.point_at(candidates.owners[0], candidates.owners[0], 0, 3)  # "who am I?"
         self.walk = Walk(reader, self.query, candidates)
         for chain in self.walk.chains:
             if chain.used and not chain.guesses:
@@ -199,9 +200,10 @@ class Search:
         for place, (each, found, count) in enumerate(zip(ranked, offers, counts, strict=True)):
             id = each.entity_id
             rows = [row for _, row in found[: count or 1]]
-            if self.period:
+            if self.period and self.period.is_relative:
                 rows = [row for row in rows if self._may_be_in(self.period, row)] or rows
-            if is_first_page and place < _SUCCEEDED and each.score >= _NEAR_BEST * ranked[0].score:
+            is_leading = place < _SUCCEEDED and each.score >= _NEAR_BEST * ranked[0].score
+            if is_first_page and (is_leading or len(ranked) <= _SHORT_PAGE):
                 known = [row for _, row in found]
                 rows = with_successors(reader, each, rows, known, candidates.rows)
             more = len(matches[id].difference([row.id for row in rows])) if id in matches else 0
@@ -214,7 +216,7 @@ class Search:
     def _may_be_in(self, period: Period, row: Row) -> bool:
         """Not if all that it has of the query is "this week", said of another week."""
         terms = self.candidates.rows.get(row.id, 0)
-        return not terms or bool(terms & ~period.as_words) or period.start <= row.since < period.end
+        return not terms or bool(terms & ~period.written) or period.start <= row.since < period.end
 
     def _observations(self, entity: Ranked, is_first: bool) -> list[tuple[float, Row]]:
         """Where only its name or type matches, any of an entity's facts may be the one sought."""
@@ -227,8 +229,9 @@ class Search:
         if self.walk.is_complete:  # the relations answer, so it is enough to say what the entity is
             wanted, rows = min(wanted, _OPENING_FACTS), []
         if len(rows) < wanted:
-            rows += self._reader.observations_of(id, wanted, newest=False)
+            others = self._reader.observations_of(id, wanted, newest=False)
             if wanted > _OPENING_FACTS and entity.observation_count > wanted:
-                latest = self._reader.observations_of(id, wanted, newest=True)
-                rows = rows[: len(entity.observations) + _OPENING_FACTS] + latest
+                room = max(wanted - len(rows) - _OPENING_FACTS, 0)
+                others[_OPENING_FACTS:] = self._reader.observations_of(id, room, newest=True)
+            rows += sorted(others, key=lambda row: (-row.since, row.id))
         return [(entity.score, row) for row in list(dict.fromkeys(rows))[:wanted]]

@@ -12,7 +12,6 @@ it follows that.
 """
 
 from collections.abc import Iterable, Mapping
-from itertools import filterfalse
 
 from mms.database.ids import POSITION_BITS
 from mms.search import statement_words as lexicon
@@ -64,7 +63,9 @@ def with_successors(
     reader: Reader, entity: Ranked, shown: list[Row], matches: list[Row], terms: Mapping[int, int]
 ) -> list[Row]:
     """`shown` are the best of the entity's `matches`. `terms` gives the terms in each, by id."""
-    checked = [row for row in shown[:_CHECKED] if len(row.content) <= _LONG]
+    # An entity that is only named shows its newest facts first, so the last may be stale.
+    checked = shown[-_CHECKED:] if entity.is_matched_by_label else shown[:_CHECKED]
+    checked = [row for row in checked if len(row.content) <= _LONG]
     if not checked or entity.observation_count < 2:
         return shown
     best, ignored = checked[0], STOP_WORDS.union(fold(entity.name).split())
@@ -96,17 +97,17 @@ def with_successors(
     for row in shown:
         line = [row]
         if row in checked and row not in arranged:
-            is_best = row is shown[0]
-            while len(line) < 3 and (later := finder.successor(facts[line[0]], is_best=is_best)):
+            while len(line) < 3 and (later := finder.successor(facts[line[0]])):
                 line.insert(0, later.row)
-            if is_best and len(line) == 1:
+            if row is shown[0] and len(line) == 1:
                 line += finder.unexplained_switch(facts[row], known.values())
         arranged |= dict.fromkeys(line)
     return list(arranged)
 
 
 def _opening(words: list[str], ignored: frozenset[str]) -> str:
-    return next(filterfalse(ignored.__contains__, words), "")
+    """The first telling word. A number is the value, as in "32 years old", and not the subject."""
+    return next((word for word in words if word not in ignored and not word.isdigit()), "")
 
 
 def _others(reader: Reader, best: Row, ignored: frozenset[str]) -> list[Row]:
@@ -124,7 +125,7 @@ class _Finder:
         self._latest_first, self._terms = latest_first, terms
         self._comparisons = 0
 
-    def successor(self, fact: _Fact, *, is_best: bool) -> _Fact | None:
+    def successor(self, fact: _Fact) -> _Fact | None:
         for later in self._latest_first:
             if later is fact:
                 break
@@ -136,14 +137,15 @@ class _Finder:
             is_alike = 2 * len(shared) >= smaller > 0
             terms = self._terms.get(fact.row.id)
             is_rival = opens_alike and bool(terms) and terms == self._terms.get(later.row.id)
-            # Facts written together are a list, unless one says otherwise.
-            if is_rival and is_alike and later.row.since > fact.row.since:
+            # Facts written together are a list or a document, unless one opens with a change.
+            is_news = later.row.since > fact.row.since or later.opening in _CHANGE_WORDS
+            if is_news and is_rival and is_alike:
                 return later
             is_likely = is_alike or is_rival
-            if len(fact.row.content) <= _SHORT:
-                if is_best and later.is_change and _names_value(fact, later, smaller):
+            if is_news and len(fact.row.content) <= _SHORT:
+                if later.is_change and _names_value(fact, later, smaller):
                     return later
-                is_likely |= (fact.has_cue and smaller <= 3) or (is_best and bool(shared))
+                is_likely |= bool(shared) or (fact.has_cue and smaller <= 3)
             if is_likely and self._comparisons < _MOST_COMPARISONS:
                 self._comparisons += 1
                 if replaces(Statement(fact.row.content), Statement(later.row.content)):

@@ -33,6 +33,7 @@ def learn(memory, name, *facts):
     ("earlier", "later", "query"),
     [
         ("Batch size is 500", "Batch size is 2000", "batch size"),
+        ("32 years old", "33 years old", "32"),
         ("Status: Open", "Status: Resolved", "status"),
         ("Uses npm as package manager", "Switched to pnpm", "package manager"),
         ("Tests run with Jest", "Replaced Jest with Vitest", "tests"),
@@ -73,6 +74,19 @@ def test_what_began_earlier_or_has_yet_to_begin_does_not_lead(memory, start):
     )
 
 
+def test_facts_written_together_replace_each_other_only_if_one_says_so(memory):
+    memory.create({"Flags": ["Port: 8080 by default", "As of: by default then, not now"]})
+    assert memory.snippets("port") == ["Port: 8080 by default"]
+    memory.create({"App": ["Uses npm as package manager", "Switched to pnpm"]})
+    assert memory.snippets("package manager")[0] == "Switched to pnpm"
+
+
+def test_an_entity_asked_for_by_name_shows_its_latest_facts_and_its_first(memory):
+    learn(memory, "Ash", "A nurse", "Lives in Oslo", "Cycles", "Moved to Rome", *"abcdefghijkl")
+    first = ["Cycles", "Moved to Rome", "Lives in Oslo", "A nurse"]
+    assert memory.snippets("Ash") == [*"lkjihgf", *first]
+
+
 def test_how_old_asks_for_an_age(memory):
     memory.create({"Bob": ["Keeps an old ThinkPad", "Age 32", "Cycles"]})
     assert memory.snippets("How old is Bob?")[0] == "Age 32"
@@ -85,7 +99,7 @@ def test_how_old_asks_for_an_age(memory):
 def family(memory):
     memory.create({"Ash": ["Allergic to dust", "Lives in Oslo"]}, type="user")
     memory.create({"Bo": ["Lives in Lyon"], "Cy": ["Allergic to nuts"], "Di": [], "Ed": []})
-    memory.create({"Fay": ["Engineering manager"], "Gus": [], "Mo": []})
+    memory.create({"Fay": ["Engineering manager", "Knows Go"], "Gus": [], "Mo": []})
     memory.create({"Acme": [], "Initech": []}, type="company")
     memory.relate(
         ("Bo", "sister of", "Ash"),
@@ -109,6 +123,7 @@ def family(memory):
         ("where do I live", "Lives in Oslo"),
         ("where does my sister live", "Lives in Lyon"),
         ("who am I?", "Allergic to dust"),
+        ("what do you know about me", "Allergic to dust"),
         ("who is my manager", "Di manages Ash"),
         ("who is Ash's boss", "Di manages Ash"),
         ("whom do I manage", "Ash manages Ed"),
@@ -231,6 +246,7 @@ def test_a_word_of_the_past_alone_matches_no_entity(moved):
 
 
 def test_a_period_that_is_over_leads_with_what_held_in_it(moved):
+    moved.add("Bo", "Born in March")
     assert told(moved, "where did I live in March?")[0] == "Lives in Berlin"
     assert "Lives in Berlin" not in told(moved, "where did I live in July?")
 
