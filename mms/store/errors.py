@@ -8,7 +8,7 @@ from pathlib import Path
 
 import apsw
 
-from mms.errors import StorageError
+from mms.errors import MmsError, StorageError
 
 _NO_ROOM = "the disk is full, or a quota or file size limit was reached"
 # Damage that leaves the pages well formed has no error code of its own.
@@ -37,23 +37,32 @@ class Locked(StorageError):
 
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
-    """Raise StorageError for a fault of this file. A bug in a query stays what it is."""
+    """Raise StorageError for a fault of this file. A bug stays what it is."""
     try:
         yield
-    except (apsw.Error, OSError) as error:
-        if explanation := _explain(error, path):
-            raise explanation from error
+    except (MmsError, apsw.InterruptError, BrokenPipeError):
         raise
     except UnicodeDecodeError as error:
         raise Damaged(path) from error  # mms stores only valid UTF-8
+    except Exception as error:
+        if isinstance(error, apsw.Error | OSError) and (explanation := _explain(error, path)):
+            raise explanation from error
+        blame_damage(error, path)
+        raise
+
+
+def blame_damage(error: Exception, path: Path) -> None:
+    """Raise Damaged if the file is, and so is the likely cause of an unexpected error."""
+    from mms.store.damage import is_damaged
+
+    if os.path.isfile(path) and is_damaged(path):
+        raise Damaged(path) from error
 
 
 def _explain(error: apsw.Error | OSError, path: Path) -> StorageError | None:
     if isinstance(error, OSError):
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return StorageError(f"Cannot write {path}: {_NO_ROOM}.")
-        if isinstance(error, BrokenPipeError):
-            return None
         is_refusal = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
         return (is_refusal and _refusal(path)) or StorageError(f"{path}: {error.strerror}.")
 

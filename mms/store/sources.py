@@ -18,7 +18,7 @@ from mms.formats.json_reader import read_records
 from mms.formats.records import OtherRecord, Record
 from mms.formats.report import Report
 from mms.store.databases import SQLITE_HEADER, connect_untouched, kind_of, scratch_memory
-from mms.store.errors import explained
+from mms.store.errors import blame_damage, explained
 from mms.store.readings import Reading
 
 _RECORDS_PER_TICK = 500
@@ -91,7 +91,11 @@ def open_source(
     with ExitStack() as stack:
         with explained(path):
             source = Source(path, report or Report(), stack, stopping)
-        yield source
+        try:
+            yield source
+        except (AttributeError, TypeError, ValueError) as error:
+            blame_damage(error, path)  # a bad value fails only when it is stored
+            raise
 
 
 @contextmanager

@@ -147,7 +147,7 @@ class SqliteFile(Backend):
         self._turn = threading.Condition()  # guards the next two
         self._connections: _Connections | None = None
         self._transactions = 0
-        self._was_open = False
+        self._last_opened: os.stat_result | None = None
         self._owes_checkpoint = False
         self._owes_snapshot = False
         # A descriptor with no locks, by which a file deleted while idle can still be rescued.
@@ -305,13 +305,13 @@ class SqliteFile(Backend):
 
     def _connect(self, lock_wait: float) -> _Connections:
         self._check_lifeline()
-        if self._was_open and not os.path.exists(self.path):
+        if self._last_opened and not os.path.exists(self.path):
             mishap = self._mishap or f"{self.path} was deleted or moved while in use."
             raise StorageError(f"{mishap} Put it back, or use `mms restore`.")
         try:
             opened = self._connect_if_ready(lock_wait)
         except Damaged as error:
-            if not self._was_open:
+            if not self._last_opened:
                 raise
             raise StorageError(
                 f"{self.path} was overwritten or damaged while in use, and holds no whole memory. "
@@ -322,7 +322,7 @@ class SqliteFile(Backend):
             opened = self._connect_if_ready(lock_wait)
         if opened is None:
             raise NotReady(self.path)
-        self._was_open = True
+        self._last_opened = opened.file
         # Windows would refuse to delete or replace a file that has a descriptor.
         if not (self._lifeline or self.read_only or sys.platform == "win32"):
             self._lifeline = connect_immutable(self.path), opened.file
@@ -339,9 +339,12 @@ class SqliteFile(Backend):
             db.set_busy_timeout(round(self._lock_wait * 1000))
             opened.note_wal()
             kind = kind_of(db, self.path)
-            if kind == "blank" and self._was_open:
+            if kind == "blank" and self._last_opened:
                 raise Damaged(self.path)  # `cp` begins by emptying its target
-            if kind != "current" or not index.is_current(db):
+            # Once for each file, or two Pythons with different Unicode tables would take turns
+            # to rebuild the index.
+            is_known = _is_same(opened.file, self._last_opened)
+            if kind != "current" or not (is_known or index.is_current(db)):
                 return None
             if not (opened.wal or self.read_only or why_unwritable(self.path)):
                 # A new file or a backup is not yet in WAL mode. On a full disk it can stay so.
