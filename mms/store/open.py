@@ -141,6 +141,8 @@ def _make_ready(location: Location, lock_wait: float, stopping: threading.Event)
         if kind == "blank" and location.source is None:
             with atomic_database(path, holding_lock=True) as db, transaction(db):
                 bring_up_to_date(db, path)
+            if os.path.exists(f"{path}.snapshots"):
+                log.warning("%s was missing. `mms restore` lists its snapshots.", path)
         elif kind == "current":
             _reindex(location, lock_wait)
         else:

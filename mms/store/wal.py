@@ -100,7 +100,7 @@ def recover(path: Path, *, read_only: bool) -> bool:
         # Every connection in WAL mode holds a shared lock, so this one gets in only if it is alone.
         db.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
         try:
-            with suppress(*_UNREADABLE):
+            with suppress(apsw.CorruptError, apsw.NotADBError):  # it has the lock by then
                 db.execute("PRAGMA user_version").fetchall()
             stamps = _stamps(db) if size(path) else None
         except apsw.BusyError:
