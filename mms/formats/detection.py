@@ -18,7 +18,7 @@ _JSON_LINE = re.compile(r'(?m)^[ \t]*\{\s*"')
 _MEMORY_KEY = re.compile(r'"(?:entityType|entity_type|entities|relationType)"\s*:')
 _OTHER_TOOLS_KEY = re.compile(r'"(?:memory|fact|session_id|exported_at)"\s*:')
 _MARKDOWN = re.compile(r"(?m)\A\s*--- *\n\w+:|^#{1,6} \S|^\|[ :|-]{5,}$|\[\[[^\[\]\n]+\]\]")
-_DATED_LINE = re.compile(r"(?m)^(?:[-*] )?\[\d{4}-\d\d-\d\d\]")
+_DATED_LINE = re.compile(r"(?m)^(?:[-*] )?\[(?:\d{4}-\d\d-\d\d|unknown)\] ")
 _LIST_SUFFIXES = ("", ".txt", ".text")
 
 
@@ -44,7 +44,7 @@ def form_of(head: bytes, suffix: str, *, has_entity: bool) -> Form:
     if suffix in (".csv", ".tsv"):
         return "table"
     dated = len(_DATED_LINE.findall(text))
-    is_dated_list = 2 * dated > len(re.findall(r"(?m)^\S", text))
+    is_dated_list = 2 * dated > len(re.findall(r"(?m)^[^\s#`]", text))
     if suffix in MARKDOWN_SUFFIXES:
         return "list" if not is_markdown and (has_entity or is_dated_list) else "note"
     if is_markdown and not (is_dated_list and suffix in _LIST_SUFFIXES):

@@ -60,6 +60,9 @@ def uncommented(line: str) -> tuple[str, Fields]:
 def take_fact_lines(entity: Fields) -> list[str]:
     """Take an entity's facts out of its fields, as list items."""
     details = {item.pop("content"): item for item in entity.pop("observationDetails", ())}
+    for item in details.values():
+        if item.get("createdAt", "") == entity.get("createdAt"):
+            del item["createdAt"]
     texts = entity.pop("observations")
     lines = [commented(f"- {escaped(text)}", details.get(text, {})) for text in texts]
     for item in entity.pop("pastObservations", ()):

@@ -1,4 +1,7 @@
-"""Finds out what each path of an import holds, and reads it with the right reader."""
+"""Finds out what each path of an import holds, and reads it with the right reader.
+
+The readers that need a Markdown or YAML parser are imported only for a file that needs them.
+"""
 
 import os
 import shutil
@@ -13,11 +16,10 @@ from typing import BinaryIO
 from mms import limits, times
 from mms.database import Connection
 from mms.errors import StorageError, UsageError
-from mms.formats import csv_reader, detection, lists, markdown_export, other_tools
+from mms.formats import csv_reader, detection, lists, markdown_export
 from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import as_name
 from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, as_text, find_notes
-from mms.formats.notes.notebook import Memory, Notebook
 from mms.formats.records import Place, Record
 from mms.formats.report import Report
 from mms.formats.text_files import NotText, read_text
@@ -34,6 +36,8 @@ from mms.store.sources import open_source, progress_bar
 
 # Whatever is pasted counts as one file, so that pasting a list again revives nothing.
 STANDARD_INPUT = Path("/(standard input)")
+
+_NOTES_PER_TICK = 10
 
 
 def claude_code_folders() -> list[Path]:
@@ -83,27 +87,40 @@ class _Inputs:
         self._notes: dict[Path, NoteFile] = {}
         self._folders: list[Path] = []
         self._single_notes: list[Path] = []
+        self._about_owner: set[Path] = set()
         self._has_owner = False
         for path in dict.fromkeys(paths):
             with explained(path):
                 self._add(path)
         if entity is not None and not self._has_owner:
-            raise UsageError("--entity is for a list of facts, but this input names its entities")
+            raise UsageError("--entity is for a list or a note, but this input names its entities.")
 
     def readings(self, db: Connection) -> Iterator[Reading]:
         owner = self._owner(db)
         for read in self._files:
             yield read(owner)
+        if self._notes:
+            yield from self._note_readings(db, owner)
+
+    def _note_readings(self, db: Connection, owner: str) -> Iterator[Reading]:
+        from mms.formats.notes.notebook import Memory, Notebook
+
         memory = Memory(partial(_spelling, db), partial(_came_from, db))
+        files = [
+            note._replace(about=owner) if note.path in self._about_owner else note
+            for note in self._notes.values()
+        ]
         with progress_bar("notes") as show:
-            notebook = Notebook(
-                _shown(list(self._notes.values()), show, 0, 0.1), memory, self._report
-            )
+            notebook = Notebook(_shown(files, show, 0, 0.1), memory, self._report)
             for note in _shown(notebook.files, show, 0.1, 1):
                 if (records := notebook.records(note)) is not None:
-                    is_file = note.path != STANDARD_INPUT
                     yield Reading(
-                        note.path, records, _modified(note.path), ends_gone=is_file, is_note=is_file
+                        note.path,
+                        records,
+                        _modified(note.path),
+                        ends_gone=note.path != STANDARD_INPUT,
+                        is_note=True,
+                        is_about_owner=note.about is not None,
                     )
         # Forgetting lists the copies that it cannot reach: each folder, rather than all its notes.
         for path in self._folders + self._single_notes:
@@ -146,45 +163,63 @@ class _Inputs:
 
     def _add_file(self, identity: Path, path: Path) -> None:
         """`identity` is what the memory knows the file by."""
-        report = self._report
         is_pipe = identity == STANDARD_INPUT
         label = "standard input" if is_pipe else as_text(path.name)
         with path.open("rb") as file:
             head = file.read(detection.HEAD_BYTES)
         form = detection.form_of(head, path.suffix, has_entity=self._entity is not None)
-        read: Callable[[str], Iterable[Record]]
-        if form == "export":
-            lines = self._stack.enter_context(path.open(encoding="utf-8-sig", errors="replace"))
-            records = markdown_export.read_markdown_export(lines, label, report)
-            self._files.append(lambda _: Reading(identity, records, _modified(path)))
-            return
         if form == "note":
-            text = _text(path, limits.NOTE_BYTES)
-            if not is_pipe:
-                label = as_text(f"{identity.parent.name}/{identity.name}")
-                self._single_notes.append(identity)
-            self._notes.setdefault(identity, NoteFile(identity, label, text if is_pipe else None))
-            return
-        # An empty file may be a failed export, and another tool's one page of many. Neither shows
-        # that what it lacks has ended.
-        ends_gone = False
-        if form == "other tool" and (export := other_tools.parse_export(_text(path))):
-            read = partial(other_tools.read_export, export, label, report)
-        elif form == "table":
-            table = csv_reader.parse_table(self._clean_text(path, label), label, report)
-            read = partial(csv_reader.read_table, table, label, report)
-            ends_gone = len(table) > 1
-        elif form == "list":
-            text = self._clean_text(path, label)
-            read, ends_gone = partial(lists.read_list, text, label), bool(text.strip())
+            self._add_note(identity, _text(path, limits.NOTE_BYTES))
+        elif form == "export":
+            lines = self._stack.enter_context(path.open(encoding="utf-8-sig", errors="replace"))
+            records = markdown_export.read_markdown_export(lines, label, self._report)
+            self._files.append(lambda _: Reading(identity, records, _modified(path)))
+        elif found := self._row_reader(form, path, label):
+            read, is_whole = found
+            ends_gone = is_whole and not is_pipe
+            reading = Reading(identity, (), _modified(path), ends_gone, is_about_owner=True)
+            self._files.append(lambda owner: reading._replace(records=read(owner)))
+            self._has_owner = True
         else:
-            reading = self._stack.enter_context(open_source(path, report=report)).reading
-            self._files.append(lambda _: reading._replace(path=None if is_pipe else reading.path))
-            return
-        self._has_owner = True
-        ends_gone &= not is_pipe
-        reading = Reading(identity, (), _modified(path), ends_gone, is_about_owner=True)
-        self._files.append(lambda owner: reading._replace(records=read(owner)))
+            whole = self._stack.enter_context(open_source(path, report=self._report)).reading
+            self._files.append(lambda _: whole._replace(path=None) if is_pipe else whole)
+
+    def _add_note(self, path: Path, text: str) -> None:
+        from mms.formats.notes.note import parse_note
+
+        is_untitled = False
+        if path == STANDARD_INPUT:
+            file = NoteFile(path, "standard input", text)
+            note = parse_note(file, text, Report())
+            is_untitled = note.title() == note.stem
+        else:
+            file = NoteFile(path, as_text(f"{path.parent.name}/{path.name}"))
+            self._single_notes.append(path)
+        self._notes.setdefault(path, file)
+        if is_untitled or self._entity is not None:
+            self._about_owner.add(path)
+            self._has_owner = True
+
+    def _row_reader(
+        self, form: detection.Form, path: Path, label: str
+    ) -> tuple[Callable[[str], Iterable[Record]], bool] | None:
+        """A function of the owner's name, and whether what the file lacks has ended.
+
+        That cannot be said of an empty file, which may be a failed export, or of another tool's,
+        which may be one page of many.
+        """
+        if form == "table":
+            table = csv_reader.parse_table(self._clean_text(path, label), label, self._report)
+            return partial(csv_reader.read_table, table, label, self._report), len(table) > 1
+        if form == "list":
+            text = self._clean_text(path, label)
+            return partial(lists.read_list, text, label), bool(text.strip())
+        if form == "other tool":
+            from mms.formats import other_tools
+
+            if export := other_tools.parse_export(_text(path)):
+                return partial(other_tools.read_export, export, label, self._report), False
+        return None
 
     def _clean_text(self, path: Path, label: str) -> str:
         return without_secrets(_text(path), Place(1, file=label), self._report)
@@ -218,7 +253,8 @@ def _shown(
     notes: Sequence[NoteFile], show: Callable[[float], None], start: float, end: float
 ) -> Iterator[NoteFile]:
     for count, note in enumerate(notes):
-        show(start + (end - start) * count / len(notes))
+        if count % _NOTES_PER_TICK == 0:
+            show(start + (end - start) * count / len(notes))
         yield note
 
 

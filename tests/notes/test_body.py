@@ -44,7 +44,9 @@ def facts(text):
         ("See [tides][t].\n\n[t]: /t\n[w]: /w", ["See tides (/t).", "w: /w"]),
         ("Wet[^1]\n\n[^1]: Very", ["Wet[^1]", "[^1]: Very"]),
         ("- [Hull](#hull)\n- [Keel](#keel)\n## Hull\nBlue", ["Keel", "Hull › Blue"]),
-        ("**注意：**先检查\n机油。", ["注意：先检查机油。"]),
+        ("**注意：**" + "先检查" * 10 + "\n机油。", ["注意：" + "先检查" * 10 + "机油。"]),
+        ("Rope " * 15 + "\nEnds\nhere", ["Rope " * 15 + "Ends\nhere"]),
+        ("• oars\n• flares", ["• oars", "• flares"]),
         ("![chart](data:image/png;base64,AAAA) &amp; \\*", ["chart & *"]),
     ],
 )

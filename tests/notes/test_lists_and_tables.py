@@ -1,11 +1,13 @@
 """Plain lists, CSV, and other tools' JSON."""
 
+import io
 import json
 
 import pytest
 
 from mms import times
 from mms.errors import StorageError
+from mms.store.import_paths import STANDARD_INPUT
 from tests.files.support import graph, serve
 from tests.support.process import run_mms
 
@@ -53,6 +55,24 @@ async def test_a_pasted_list_ends_nothing_and_revives_nothing(memory):
         )
     run_mms(*words, input="Smokes\nSings\n")
     assert memory.facts == {"Bo": ["Rows", "Sings"]}
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "Here it is:\n```\n## Work\n[2025-03-04] - Nurse\n[unknown] - Nights\n```",
+        "## Work\n- Nights",
+    ],
+)
+def test_a_paste_with_headings_but_no_title_is_about_the_owner(memory, monkeypatch, pasted):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(pasted.encode())))
+    memory.take(STANDARD_INPUT)
+    assert memory.facts["user"][-1] == "Work › Nights"
+
+
+def test_a_note_can_be_given_to_an_entity(memory):
+    memory.take_text("cv.md", "# Career\n- Nurse", entity="Bo")
+    assert memory.facts == {"Bo": ["Career › Nurse"]}
 
 
 TABLE = 'Name,Type,Berth,Crew\nMarten,boat,14,"Ash, Bo"\nTern,boat,,Cy\n'

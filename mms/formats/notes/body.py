@@ -210,11 +210,10 @@ class _Reader:
 
     def _paragraph(self, source: str, leads: _Leads, following: str, marker: str | None) -> _Leads:
         """Add its facts, and return what the block after it should carry."""
-        *earlier, last = labelled_lines(source)
-        for line in earlier:
-            self._paragraph(line, leads, "", marker)
-            marker = None
         is_item = marker is not None
+        *earlier, last = [source] if is_item else labelled_lines(source)
+        for line in earlier:
+            self._paragraph(line, leads, "", None)
         if (entry := _LINK_WITHIN.fullmatch(last)) and name_key(entry[1]) in self._sections:
             return ()  # a table of contents only repeats the headings
         source, opening, tags = _item_marks(last, self._env) if is_item else (last, "", [])

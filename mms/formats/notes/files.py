@@ -21,6 +21,7 @@ class NoteFile(NamedTuple):
     path: Path
     label: str  # the path from the imported folder's parent, which its facts have as their source
     text: str | None = None  # if it has been read already, as a pipe can be only once
+    about: str | None = None  # the entity that it is to join, whatever its title
 
 
 def as_text(name: str) -> str:

@@ -52,7 +52,8 @@ def read_front_matter(text: str) -> FrontMatter:
 
 def _is_closed(text: str, start: int) -> bool:
     """Whether the closing line comes before any blank one, so that a # begins a comment."""
-    return "\n\n" not in text[start : start + 5_000].partition("\n---")[0]
+    before, closing, _ = text[start : start + 5_000].partition("\n---")
+    return bool(closing) and "\n\n" not in before
 
 
 def _values(entry: str) -> list[tuple[str, str]]:

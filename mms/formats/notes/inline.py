@@ -6,6 +6,7 @@ and reading those as emphasis would change what they say.
 
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
 from mms.formats.notes.html import inline_text
+from mms.formats.notes.sentences import width
 
 # From a link's target, and whether it is a [[wikilink]], to the entity that it means, if any.
 Resolver = Callable[[str, bool], str | None]
@@ -23,9 +25,11 @@ _MARKUP = re.compile(r"[\[<&\\`]")
 _BOLD = re.compile(r"(?<![A-Za-z0-9/*])\*\*(?![\s/])((?:[^*]|\*(?!\*))+?)(?<!/)\*\*")
 _HASHTAG = re.compile(r"(?<!\S)#([^\W_][\w/-]{0,60})(?![\w/-])")
 _NOT_A_TAG = re.compile(r"[\d/-]+|(?i:[\da-f]{6}|[\da-f]{8}|(?=.*\d)[\da-f]{3}|([a-f])\1\1)")
-_LABELLED_LINE = re.compile(r"\n(?=\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：])|\w[\w -]{0,30}::? )")
-# Chinese and Japanese have no spaces, so a wrapped line joins the next without one.
-_UNSPACED_BREAK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
+_LABELLED_LINE = re.compile(
+    r"\n(?=\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：])|\w[\w -]{0,30}::? |[•・])"
+)
+_UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]{2}")  # Chinese and Japanese
+_WRAPPED_WIDTH = 60  # no editor wraps a line before this
 # Stands in for code and escaped characters, which hold no tags or bold. The parser allows no NUL.
 _HELD = "\0"
 _IN_WINDOWS_PATH = re.compile(r"\\\w\0[\w.-]*$|\b[A-Z]:$")
@@ -61,17 +65,29 @@ def read_inline(source: str, env: dict[str, Any], resolve: Resolver) -> Text:
     """`env` is the block parser's, which holds the note's link definitions."""
     links: list[str] = []
     held: list[str] = []
-    text = _UNSPACED_BREAK.sub("", source)
+    text = _unwrapped(source) if "\n" in source else source
     if _MARKUP.search(text):
         text = _flatten(text, env, resolve, links, held)
-    else:
-        text = " ".join(line.strip() for line in text.split("\n"))
     if "**" in text:
         text = _BOLD.sub(r"\1", text)
     tags = [tag for tag in _HASHTAG.findall(text) if not _NOT_A_TAG.fullmatch(tag)]
     if held:
         text = "".join(map("".join, zip(text.split(_HELD), [*held, ""], strict=True)))
     return Text(text.strip(), links, tags)
+
+
+def _unwrapped(source: str) -> str:
+    """Join the lines that an editor wrapped. Short ones were broken on purpose, as in a list."""
+    lines = [line.strip() for line in source.split("\n")]
+    parts = [lines[0]]
+    for line, following in pairwise(lines):
+        goes_on = following[:1].islower() or line.endswith((",", "，", "、"))
+        if width(line) < _WRAPPED_WIDTH / (2 if goes_on else 1) or line.endswith("\\"):
+            parts.append("\n")
+        elif not _UNSPACED.match(line[-1:] + following[:1]):
+            parts.append(" ")
+        parts.append(following)
+    return "".join(parts)
 
 
 def _flatten(
@@ -94,7 +110,7 @@ def _flatten(
                 is_path = token.info == "escape" and _IN_WINDOWS_PATH.search(before)
                 hold(token.markup if is_path else token.content)
             case "softbreak" | "hardbreak":
-                parts.append(" " if token.type == "softbreak" else "\n")
+                parts.append("\n")
             case "html_inline":
                 parts.append(inline_text(token.content))
             case "wikilink":

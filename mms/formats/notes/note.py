@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mms import limits
 from mms.formats.credentials import without_secrets
+from mms.formats.fact_rows import OWNER_TYPE, as_name
 from mms.formats.notes.body import LINK_TYPE, Body, NoteFact, read_body
 from mms.formats.notes.exported import EXPORT_KEY, ExportedLines
 from mms.formats.notes.files import NoteFile, as_text
@@ -52,6 +53,8 @@ class Note(NamedTuple):
 
     def title(self) -> str:
         """From the front matter, else a heading that the whole note is under, else the file."""
+        if self.file.about:
+            return self.file.about
         if self.is_exported:
             return normalise("".join(self.values("name"))) or self.stem
         stated = self.values("name", "title")[:1]
@@ -103,12 +106,15 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
         return None
 
     title = note.title()
-    take("name", "title")
+    if not note.file.about:
+        take("name", "title")
     take("aliases", "alias")
     take(EXPORT_KEY)
     type = normalise("/".join(take("type", "entity_type", "entitytype")))
     created_at, updated_at = take_date(*_CREATED), take_date(*_UPDATED)
-    tags = [tag for value in take("tags", "tag") for tag in re.findall(r"[^\s,#，、]+", value)]
+    listed = take("tags", "tag")
+    tags = re.findall(r"[^\s,#，、]+", listed[0]) if len(listed) == 1 else listed
+    tags = [as_name(tag.lstrip("#") or tag) for tag in tags]
 
     exported = ExportedLines(name, resolve) if note.is_exported else None
     body = read_body(
@@ -120,7 +126,7 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
     report.unused_keys.update(plumbing)
     properties = _properties([unused[key] for key in unused if key not in plumbing], resolve)
 
-    written_at = created_at or moment_of(note.stem[:10]) or updated_at
+    written_at = created_at or moment_of(note.stem[:10].replace("_", "-")) or updated_at
     details: dict[str, Details] = {}
     for text, own_tags, own_date in properties.facts + body.facts:
         # A note that is tagged todo as a whole has finished tasks too.
@@ -136,7 +142,7 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
         written_at,
         updated_at,
         place=place,
-        usual_type=NOTE_TYPE,
+        usual_type=OWNER_TYPE if note.file.about else NOTE_TYPE,
     )
     yield from exported.records(entity, report) if exported else [entity]
 

@@ -77,7 +77,7 @@ class Notebook:
         if note is None:
             return None
         title = note.title()
-        name = title if note.is_exported else with_project(title, file.path)
+        name = title if note.is_exported or file.about else with_project(title, file.path)
         parts = _NOTE_SUFFIX.sub("", file.label).split("/")
         paths = ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
         handles = [paths[0], title, *paths[1:], *note.values("permalink"), *note.aliases()]
@@ -99,6 +99,7 @@ class Notebook:
                 former = (it for it in choices if self._memory.came_from(it, file.label))
                 free = (it for it in choices[1:] if it not in taken)
                 chosen = next(former, None) or (name if len(files) == 1 else next(free, name))
+                chosen = file.about or chosen
                 names[file.path] = chosen
                 taken.add(chosen)
         return names

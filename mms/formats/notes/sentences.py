@@ -30,11 +30,11 @@ def sentences(text: str) -> list[str]:
 
 def pieces(text: str, length: int) -> list[str]:
     """Runs of whole sentences, within `length` unless one needs the sentence before it."""
-    if _width(text) <= length:
+    if width(text) <= length:
         return [text]
     runs = [""]
     for number, sentence in enumerate(found := sentences(text), start=1):
-        run, own = _width(runs[-1]), _width(sentence)
+        run, own = width(runs[-1]), width(sentence)
         would_be_scrap = min(run, own if number == len(found) else run) < length / 6
         needs_company = would_be_scrap or _LEANING.match(sentence)
         if runs[-1] and run + own > length * (1.6 if needs_company else 1):
@@ -43,7 +43,7 @@ def pieces(text: str, length: int) -> list[str]:
     return [run.strip() for run in runs]
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
     """A Chinese or Japanese character counts double, as it says at least that much more."""
     return (len(text) + len(text.encode())) // 2
 
