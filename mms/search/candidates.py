@@ -43,7 +43,8 @@ _RECENT_ENTITIES = 8
 _FOCUS_ROWS = 8  # an entity this small is cheaper to read than to search
 _ROWS_IN_NAMED_ENTITY = 300
 
-# What an entity's facts gain, as a multiple of what the words of its name are worth.
+# What an entity's facts gain, as a multiple of what the words of its name are worth. The question
+# sets hardly notice, but "when does Heron deploy?" must prefer Heron's facts to those that cite it.
 _NAME = 0.6
 _WHOLE_NAME = 2.0  # if the query holds all of that name
 # What "my" is worth, as a share of a word that occurs once. It is well under a name, since "how do

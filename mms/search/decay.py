@@ -8,6 +8,7 @@ from mms.json_text import from_json
 from mms.times import DAY
 
 # Less than one more word of a query is worth, so that it orders only results of like relevance.
+# No question set records use, so none of these figures is measured.
 _MOST_LIFT = 0.06
 _HALF_LIFE = 14 * DAY
 _LAST_USED = 20

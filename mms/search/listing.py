@@ -7,7 +7,7 @@ from typing import Any
 from mms.database.ids import LAST_POSITION
 from mms.json_text import to_json
 from mms.search.hits import Hit, counted
-from mms.search.postings import EXACT_TOTAL, Reader, Row
+from mms.search.postings import EXACT_TOTAL, NO_BOUND, Reader, Row
 from mms.search.snippets import window
 
 _FACTS_SHOWN = 10  # of those that pass, unless the caller asks for all
@@ -30,7 +30,8 @@ FIRST: Start = (1, 2 * _EPOCH, 0, 0)
 class Listing:
     def __init__(self, reader: Reader, start: Start, budget: int) -> None:
         """One entity's facts take at most half the `budget`, and go on in the next page."""
-        self._reader, self._start, self._room = reader, start, budget // 2
+        self._reader, self._room = reader, budget // 2
+        self._start = (*start[:2], min(start[2], NO_BOUND), start[3] & LAST_POSITION)
         self._after: dict[int, Start] = {}
         if reader.is_filtered:
             self.total = sum(1 for _ in islice(self._entities(FIRST), EXACT_TOTAL + 1))

@@ -29,6 +29,8 @@ from mms.search.roles import Word, fit, keys_of, relation_type, types_named
 from mms.search.subjects import Subject, subjects_of, words_left
 
 _LONGEST = 3
+# A longer text is no question about relations. Japanese has two concepts to a character.
+_MOST_WORDS, _MOST_CONCEPTS = 12, 60
 _BEAM = 6  # the chains of each length that are extended, at two statements each
 _MOST_PATHS = 5
 _MOST_CONNECTIONS = 2
@@ -69,7 +71,8 @@ class Walk:
         asked = self.asked_types = types_named(reader.relation_types, frozenset(query.concepts))
         self._steps_implied = len(_compiled(_STEP_MARKS).findall(text))
         is_connecting = len(candidates.names) > 1 and _compiled(_CONNECTING).search(text)
-        if reader.relation_types == "[]" and not reader.has_past_relations:
+        has_relations = reader.relation_types != "[]" or reader.has_past_relations
+        if not has_relations or len(query.concepts) > _MOST_CONCEPTS:
             return
         if not (
             asked
@@ -90,7 +93,7 @@ class Walk:
         # A question that names nobody is about its asker, as Japanese ones are without saying so.
         self._owners = candidates.owners or (owner_ids(reader.db) if asked and not named else [])
         self.starts = list(dict.fromkeys(named + self._owners))
-        if self.words:
+        if 0 < len(self.words) <= _MOST_WORDS:
             self._walk()
         ends = named if len(named) > 1 else self.starts
         if len(ends) > 1 and named and (is_connecting or not self.words or len(named) > 1):

@@ -18,21 +18,25 @@ from mms.search.postings import Reader, Row
 from mms.search.query import Query
 from mms.search.text.words import stands_alone
 
+# Beside each weight is what it rests on. A figure is the points lost without it, on the tuning part
+# of the sets in docs/search.md. Those with an example change no figure, and decide only that case.
+
 # A term counts in full in the observation or its entity's name or type. It loses the first share
-# if it is one observation away, the second too if it is two away, and the third if it is further.
-_OWN, _NEXT, _NEAR, _ENTITY = 0.5, 0.22, 0.16, 0.12
+# if it is in the next observation, and the second too if it is further off. Facts learnt together
+# lie together, and one often names what the next leaves out: 2.5 on `locomo` and `locomo-b`.
+_OWN, _NEXT, _ENTITY = 0.66, 0.22, 0.12
 _BEGAN = 0.3  # of a word that occurs once, for beginning or being learnt in the period asked about
-_AS_TYPED = 1.15  # for holding the whole query, letter for letter
-_PAIR = 0.1  # for each two of its words side by side
+_AS_TYPED = 1.15  # for the whole query, letter for letter: "java" prefers "Java" to "Javas"
+_PAIR = 0.1  # for each two of its words side by side: "machine code", not "code for a machine"
 _MOST_PAIRS = 12
 _QUOTE = 3  # words; a query this long is seldom in a text by chance
-_LONG_TEXT = 1_500  # characters; a text this long loses a sixth
+_LONG_TEXT = 1_500  # characters; a text this long loses a sixth, so a fact leads a pasted page
 _MEANING = 0.8  # what a cosine of 1 adds, as a share of the best score by words
 
-_SHORTLIST = 20
-_NEAREST = 10  # so many of the closest in meaning join them
-_NEIGHBOURED = 8  # the observations next to this many of the best are read too
-_ROUGH_ENTITY = 0.45
+_SHORTLIST = 20  # 10 loses 0.9 on `locomo`, and 40 gains nothing
+_NEAREST = 10  # so many of the closest in meaning join them, to fill a page if no word matches
+_NEIGHBOURED = 8  # the observations next to this many of the best are read too: 1.6 on `locomo`
+_ROUGH_ENTITY = 0.45  # shortlists an entity that has the query's words in different facts
 _FIRST = 1e6
 _TIE_BREAK = 1e-6
 _WORD = re.compile(r"\w+")
@@ -147,12 +151,7 @@ class Ranker:
                 score = term_scores[own]
             else:
                 beside = own | held(row - 1, 0) | held(row + 1, 0)
-                near = beside | held(row - 2, 0) | held(row + 2, 0)
-                score = (
-                    _OWN * term_scores[own]
-                    + _NEXT * term_scores[beside]
-                    + _NEAR * term_scores[near]
-                )
+                score = _OWN * term_scores[own] + _NEXT * term_scores[beside]
                 score += _ENTITY * term_scores[everything]
             if period and period.start <= since < period.end and not own & period.term:
                 score += _BEGAN * candidates.unique_word
@@ -186,11 +185,9 @@ class Ranker:
         ranked = []
         for id, name, type, observation_count, relation_count, used_at, uses in rows:
             bonus, lift = self._bonus.get(id, 0.0), self._recency.lift(id, used_at, uses)
+            if_quoted = max(bonus, quote_bonus)
             found = [
-                (
-                    (score + (max(bonus, quote_bonus) if row.content in quoted else bonus)) * lift,
-                    row,
-                )
+                ((score + (if_quoted if row.content in quoted else bonus)) * lift, row)
                 for score, row in scores[id]
             ]
             found.sort(key=itemgetter(0), reverse=True)

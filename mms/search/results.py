@@ -23,13 +23,13 @@ from mms.search.query import parse
 from mms.search.ranking import Ranked, Ranker
 from mms.search.related import related_entities
 from mms.search.snippets import window
-from mms.search.subjects import words_left
+from mms.search.subjects import is_about_asker
 from mms.search.succession import with_successors
 
 RANKED = EXACT_TOTAL
 _BEST_SNIPPETS = 10
-# Shares of the best score. The answer to a sentence often holds few of its words: on LoCoMo, a cut
-# at 0.5 lost 0.9 points of hit@10 and one at 0.3 lost 0.3.
+# Shares of the best score. The answer to a sentence often holds few of its words: on `locomo-b`, a
+# cut at 0.5 loses 0.6 points and one at 0.3 loses 0.3.
 _FALL_OFF, _FALL_OFF_FOR_SENTENCE = 0.5, 0.3
 _SENTENCE = 4  # concepts
 _SAME_WORDS = 0.75  # of what the best match's words are worth
@@ -67,7 +67,7 @@ class Search:
             candidates.is_capped |= is_capped
         if self.period and self.period.is_all:
             candidates.admit_rows(reader.learnt_between(*self.period[:2], _LEARNT))
-        if candidates.owners and not self.period and not words_left(text, []):
+        if candidates.owners and is_about_asker(text):
             candidates.point_at(candidates.owners[0], candidates.owners[0], 0, 3)  # "who am I?"
         self.walk = Walk(reader, self.query, candidates)
         for chain in self.walk.chains:

@@ -14,7 +14,6 @@ from mms.search.text.words import name_key
 
 _NAMES_WEIGHED = 6
 _MOST_SUBJECTS = 3
-_MOST_WORDS = 12  # a longer text is no question about relations
 _RELATED = 0.6  # below every word of `roles`, which are surer
 _POSSESSIVE_PRONOUNS = frozenset(("my", "our", "his", "her", "their", "its"))
 _FRAMING = STOP_WORDS | VAGUE_WORDS | {"name", "called", "connected", "connection", "関係", "关系"}
@@ -79,6 +78,11 @@ def _generations(word: str) -> list[str]:
     return [word]
 
 
+def is_about_asker(text: str) -> bool:
+    """Whether a text in the first person asks nothing else, as "who am I?" doesn't."""
+    return _FRAMING.issuperset(words_of(text))
+
+
 def words_left(text: str, subjects: list[Subject]) -> list[Word]:
     """The telling words of the text, without those that name its subjects."""
     names: Counter[str] = Counter()
@@ -104,4 +108,4 @@ def words_left(text: str, subjects: list[Subject]) -> list[Word]:
             others = english.topical | dict.fromkeys(english.stand_ins, 1.0)
             closeness = {other: _RELATED * cosine for other, cosine in others.items()}
             left.append(Word(keys_of(word), is_before_subject or is_owned, closeness))
-    return left if len(left) <= _MOST_WORDS else []
+    return left

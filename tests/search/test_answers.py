@@ -152,7 +152,14 @@ def test_a_word_that_fits_no_relation_is_guessed_at_unless_a_fact_answers(family
     assert "paths" not in family.search("where does Ash's sister live?")
 
 
-@pytest.mark.parametrize("query", ["how do I fix a carburettor", "what is my favourite colour"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "how do I fix a carburettor",
+        "what is my favourite colour",
+        "I " + " qzx".join("abcdefghijklmnop"),
+    ],
+)
 def test_the_first_person_alone_matches_nothing(family, query):
     assert told(family, query) == []
 
@@ -297,6 +304,9 @@ def test_matches_say_how_strong_they_are(memory):
 @pytest.mark.parametrize("story", STORIES, ids=lambda path: path.stem)
 async def test_everyday_questions_on_an_untidy_memory(story):
     outcomes = await play(story)
-    assert sum(each.is_answered for each in outcomes) >= len(outcomes) - 2
-    assert sum(each.is_first for each in outcomes) >= len(outcomes) - 4
+    answered, first = {"engineer": (33, 31), "household": (36, 35), "japanese": (28, 28)}[
+        story.stem
+    ]
+    assert sum(each.is_answered for each in outcomes) >= answered
+    assert sum(each.is_first for each in outcomes) >= first
     assert max(each.size for each in outcomes) < 2_500

@@ -42,6 +42,13 @@ def test_a_question_gets_its_fact(memory):
     assert (first["observationsCount"], first["relationsCount"]) == (3, 0)
 
 
+def test_words_in_different_facts_of_one_entity_add_up(memory):
+    memory.create({"Both": ["Drinks tea", "Note", "Cycles"]})
+    memory.now += DAY
+    memory.create({f"E{n}": ["Cycles" if n % 2 else "Drinks tea"] for n in range(60)})
+    assert memory.names("tea cycles")[0] == "Both"
+
+
 def test_a_rare_word_outranks_a_common_one(memory):
     memory.create({"Rare": ["Plays the oboe"], **{f"E{n}": ["Plays chess"] for n in range(5)}})
     assert memory.names("chess oboe")[0] == "Rare"
