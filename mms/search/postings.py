@@ -23,6 +23,7 @@ EXACT_TOTAL = 200  # a read is cut short only when it has met more entities than
 NO_BOUND = 1 << 32  # above every entity's id
 
 _ROWS_PER_READ = 300  # enough to meet EXACT_TOTAL entities in one read, as a rule
+_STARTS_SCANNED = 20_000  # no index holds starts, and only a question with no other words needs one
 
 _COLUMNS = f"o.id & {PAST - 1}, content, words, coalesce(starts_at, created_at), valid_from"
 _OVERVIEW = f"""
@@ -285,11 +286,19 @@ class Reader:
             )
         return found if len(self._bases) == 1 else sorted(found, reverse=newest)[:limit]
 
-    def learnt_between(self, start: int, end: int, limit: int) -> list[int]:
-        """The latest observations that were written or reworded in this time."""
+    def begun_between(self, start: int, end: int, limit: int) -> list[int]:
+        """Observations that began in this time or, if their start is unknown, were learnt in it."""
         rows = self.db.execute(
-            """SELECT id FROM observation WHERE coalesce(updated_at, created_at) BETWEEN ? AND ?
-               ORDER BY coalesce(updated_at, created_at) DESC LIMIT ?""",
+            f"""SELECT * FROM (
+                    SELECT id FROM observation
+                    WHERE coalesce(updated_at, created_at) BETWEEN ?1 AND ?2
+                    AND starts_at IS NULL AND created_at >= ?1
+                    ORDER BY coalesce(updated_at, created_at) DESC LIMIT ?3)
+                UNION ALL SELECT * FROM (
+                    SELECT id FROM (
+                        SELECT id, starts_at FROM observation WHERE id < {PAST}
+                        ORDER BY id DESC LIMIT {_STARTS_SCANNED})
+                    WHERE starts_at BETWEEN ?1 AND ?2 LIMIT ?3)""",
             (start, end - 1, limit),
         )
         return [row & ~PAST for row in self.passing_observations([id for (id,) in rows])]

@@ -66,7 +66,7 @@ class Search:
             candidates.admit_similar([row & ~PAST for row in similar])
             candidates.is_capped |= is_capped
         if self.period and self.period.is_all:
-            candidates.admit_rows(reader.learnt_between(*self.period[:2], _LEARNT))
+            candidates.admit_rows(reader.begun_between(*self.period[:2], _LEARNT))
         if candidates.owners and is_about_asker(text):
             candidates.point_at(candidates.owners[0], candidates.owners[0], 0, 3)  # "who am I?"
         self.walk = Walk(reader, self.query, candidates)

@@ -204,11 +204,13 @@ def test_a_period_finds_the_facts_dated_in_it(memory):
     assert memory.snippets("what happened in March")[0] == "Has a cold this week"
 
 
-def test_a_period_alone_finds_what_was_learnt_in_it(memory):
+def test_a_period_alone_finds_what_began_or_was_learnt_in_it(memory):
     learn(memory, "Ash", "Cycles")
     memory.now += 7 * DAY
     learn(memory, "Bo", "Swims")
     assert memory.snippets("what happened last week?") == ["Cycles"]
+    memory.add("Bo", "Rows", validFrom="2026-03-09")
+    assert memory.snippets("what happened in March?") == ["Rows"]
 
 
 # The past
