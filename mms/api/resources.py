@@ -9,6 +9,7 @@ from mms import limits
 from mms.api.paging import cut_to_fit
 from mms.api.tool import Call, Result
 from mms.api.tools import read_graph
+from mms.api.tools.briefing import read_briefing
 from mms.api.tools.open_nodes import open_nodes
 from mms.errors import NotFound
 from mms.graph import names, reads, usage
@@ -46,7 +47,16 @@ def _revision(call: Call) -> object:
     return reads.revision(call.db), reads.totals(call.db, call.now)
 
 
+def _briefing(call: Call) -> Result:
+    return read_briefing(call, {})
+
+
 VIEWS = {
+    "memory://briefing": View(
+        Resource("briefing", "Briefing", "What every conversation should start with."),
+        _briefing,
+        _briefing,
+    ),
     "memory://graph/summary": View(
         Resource("summary", "Summary", "Counts, the types in use, and the newest entities."),
         read_graph.summary,

@@ -14,7 +14,7 @@ from pydantic_core import from_json, to_json
 from mms import limits, times
 from mms.api import resources
 from mms.api.prompts import PROMPTS
-from mms.api.tool import Call
+from mms.api.tool import Call, Place
 from mms.api.tools import READ_ONLY_INSTRUCTIONS, TOOLS
 from mms.api.uses import UseLog
 from mms.database import Connection
@@ -52,12 +52,14 @@ async def open_service(
     count_uses: bool = True,
     clock: times.Clock = times.now,
     semantic: "Semantic | None" = None,
+    place: Place | None = None,
 ) -> AsyncIterator["MemoryService"]:
     """A server prunes history, and stores `history_days` for all to follow. A command does neither,
     though with 0 it keeps no history of its own writes."""
     uses = UseLog(store, counting=count_uses)
     keep_history = prune_history or history_days != 0
     service = MemoryService(store, uses, max_reply_bytes, keep_history, clock, semantic)
+    service.place = place or service.place
     async with trio.open_nursery() as nursery:
         nursery.start_soon(uses.keep_saving)
         if prune_history and not store.backend.read_only:
@@ -72,6 +74,8 @@ async def open_service(
 
 
 class MemoryService:
+    place = Place()
+
     def __init__(
         self,
         store: Store,
@@ -110,7 +114,7 @@ class MemoryService:
         self, work: Callable[[Call], T], tool: str = "", client: str | None = None
     ) -> Callable[[Connection], T]:
         rest = self.uses, self.store.backend, tool, client, self._semantic, self._keep_history
-        return lambda db: work(Call(db, self._clock(), self._budget, *rest))
+        return lambda db: work(Call(db, self._clock(), self._budget, *rest, place=self.place))
 
     async def wait_for_change(self, seen: object) -> object:
         # Polling is the only way to hear of other processes, and runs only while someone listens.

@@ -35,6 +35,13 @@ class Uses(Protocol):
     def add(self, entity_id: int, at: int) -> None: ...
 
 
+class Place(NamedTuple):
+    """Where mms was started, as far as a briefing tells of it."""
+
+    space: str | None = None
+    folder: str | None = None  # only if a client started it, which is then in the project's
+
+
 class Call(NamedTuple):
     """One call, inside its transaction."""
 
@@ -48,6 +55,7 @@ class Call(NamedTuple):
     semantic: "Semantic | None" = None
     keep_history: bool = True
     forgotten: "Forgotten | None" = None  # where a permanent deletion leaves its record
+    place: Place = Place()
 
     @property
     def present(self) -> When:

@@ -10,6 +10,7 @@ COMMANDS = {
     SERVE: ("serving:serve", "serve the memory to an assistant"),
     "setup": ("setup.command:setup", "connect a client, or show which are connected"),
     "ui": ("ui:ui", "browse and edit the memory in a local page"),
+    "brief": ("brief:brief", "print what a conversation starts with"),
     "search": ("browsing:search", "find entities, as an assistant would"),
     "show": ("browsing:show", "print all that is known of an entity"),
     "history": ("history:history", "list changes, newest first"),

@@ -1,5 +1,6 @@
 """Opening the memory that the settings name."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -45,7 +46,10 @@ async def open_service(
     """A server prunes history, and a command does not."""
     # These load trio, which a command that only reads does without.
     from mms.api import service
+    from mms.api.tool import Place
     from mms.store.open import open_memory
+
+    is_clients = prune_history and settings.transport == "stdio"
 
     if settings.semantic:
         from mms.cli.semantic import open_semantic, require_extra
@@ -68,6 +72,7 @@ async def open_service(
                 prune_history=prune_history,
                 count_uses=count_uses,
                 semantic=semantic,
+                place=Place(settings.space, os.curdir if is_clients else None),
             )
         )
         stack.callback(store.backend.stopping.set)  # before the service saves its use counts

@@ -35,7 +35,8 @@ _COMPARED = 4
 _ROWS_PER_FETCH = 250
 
 _ROWS = f"""
-    SELECT id, content, words, created_at, updated_at, starts_at, ends_at FROM observation
+    SELECT id, content, words, created_at, updated_at, starts_at, ends_at, source
+    FROM observation
     WHERE {{}} AND {PRESENT} ORDER BY id"""
 _IN_RANGE = _ROWS.format("id BETWEEN :first AND :last")
 _LISTED = _ROWS.format("id IN (SELECT value FROM json_each(:ids))")
@@ -44,20 +45,15 @@ _LISTED = _ROWS.format("id IN (SELECT value FROM json_each(:ids))")
 class Held:
     """A present observation, with what it takes to compare it."""
 
-    __slots__ = ("_row", "content", "id", "statement", "words")
+    __slots__ = ("_row", "began", "content", "id", "statement", "words")
 
     def __init__(self, row: tuple[Any, ...]) -> None:
         self._row = row
         self.id: int = row[0]
         self.content: str = row[1]
         self.words: str = row[2]
+        self.began: int = row[3] if row[5] is None else row[5]  # or, if unknown, was learnt
         self.statement = Statement(row[1], row[2])
-
-    @property
-    def began(self) -> int:
-        """When it began or, if that is unknown, was learnt."""
-        created_at, _, starts_at = self._row[3:6]
-        return int(created_at if starts_at is None else starts_at)
 
     @property
     def ends_at(self) -> int | None:
@@ -67,6 +63,13 @@ class Held:
     @property
     def learnt(self) -> date:
         return dates.day_at(dates.worded_at(*self._row[3:6]))
+
+    def was_written_beside(self, other: "Held") -> bool:
+        """Whether they came from one source at one time, as the rows of an imported table do."""
+        return self._row[7] is not None and (self._row[7], self.began) == (
+            other._row[7],
+            other.began,
+        )
 
     def has_tag(self, tag: str) -> bool:
         return tag_word(tag) in self.words.split()
@@ -162,10 +165,23 @@ def conflicts_of(
             doubtful.append(third)
         if _is_list({side for conflict in doubtful for side in conflict[:2]}):
             found = [it for it in found if not it.verdict.may_be_list]
-    found = [
-        it for it in found if not dismissals.holds(db, "observation", it.older.id, it.newer.id)
-    ]
+    found = [it for it in found if not _is_dismissed(db, it)]
     return sorted(found, key=urgency)[:PARTNERS]
+
+
+def successor(db: Connection, now: int, fact: Held, others: Iterable[Held]) -> Held | None:
+    """The latest of the others that clearly replaces or repeats the fact, and has begun."""
+    may_bear_on, place = fact.statement.may_bear_on, (fact.began, fact.id)
+    later = [it for it in others if (it.began, it.id) > place and may_bear_on(it.statement)]
+    for other in sorted(later, key=lambda it: (it.began, it.id), reverse=True):
+        conflict = _judge(fact, other) if other.began <= now else None
+        if conflict and not conflict.verdict.may_be_list and not _is_dismissed(db, conflict):
+            return other
+    return None
+
+
+def _is_dismissed(db: Connection, conflict: Conflict) -> bool:
+    return dismissals.holds(db, "observation", conflict.older.id, conflict.newer.id)
 
 
 def urgency(conflict: Conflict) -> tuple[bool, int]:
@@ -178,6 +194,8 @@ def _judge(first: Held, second: Held) -> Conflict | None:
         first, second = second, first
     if first.ends_at is not None and first.ends_at <= second.began:
         return None  # already settled: one is set to end as the other begins
+    if first.was_written_beside(second):
+        return None
     verdict = compare(first.statement, second.statement)
     return verdict and Conflict(first, second, verdict)
 

@@ -93,7 +93,8 @@ def _ends(earlier: Statement, later: Statement) -> bool:
 def _finishes(earlier: Statement, later: Statement) -> bool:
     """As in "Login bug is open", then "Login bug was fixed"."""
     unfinished = earlier.bag & lexicon.UNFINISHED
-    if not unfinished or later.is_denial or not later.bag.isdisjoint(lexicon.UNFINISHED):
+    goes_on = later.bag & lexicon.UNFINISHED and later.words[0] not in lexicon.FINISHED
+    if not unfinished or later.is_denial or goes_on:
         return False
     task = topic_of(earlier.bag - unfinished) - _LIGHT_VERBS
     is_done = not later.bag.isdisjoint(lexicon.FINISHED) or is_past_tense(later.words[0])

@@ -39,7 +39,8 @@ _CJK_PHRASES = """
     year 1 来年 明年 내년
 """
 _FUTURE_TENSE = (
-    r"\b(?:will|is|are|due|deadline|until|till|going to|plans?|planned|scheduled|booked|expected"
+    r"\b(?:will|is|are|must|should|be|needs?|todo|due|deadline"
+    r"|until|till|going to|plans?|planned|scheduled|booked|expected"
     r"|expires?|postponed|rescheduled|delayed|pushed)\b|予定|まで|截止|将|要"
 )
 _PAST_TENSE = (
@@ -90,7 +91,9 @@ class Reference(NamedTuple):
 
     def year_of(self, month: int, day: int | None, place: int) -> int:
         """The latest year in a text about the past. Otherwise up to 3 months back or 9 ahead."""
-        if self.looks_back(place):
+        # "Booked for 16 October", said in September, is not about last year.
+        is_just_ahead = day is not None and (month - self.day.month) % 12 <= 1
+        if self.looks_back(place) and not is_just_ahead:
             return self.day.year - ((month, day or 1) > (self.day.month, self.day.day))
         return self.day.year - (month - self.day.month + 3) // 12
 

@@ -19,7 +19,7 @@ from mms.search.date_patterns import Span as Span
 # No text yields a word that starts so, and no tag does.
 DATE_MARK = "::"
 # "Coming up" and "lately" reach this many days from today.
-NEAR_DAYS = 14
+_NEAR_DAYS = 30
 # A log pasted as one fact would otherwise put a word in the index for each of its lines.
 _MOST_MENTIONS = 16
 _FULL_WIDTH_DIGITS = str.maketrans("０１２３４５６７８９", "0123456789")
@@ -92,7 +92,7 @@ def period_in(question: str, today: date) -> Mention | None:
     if mentions := dates_in(question, today):
         span = Span(min(m.span.first for m in mentions), max(m.span.last for m in mentions))
         return Mention(span, mentions[0].start, mentions[-1].end, mentions[0].is_relative)
-    near = timedelta(NEAR_DAYS)
+    near = timedelta(_NEAR_DAYS)
     for pattern, span in (_AHEAD, Span(today, today + near)), (_BEHIND, Span(today - near, today)):
         if match := compiled(pattern).search(question):
             return Mention(span, match.start(), match.end(), is_relative=True)

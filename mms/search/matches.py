@@ -11,6 +11,7 @@ from mms.search.results import Position, Search
 
 
 class Match(NamedTuple):
+    id: int  # the observation's
     entity_id: int
     name: str
     content: str  # cut as a snippet is
@@ -39,5 +40,5 @@ def matching_facts(db: Connection, text: str, now: int, limit: int) -> list[Matc
         for place, (row, snippet) in enumerate(zip(hit.rows, hit.snippets, strict=True)):
             score, day = max(own[place:]), day_of(row.since, row.valid_from)
             weights = score / (whole or 1), score / (unit or 1), score <= label
-            found.append(Match(hit.entity_id, hit.name, snippet, day, *weights))
+            found.append(Match(row.id, hit.entity_id, hit.name, snippet, day, *weights))
     return found[:limit]

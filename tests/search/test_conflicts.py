@@ -198,6 +198,11 @@ def test_outdated_facts(memory, fact, until):
     assert memory.call("detect_conflicts").get("outdated") == expected
 
 
+def test_lines_of_one_document_do_not_replace_each_other(memory):
+    memory.create({"Tool": ["Exit status: 0", "Exit status: 2"]}, source="manual.md")
+    assert memory.call("detect_conflicts") == {"conflicts": []}
+
+
 def test_today_is_the_day_of_the_wording(memory):
     memory.create({"Ash": ["Is well"]})
     memory.now += 30 * DAY

@@ -25,8 +25,8 @@ def acme(memory):
 
 
 def test_what_is_offered(memory):
-    assert len(memory.ask("list_tools").tools) == 16
-    assert len(memory.ask("list_resources").resources) == 4
+    assert len(memory.ask("list_tools").tools) == 17
+    assert len(memory.ask("list_resources").resources) == 5
     (template,) = memory.ask("list_resource_templates").resource_templates
     assert template.uri_template == "memory://entities/{name}"
     prompts = [prompt.name for prompt in memory.ask("list_prompts").prompts]
@@ -108,6 +108,12 @@ def test_adding_with_meta_and_hearing_of_a_conflict(acme):
     assert acme.detect_conflicts(entityName="John Smith") == {"conflicts": [conflict]}
     assert acme.dismiss_conflicts(conflicts=[conflict])["success"]
     assert acme.detect_conflicts(entityName="John Smith") == {"conflicts": []}
+
+
+def test_briefing(acme):
+    acme.update_entities(name="John Smith", aliases=["me"])
+    assert "# The user: John Smith" in acme.read_briefing()["briefing"]
+    assert acme.read_briefing(details=True)["sections"]["owner"][0]["entityName"] == "John Smith"
 
 
 def test_merging(acme):

@@ -4,6 +4,7 @@ from typing import Any
 
 from mms.api.tool import Tool
 from mms.api.tools import (
+    briefing,
     conflicts,
     create,
     delete,
@@ -42,6 +43,7 @@ TOOLS: dict[str, Tool[Any]] = {
         delete.DELETE_ENTITIES,
         delete.DELETE_OBSERVATIONS,
         delete.DELETE_RELATIONS,
+        briefing.READ_BRIEFING,
         search_nodes.SEARCH_NODES,
         open_nodes.OPEN_NODES,
         read_graph.READ_GRAPH,

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, combinations
 from typing import Annotated, NotRequired, TypedDict
 
+from pydantic_core import core_schema
+
 from mms import times
 from mms.api import paging, results
 from mms.api.arguments import UNLISTED, Cursor, KnownContent, KnownName
@@ -49,6 +51,7 @@ class Pair(TypedDict):
     date1: NotRequired[Annotated[KnownContent, UNLISTED]]
     date2: NotRequired[Annotated[KnownContent, UNLISTED]]
     reason: NotRequired[Annotated[KnownContent, UNLISTED]]
+    settle: NotRequired[Annotated[object, core_schema.any_schema(), UNLISTED]]
 
 
 class DismissConflicts(TypedDict):
