@@ -1,5 +1,6 @@
 """--semantic as the commands see it. Nothing here is imported without the flag."""
 
+import os
 import shlex
 import shutil
 import sys
@@ -17,11 +18,12 @@ from mms.search.semantic.files import DEFAULT_MODEL, ModelError
 from mms.store.paths import expand_path
 from mms.store.threads import Store
 
+_IS_INTEL_MAC = sys.platform == "darwin" and os.uname().machine == "x86_64"
 # The extra, by module. mms is on no index, so `mms[semantic]` would name someone else's package.
 EXTRA = {
     "huggingface_hub": "huggingface-hub>=1.0,<3",
     "numpy": "numpy>=2.0,<3",
-    "onnxruntime": "onnxruntime>=1.32,<2",
+    "onnxruntime": "onnxruntime>=1.22,<1.24" if _IS_INTEL_MAC else "onnxruntime>=1.32,<2",
     "tokenizers": "tokenizers>=1.0.1,<2",
 }
 _COMMAND_SECONDS = 3

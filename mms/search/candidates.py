@@ -98,6 +98,7 @@ class Candidates:
         self.labels: dict[int, int] = {}  # those in its names or type
         self.entities: dict[int, int] = {}  # those anywhere in it; only matches are listed
         self.similar: list[int] = []  # the observations that match by meaning
+        self.runners_up: list[int] = []  # the next closest, which make no match
         self.admitted: list[int] = []  # those that match by their date alone
         self.is_capped = False  # whether more entities match than were read
         self.named = [each for each in reader.entities_named(query.name_keys) if each[0] < before]

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 class Nearest(NamedTuple):
     observations: list[int]  # closest first
     is_capped: bool  # whether more may match than were looked at
+    runners_up: list[int]  # too far to make a match, but worth scoring in an entity that is one
 
 
 class Meaning(Protocol):

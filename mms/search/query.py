@@ -245,7 +245,8 @@ class _Builder:
             # English words (rage in storage). At the end, they may be a part: mysql, notebook.
             if not loose and self._is_keywords and len(word) >= 3 + is_meant:
                 loose = vocabulary.containing(db, word, at_end=is_meant or len(word) == 3)
-        self._add(concept, [loose], weight * _FRAGMENT)
+        # Beside other words, a whole English word is not the start of another: baroque opera.
+        self._add(concept, [loose], weight * _FRAGMENT, not is_meant or self._length == 1)
 
     def _groups(self, phrase: str) -> list[Sequence[str]]:
         groups: list[Sequence[str]] = []

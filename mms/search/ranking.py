@@ -32,6 +32,10 @@ _MOST_PAIRS = 12
 _QUOTE = 3  # words; a query this long is seldom in a text by chance
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth, so a fact leads a pasted page
 _MEANING = 0.8  # what a cosine of 1 adds, as a share of the best score by words
+# If the best match holds little of a long question, words have failed and meaning should count for
+# more. So that score is taken to be at least this much of a rare word for each concept past two.
+# On the tuning parts it gained 6 points on `preferences`; at 1.0, LoCoMo began to lose.
+_KEYWORDS, _UNMET = 2, 0.75
 
 _SHORTLIST = 20  # 10 loses 0.9 on `locomo`, and 40 gains nothing
 _NEAREST = 10  # so many of the closest in meaning join them, to fill a page if no word matches
@@ -71,6 +75,7 @@ class Ranker:
         self._candidates = candidates
         self._recency = recency
         self._meaning = meaning
+        self._concept_count = len(query.concepts)
         self._phrase = query.text.lower().strip(" ?.!？。")
         self._is_quotable = len(_WORD.findall(self._phrase)) >= _QUOTE
         self._pairs = query.pairs[:_MOST_PAIRS]
@@ -122,7 +127,8 @@ class Ranker:
             for near in (row - 1, row + 1):
                 if near >> POSITION_BITS == id and (near in rough or adds_to_name):
                     chosen.append(near)
-        if similar := [row for row in candidates.similar if row >> POSITION_BITS in base]:
+        close = candidates.similar + candidates.runners_up
+        if similar := [row for row in close if row >> POSITION_BITS in base]:
             closest: dict[int, int] = {}
             for row in similar:
                 closest.setdefault(row >> POSITION_BITS, row)
@@ -207,13 +213,16 @@ class Ranker:
         """Add closeness in meaning to the scores by words."""
         held, labels = self._candidates.rows.get, self._candidates.labels.get
         rows = [row.id for row in observations]
-        worded = [row for row in rows if held(row, 0) & ~labels(row >> POSITION_BITS, 0)]
+        admitting = self._candidates.admitting
+        worded = [it for it in rows if held(it, 0) & admitting & ~labels(it >> POSITION_BITS, 0)]
         if self._reader.when.as_of:  # a fact that held then may be stored with the bit PAST
             rows, worded = (
                 [row | base for row in ids for base in (0, PAST)] for ids in (rows, worded)
             )
         cosines = {row & ~PAST: it for row, it in meaning.similarities(rows, worded).items()}
         best_score = max([each.score for each in ranked], default=0.0) or 1.0
+        unmet = (self._concept_count - _KEYWORDS) * self._candidates.unique_word
+        scale = _MEANING * max(best_score, _UNMET * unmet)
         best_cosine = max([0.0, *cosines.values()])
         # The query, letter for letter, is as close as anything can be.
         cosines |= {row.id: best_cosine for row in observations if self._is_in(row.content)}
@@ -221,7 +230,7 @@ class Ranker:
         def blended(score: float, cosine: float | None) -> float:
             if cosine is None:  # with no vector, it is taken to be as close as its words suggest
                 cosine = best_cosine * score / best_score
-            return score + _MEANING * best_score * max(cosine, 0.0)
+            return score + scale * max(cosine, 0.0)
 
         result = []
         for each in ranked:

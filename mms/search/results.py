@@ -62,8 +62,9 @@ class Search:
         self.query, self.period = with_period(parse(reader.db, text), reader.when.at)
         self.candidates = candidates = Candidates(reader, self.query, self._recent)
         if meaning:
-            similar, is_capped = meaning.nearest(reader.passing_observations)
+            similar, is_capped, runners_up = meaning.nearest(reader.passing_observations)
             candidates.admit_similar([row & ~PAST for row in similar])
+            candidates.runners_up = [row & ~PAST for row in runners_up]
             candidates.is_capped |= is_capped
         if self.period and self.period.is_all:
             candidates.admit_rows(reader.begun_between(*self.period[:2], _LEARNT))

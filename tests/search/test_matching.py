@@ -148,6 +148,7 @@ def test_finds_the_one_text(memory, stored, query):
         ("Edits NavControlsPanel", "lsp"),
         ("Uses cold storage daily", "rag"),
         ("Plans a party", "art"),
+        ("Had a hip operation", "baroque opera"),
         ("Is a trained engineer", "engraver"),
         ("飛行機に乗る", "机はどこ"),
         ("Has 3 children", "S3"),

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from packaging.markers import Marker
 
 from tests.semantic.memories import COUNT, DOG, FACTS, entities, rows
 from tests.support.process import MMS, Process
@@ -135,7 +136,8 @@ def test_without_the_extra_the_flag_says_how_to_install_it(path):
     assert "pip install" in result.stderr
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     for requirement in project["optional-dependencies"]["semantic"]:
-        assert f'"{requirement}"' in result.stderr
+        wanted, _, marker = requirement.partition(";")
+        assert (f'"{wanted}"' in result.stderr) == (not marker or Marker(marker).evaluate())
     assert not path.exists()
 
 

@@ -43,6 +43,10 @@ async def test_unrelated_queries_find_nothing(memory):
         "How do volcanoes form?",
         "xyzzy",
         "knitting",
+        "ancient Egypt",
+        "nuclear fusion",
+        "astrology",
+        "beekeeping",
         "IMV-1999-7777",
         "ERQ_9999",
         "量子力学",
@@ -52,6 +56,23 @@ async def test_unrelated_queries_find_nothing(memory):
     ):
         found = await memory.search_nodes(query=query)
         assert (found["entities"], found["total"]) == ([], 0), query
+
+
+async def test_a_past_fact_is_found_by_meaning_only_as_of_its_time(memory):
+    memory.now += 10 * DAY
+    await memory.update_observations(
+        entityName="Dana Whitfield", oldContent=DOG, newContent="Collects stamps"
+    )
+    await memory.embed()
+    assert await memory.snippets("labrador") == []
+    assert await memory.snippets("labrador", asOf="2026-01-05") == [DOG]
+    assert await memory.snippets("postage", asOf="2026-01-05") == []
+
+
+async def test_a_name_in_a_question_does_not_favour_the_facts_that_repeat_it(memory):
+    await memory.create({"Priya": ["Priya is called Priya by all", "Plays the cello"]})
+    await memory.embed()
+    assert (await memory.snippets("Is Priya an orchestra's violinist?"))[0] == "Plays the cello"
 
 
 async def test_an_exact_name_or_identifier_comes_first(memory):

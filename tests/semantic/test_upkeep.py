@@ -170,7 +170,7 @@ async def test_a_new_model_replaces_the_vectors_and_an_older_server_yields(path,
         assert await older.pending() == COUNT
         await older.embed()
         assert rows(path, VECTORS) == after
-        assert await older.snippets("labrador") == await newer.snippets("labrador") == [DOG]
+        assert await older.snippets("marital") == await newer.snippets("marital") == [WIFE]
         assert str(other_model) in (await older.notices())[0]
         assert await newer.notices() == []
     async with open_semantic(path, replaces=False) as command:
