@@ -61,6 +61,11 @@ class Report:
         self.unused_keys: set[str] = set()
         self.unused_records: set[str] = set()
 
+    def name_file(self, file: str) -> None:
+        """Say which file the remarks are about that name none."""
+        for notes in self.repaired, self.unreadable:
+            notes.kept = [(it._replace(file=it.file or file), text) for it, text in notes.kept]
+
     def counts(self) -> str:
         return counted(self.entities, self.observations, self.relations)
 

@@ -20,7 +20,7 @@ from mms.formats import csv_reader, detection, lists, markdown_export
 from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import as_name
 from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, as_text, find_notes
-from mms.formats.records import Place, Record
+from mms.formats.records import EntityRecord, Place, Record, RelationRecord
 from mms.formats.report import Report
 from mms.formats.text_files import NotText, read_text
 from mms.graph import names, reads
@@ -89,6 +89,7 @@ class _Inputs:
         self._single_notes: list[Path] = []
         self._about_owner: set[Path] = set()
         self._has_owner = False
+        self._has_several = len(paths) > 1
         for path in dict.fromkeys(paths):
             with explained(path):
                 self._add(path)
@@ -171,7 +172,9 @@ class _Inputs:
         if form == "note":
             self._add_note(identity, _text(path, limits.NOTE_BYTES))
         elif form == "export":
-            lines = self._stack.enter_context(path.open(encoding="utf-8-sig", errors="replace"))
+            lines = self._stack.enter_context(
+                path.open(encoding="utf-8-sig", errors="surrogateescape")
+            )
             records = markdown_export.read_markdown_export(lines, label, self._report)
             self._files.append(lambda _: Reading(identity, records, _modified(path)))
         elif found := self._row_reader(form, path, label):
@@ -182,7 +185,18 @@ class _Inputs:
             self._has_owner = True
         else:
             whole = self._stack.enter_context(open_source(path, report=self._report)).reading
+            if self._has_several:
+                self._report.name_file(label)  # its first record has been read
+                whole = whole._replace(records=self._naming_file(whole.records, label))
             self._files.append(lambda _: whole._replace(path=None) if is_pipe else whole)
+
+    def _naming_file(self, records: Iterable[Record], label: str) -> Iterator[Record]:
+        """The reader of memory files reports by line alone."""
+        for record in records:
+            if isinstance(record, EntityRecord | RelationRecord):
+                record = record._replace(place=record.place._replace(file=label))
+            yield record
+        self._report.name_file(label)
 
     def _add_note(self, path: Path, text: str) -> None:
         from mms.formats.notes.note import parse_note

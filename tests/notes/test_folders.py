@@ -7,7 +7,7 @@ import pytest
 
 from mms import times
 from mms.errors import StorageError, UsageError
-from tests.files.support import graph, serve
+from tests.files.support import entity_line, graph, serve
 from tests.notes.support import write_notes
 from tests.support.process import run_mms
 
@@ -124,6 +124,15 @@ def test_what_is_left_out_is_named(tmp_path, memory):
         "skipped, vault/pipe.md: not a regular file",
     ]
     assert memory.facts == {"Tides": ["See it (../private/Diary.md)"]}
+
+
+def test_remarks_on_several_memory_files_say_which(tmp_path, memory):
+    files = {"a.jsonl": entity_line("Ash") + "\n{cut", "b.jsonl": "{cut\n" + entity_line("Bo")}
+    report = memory.take(*(write_notes(tmp_path, files) / name for name in files))
+    assert {str(place) for place, _ in report.unreadable.kept} == {
+        "a.jsonl, line 2",
+        "b.jsonl, line 1",
+    }
 
 
 def test_one_bad_path_stops_the_import_before_it_writes(tmp_path, memory):
