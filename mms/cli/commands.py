@@ -9,6 +9,7 @@ SERVE = ""
 COMMANDS = {
     SERVE: ("serving:serve", "serve the memory to an assistant"),
     "setup": ("setup.command:setup", "connect a client, or show which are connected"),
+    "hook": ("hook.command:hook", "answer a client's hook event, on stdin, with memories"),
     "ui": ("ui:ui", "browse and edit the memory in a local page"),
     "brief": ("brief:brief", "print what a conversation starts with"),
     "search": ("browsing:search", "find entities, as an assistant would"),

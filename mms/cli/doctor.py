@@ -49,6 +49,7 @@ def doctor(settings: Settings, repair: bool) -> int:
     location = locate(options)
     _describe(location, settings.memory_named_by)
     _check_clients(str(location.path))
+    _describe_file(location)
     has_model = _check_model(settings) if settings.semantic else True
     with open_backend(options._replace(read_only=True)) as backend:
         is_sound = _check("File", _file_problems, backend)
@@ -86,6 +87,9 @@ def _describe(location: Location, named_by: str | None) -> None:
     print("Memory".ljust(_LABEL_WIDTH) + bold(printable(str(location.path))))
     is_variable = named_by and not named_by.startswith("-")
     _row("Why", [f"{location.why} (${named_by} is set)" if is_variable else location.why])
+
+
+def _describe_file(location: Location) -> None:
     if not location.holds_memory():
         return
     kind = "current" if location.is_live_jsonl else inspect(location.path)
