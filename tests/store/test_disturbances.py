@@ -158,6 +158,7 @@ async def test_a_newer_copy_is_renamed_over_an_open_file(
 @pytest.mark.parametrize("fate", ["suspended", "killed"])
 def test_a_wal_is_not_applied_to_a_file_from_elsewhere(path, tmp_path, fate):
     newer = add(copy(add(path, "Base"), tmp_path / "newer.db"), "Synced")
+    old = copy(path, tmp_path / "old.db")
     with Process(path) as first:
         first.call("create_entities", entities=[entity("Acknowledged")])
         with suspended(first):
@@ -169,7 +170,11 @@ def test_a_wal_is_not_applied_to_a_file_from_elsewhere(path, tmp_path, fate):
             assert names(add(path, "Second")) == {"Base", "Synced", "Second"}
     assert_sound(path)
     assert rescued(path) == [{"Base", "Acknowledged"}] * (fate == "suspended")
-    assert len(list(tmp_path.glob("memory.stale-*.wal"))) == (fate == "killed")
+    stale = list(tmp_path.glob("memory.stale-*.wal"))
+    assert len(stale) == (fate == "killed")
+    for wal in stale:
+        wal.rename(f"{old}-wal")
+        assert names(old) == {"Base", "Acknowledged"}
 
 
 @pytest.mark.parametrize("checkpointed", ["not", "partly", "wholly"])
