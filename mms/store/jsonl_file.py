@@ -80,7 +80,6 @@ class JsonlFile(Backend):
         self._is_behind = False  # whether the last call was served from before a save under way
         self._replaced: list[ReplacedFile] = []
         self._recent: list[RecentWrite] = []
-        self._foreign_ns = 0
         self._rescued: Path | None = None
         if not read_only:
             if make_private_file(path):
@@ -154,7 +153,7 @@ class JsonlFile(Backend):
                         )
                     break
             time.sleep(_POLL_SECONDS)
-        self._keep_displaced(db, version)
+        self._keep_late_writes()
 
     def _follow(self, db: Connection) -> bool:
         """Returns False if the index cannot follow yet, since the file is being saved."""
@@ -177,8 +176,14 @@ class JsonlFile(Backend):
             if _stamp(os.fstat(file.fileno())) != _stamp(stat):
                 return False
             stripped = stripped_lines(db, content)
+            at_risk = [
+                it
+                for it in (self._recent if content.strip() else ())
+                if it.could_be_unseen(_digest(content), stat.st_mtime_ns) and it.stands(db)
+            ]
             self._load(db, content, stat.st_mtime_ns)
-            self._keep(stripped)
+            self._recent.clear()
+            self._keep(stripped + b"".join(it.new_lines for it in at_risk if not it.stands(db)))
         return True
 
     def _load(self, db: Connection, content: bytes, modified_ns: int) -> None:
@@ -287,14 +292,10 @@ class JsonlFile(Backend):
 
     # What would otherwise be lost
 
-    def _keep_displaced(self, db: Connection, version: Version) -> None:
+    def _keep_late_writes(self) -> None:
         for replaced in [it for it in self._replaced if it.is_settled()]:
             self._replaced.remove(replaced)
             self._keep(replaced.close())
-        if version.foreign_ns != self._foreign_ns:
-            self._foreign_ns, recent, self._recent = version.foreign_ns, self._recent, []
-            lost = [it for it in recent if it.was_overwritten(db, version.digest, self._foreign_ns)]
-            self._keep(b"".join(it.new_lines for it in lost))
 
     def _keep(self, displaced: bytes) -> None:
         if displaced:

@@ -57,19 +57,19 @@ def has_writer(file: BinaryIO) -> bool | None:
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
     except BlockingIOError:
         # NFS and SMB refuse in the same words whenever the server has not delegated the file.
-        return True if os.major(os.fstat(file.fileno()).st_dev) or _is_local(file) else None
+        device = os.fstat(file.fileno()).st_dev
+        return True if os.major(device) or _is_local(f"0:{os.minor(device)}") else None
     except OSError:
         return None
     return False
 
 
-def _is_local(file: BinaryIO) -> bool:
-    device = os.fstat(file.fileno()).st_dev
+def _is_local(device: str) -> bool:
     try:
         mounts = Path("/proc/self/mountinfo").read_bytes().splitlines()
     except OSError:
         return False
-    number = f" {os.major(device)}:{os.minor(device)} ".encode()
+    number = f" {device} ".encode()
     return not any(
         number in mount and mount.partition(b" - ")[2].startswith((b"nfs", b"cifs", b"smb"))
         for mount in mounts
@@ -133,15 +133,17 @@ class RecentWrite(NamedTuple):
     old_lines: bytes
     new_lines: bytes
 
-    def was_overwritten(self, db: Connection, digest: str, foreign_ns: int) -> bool:
-        """Whether the program that wrote the present file cannot have seen this write.
+    def could_be_unseen(self, digest: str, modified_ns: int) -> bool:
+        """Whether the writer of this version may have read the file before this write.
 
         A person is not that quick, and one who goes back to the former version means to.
         """
-        if abs(foreign_ns - self.at_ns) > PAUSE_SECONDS * 1e9 or digest == self.former_digest:
-            return False
+        return abs(modified_ns - self.at_ns) < PAUSE_SECONDS * 1e9 and digest != self.former_digest
+
+    def stands(self, db: Connection) -> bool:
+        """Whether the graph has anything that this write added."""
         added = _statements(self.new_lines) - _statements(self.old_lines)
-        return bool(added) and not any(db.execute(*it).fetchone() for it in added)
+        return any(db.execute(*it).fetchone() for it in added)
 
 
 _ENTITY = "SELECT id FROM entity WHERE name = ?"

@@ -90,6 +90,15 @@ async def test_a_write_that_another_server_overwrites_is_kept(file, monkeypatch,
     assert ['"Ours"' in it for it in kept] == ([] if has_seen_it else [True])
 
 
+async def test_what_mms_itself_deleted_is_not_taken_for_overwritten(file, monkeypatch):
+    monkeypatch.setattr("mms.store.other_writers.PAUSE_SECONDS", 60)
+    async with serve(file, **LIVE) as memory:
+        await memory.create_entities(entities=[entity("Ours")])
+        await memory.delete_entities(entityNames=["Ours"])
+        write(file, file.read_text(), entity_line("Theirs"))
+    assert list(contents_of(file.parent)) == [file.name]
+
+
 async def test_what_an_older_server_strips_is_kept(file):
     async with serve(file, **LIVE) as memory:
         await memory.create_entities(entities=[entity("Mira", "In Oslo")])
