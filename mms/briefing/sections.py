@@ -7,6 +7,7 @@ the briefing and not that of the memory.
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from heapq import merge
 from itertools import chain
 from typing import Literal, NamedTuple, TypeVar
 
@@ -26,25 +27,35 @@ from mms.search.text.words import index_words, tag_word
 
 T = TypeVar("T")
 
-AGENDA_DAYS = 14
+_AGENDA_DAYS = 14
 _LATELY_DAYS = 30
 _LATELY, _LATELY_OF_ONE_ENTITY = 10, 3
 _CANDIDATES = 40  # of each kind, which is more than fit in a briefing of the default size
 _RELATIONS = 12
 _NAMES = 60
 # Of a larger entity than this, only the first facts, the last and the standing ones are read.
-_READ_WHOLE = 100
-_FIRST, _LAST = 10, 30
+_READ_WHOLE = 60
+_FIRST, _LAST = 5, 25
+# There, seeking what replaced an old fact takes three look-ups in the index, and was half of the
+# time. So only so many are sought, and not for a long remark, which is seldom replaced. The other
+# facts are compared with the last ones.
+_SUCCESSORS_SOUGHT = 10
+_REMARK_WORDS = 12
 
-# These mark a preference or a constraint, which holds for every conversation to come.
-_STANDING = """
-    prefers prefer preference wants likes dislikes hates avoids avoid always never must allergic
-    allergy afraid loves intolerant vegetarian vegan cannot dont doesnt not rule convention lesson
-    constraint
+# These mark a preference or a constraint, which holds for every conversation to come. Each of the
+# first kind costs a look-up in a large entity, so the others count only in what is read anyway.
+_STANDING = "prefers preference wants dislikes avoids always never must allergic allergy lesson"
+_WEAKLY_STANDING = """
+    prefer likes loves hates avoid afraid intolerant vegetarian vegan cannot dont doesnt not rule
+    convention constraint
 """
-_STANDING_WORDS = frozenset(_STANDING.split())
+_STANDING_WORDS = frozenset(f"{_STANDING} {_WEAKLY_STANDING}".split())
+_WHEREABOUTS = frozenset(
+    ("lives", "based", "moved", "works", "promoted", "name", "age", "timezone")
+)
 _STANDING_UNSPACED = ("好む", "苦手", "アレルギー", "必ず", "禁止", "喜欢", "偏好", "过敏", "必须")
 
+_IDS = "SELECT id FROM observation WHERE id BETWEEN ? AND ? ORDER BY id {} LIMIT ?"
 _LINKS = f"""
     SELECT id, (SELECT name FROM entity WHERE id = from_id), type,
         (SELECT name FROM entity WHERE id = to_id), coalesce(starts_at, created_at), from_id
@@ -91,20 +102,22 @@ class Gatherer:
         self._db = db
         self._now = now
         self._today = dates.day_at(now)
+        self._fortnight = Span(self._today, self._today + timedelta(_AGENDA_DAYS))
+        self._fortnight_words = frozenset(dates.period_words(self._fortnight))
+        self._look_ups_left = _SUCCESSORS_SOUGHT
         self._entities: dict[int, Entity] = {}
-        self._facts: dict[int, tuple[list[Held], bool]] = {}
+        self._facts: dict[int, tuple[list[Held], int]] = {}
 
     def sections(self, projects: Sequence[str]) -> list[Section]:
         owners = owner_ids(self._db)
         project = find_project(self._db, projects, owners)
-        due = self._due()
-        about_owners = chain.from_iterable(self.about(id, but=due) for id in owners)
+        about_owners = chain.from_iterable(self.about(id) for id in owners)
         found = [Section("pinned", self._pinned())]
         if owners:
             found.append(Section("owner", about_owners, self._entity(owners[0])))
-        found.append(Section("agenda", self._agenda(due)))
+        found.append(Section("agenda", self._agenda()))
         if project:
-            found.append(Section("project", self.about(project.id, but=due), project))
+            found.append(Section("project", self.about(project.id), project))
         subjects = [section.subject.id for section in found if section.subject]
         lately = Section("lately", self._lately(but=subjects))
         return [*found, lately, Section("names", self._names(but=subjects))]
@@ -115,19 +128,20 @@ class Gatherer:
         for fact in sorted(pinned, key=_newest_first):
             yield from map(self._item, filter(None, (self._successor(fact), fact)))
 
-    def about(self, entity_id: int, but: Iterable[Held] = ()) -> Iterator[Item]:
+    def about(self, entity_id: int) -> Iterator[Item]:
         """Preferences and constraints, who or what it is, its relations, then other remarks."""
-        on_agenda = {fact.id for fact in but}
-        facts, is_whole = self._facts_of(entity_id)
-        if not is_whole:
-            first, last = observation_range(entity_id)
-            words = [*_STANDING_WORDS, *(index_words(it)[-1] for it in _STANDING_UNSPACED)]
-            facts = [*facts, *self._holding(words, _CANDIDATES, first, last)]
+        facts, complete_from = self._facts_of(entity_id)
+        if complete_from:
+            words = _STANDING.split()
+            if not all(fact.content.isascii() for fact in facts):
+                words += (index_words(word)[-1] for word in _STANDING_UNSPACED)
+            first = observation_range(entity_id)[0]
+            facts = [*facts, *self._holding(words, _LAST, first, complete_from)]
         ranks: list[list[Held]] = [[], [], []]
-        opening = min((fact.id for fact in facts), default=0) + 5  # it was created with these
-        for fact in sorted({it.id: it for it in facts}.values(), key=_newest_first):
-            if fact.id not in on_agenda:
-                is_basic = fact.id < opening or fact.statement.usual_verb
+        opening = min((fact.id for fact in facts), default=0) + _FIRST  # it was created with these
+        for fact in sorted(facts, key=_newest_first):
+            if not self._is_on_agenda(fact):
+                is_basic = fact.id < opening or _WHEREABOUTS.intersection(fact.words.split()[:3])
                 ranks[0 if is_standing(fact) else 1 if is_basic else 2].append(fact)
         standing, basic, remarks = map(self.current, ranks)
         # Taking turns, so that a long list of preferences leaves room for who they are.
@@ -143,32 +157,31 @@ class Gatherer:
             text = f"{type} {target}" if from_id == entity_id else f"{origin} {type} {target}"
             yield Item("relation", id, self._entity(entity_id), text, times.local_day(began))
 
-    def _due(self) -> dict[Held, date | None]:
-        """The open items, and the facts with a date in the next two weeks."""
-        found: dict[int, tuple[Held, date | None]] = {}
-        period = Span(self._today, self._today + timedelta(AGENDA_DAYS))
-        values = {"at": self._now, "until": times.end_of(period.last.isoformat()) - 1}
-        scheduled = dict(self._db.execute(_SCHEDULED, values))
-        for fact in conflicts.read_listed(self._db, self._now, scheduled):
-            found[fact.id] = fact, dates.day_at(scheduled[fact.id])
-        for day in period.days():
-            if sum(1 for _, due in found.values() if due and due < day) >= _CANDIDATES:
-                break
-            for fact in self._holding(dates.period_words(Span(day, day)), _CANDIDATES // 2):
-                if fact.id not in found and not fact.statement.is_event:
-                    found[fact.id] = fact, day
-        for fact in self._holding([tag_word("todo"), "todo"], _CANDIDATES * 2):
-            if fact.is_open_item and fact.id not in found:
-                found[fact.id] = fact, dates.last_day(fact.content, fact.learnt)
-        return dict(found.values())
-
-    def _agenda(self, due: dict[Held, date | None]) -> Iterator[Item]:
+    def _agenda(self) -> Iterator[Item]:
         """Soonest first. Open items without a date come after the next two weeks."""
-        undated = self._today + timedelta(AGENDA_DAYS + 1)
-        for fact in sorted(due, key=lambda it: (due[it] or undated, _newest_first(it))):
+        undated = self._fortnight.last + timedelta(1)
+        held = self._holding([tag_word("todo"), "todo"], _CANDIDATES)
+        open_items = [(fact, _deadline(fact)) for fact in held if fact.is_open_item]
+        open_items.sort(key=lambda it: (it[1] or undated, _newest_first(it[0])))
+        sources = open_items, self._starting_or_ending(), self._mentioning_a_day()
+        for fact, day in merge(*sources, key=lambda it: it[1] or undated):
             if not self._successor(fact):
-                day = due[fact]
                 yield self._item(fact)._replace(due=day.isoformat() if day else None)
+
+    def _starting_or_ending(self) -> list[tuple[Held, date | None]]:
+        until = times.end_of(self._fortnight.last.isoformat()) - 1
+        due = dict(self._db.execute(_SCHEDULED, {"at": self._now, "until": until}))
+        facts = sorted(conflicts.read_listed(self._db, self._now, due), key=lambda it: due[it.id])
+        return [(fact, dates.day_at(due[fact.id])) for fact in facts]
+
+    def _mentioning_a_day(self) -> Iterator[tuple[Held, date | None]]:
+        for day in self._fortnight.days():
+            held = self._holding(dates.period_words(Span(day, day)), _CANDIDATES // 2)
+            yield from ((fact, day) for fact in held if not fact.statement.is_event)
+
+    def _is_on_agenda(self, fact: Held) -> bool:
+        is_dated = not self._fortnight_words.isdisjoint(fact.words.split())
+        return fact.is_open_item or (is_dated and not fact.statement.is_event)
 
     def _lately(self, but: Sequence[int]) -> Iterator[Item]:
         rows = self._db.execute(_CHANGED, (self._now - _LATELY_DAYS * times.DAY, self._now))
@@ -199,25 +212,29 @@ class Gatherer:
 
     def _successor(self, fact: Held) -> Held | None:
         entity_id = entity_of(fact.id)
-        others, is_whole = self._facts_of(entity_id)
-        if not is_whole:
+        others, complete_from = self._facts_of(entity_id)
+        is_remark = fact.words.count(" ") > _REMARK_WORDS and ":" not in fact.content
+        if fact.id < complete_from and self._look_ups_left and not is_remark:
+            self._look_ups_left -= 1
             last = observation_range(entity_id)[1]
             others = conflicts.partners_in_index(self._db, self._now, fact, fact.id + 1, last)
         return conflicts.successor(self._db, self._now, fact, others)
 
-    def _facts_of(self, entity_id: int) -> tuple[list[Held], bool]:
-        """Its facts, or the first and last of them, and whether that is all."""
+    def _facts_of(self, entity_id: int) -> tuple[list[Held], int]:
+        """Its facts, or the first and last of them; and the id from which none is missing."""
         if entity_id not in self._facts:
-            first, last = observation_range(entity_id)
-            query = "SELECT id FROM observation WHERE id BETWEEN ? AND ? ORDER BY id {} LIMIT ?"
+            bounds = observation_range(entity_id)
             ids = [
-                id
-                for (id,) in self._db.execute(query.format("DESC"), (first, last, _READ_WHOLE + 1))
+                id for (id,) in self._db.execute(_IDS.format("DESC"), (*bounds, _READ_WHOLE + 1))
             ]
-            if not (is_whole := len(ids) <= _READ_WHOLE):
-                earliest = self._db.execute(query.format("ASC"), (first, last, _FIRST))
+            complete_from = 0
+            if len(ids) > _READ_WHOLE:
+                complete_from, earliest = (
+                    ids[_LAST - 1],
+                    self._db.execute(_IDS.format("ASC"), (*bounds, _FIRST)),
+                )
                 ids = ids[:_LAST] + [id for (id,) in earliest]
-            self._facts[entity_id] = conflicts.read_listed(self._db, self._now, ids), is_whole
+            self._facts[entity_id] = conflicts.read_listed(self._db, self._now, ids), complete_from
         return self._facts[entity_id]
 
     def _holding(
@@ -244,6 +261,12 @@ class Gatherer:
 def _newest_first(fact: Held) -> tuple[int, int]:
     """Those written together stay in the order written."""
     return -fact.began, fact.id
+
+
+def _deadline(fact: Held) -> date | None:
+    if fact.ends_at is not None:
+        return dates.day_at(fact.ends_at - 1)
+    return dates.last_day(fact.content, fact.learnt) if dates.DATE_MARK in fact.words else None
 
 
 def is_standing(fact: Held) -> bool:
