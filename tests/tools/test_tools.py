@@ -151,7 +151,14 @@ def test_updating_then_reading_history_then_undoing(acme):
             "kind": "observation",
             "old": "Lives in San Francisco",
             "new": "Lives in Oslo",
-        }
+            "validFrom": change["at"],
+        },
+        {
+            "entityName": "John Smith",
+            "kind": "past observation",
+            "new": "Lives in San Francisco",
+            "validUntil": change["at"],
+        },
     ]
     acme.undo_change(changeId=moved["changeId"])
     assert acme.opened("John Smith") == JOHN | {
