@@ -28,14 +28,6 @@ def matching_rows(db: Connection, match: str, low: int, high: int, limit: int) -
     return rows
 
 
-def blank_index(db: Connection) -> Connection:
-    """A database in memory with an empty index, defined as this one's is."""
-    [(definition,)] = db.execute("SELECT sql FROM sqlite_schema WHERE name = 'posting'")
-    blank = Connection(":memory:")
-    blank.execute(definition)
-    return blank
-
-
 def one_of_each(groups: Iterable[Sequence[str]]) -> str:
     """The FTS5 query for rows that hold a word from each group. No word holds a quote."""
     return " AND ".join(['("' + '" OR "'.join(words) + '")' for words in groups])

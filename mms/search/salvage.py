@@ -3,12 +3,13 @@
 from contextlib import closing
 
 from mms.database import Connection
-from mms.search.rowids import blank_index
 
 
 def reset_postings(db: Connection) -> None:
     """Give FTS5's own tables the rows of a new index. Follow this with `index.rebuild`."""
-    with closing(blank_index(db)) as blank:
+    [(definition,)] = db.execute("SELECT sql FROM sqlite_schema WHERE name = 'posting'")
+    with closing(Connection(":memory:")) as blank:
+        blank.execute(definition)
         for table in ("posting_config", "posting_data", "posting_idx"):
             db.execute(f"DELETE FROM {table}")
             for row in blank.execute(f"SELECT * FROM {table}"):
