@@ -49,6 +49,6 @@ def form_of(head: bytes, suffix: str, *, has_entity: bool) -> Form:
         return "list" if not is_markdown and (has_entity or is_dated_list) else "note"
     if is_markdown and not (is_dated_list and suffix in _LIST_SUFFIXES):
         return "note"
-    if "\0" not in text and looks_like_table(text):
+    if looks_like_table(text):
         return "table"
     return "list" if suffix in _LIST_SUFFIXES and not text.lstrip().startswith("<") else "memory"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mms.errors import StorageError
 
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_RESIDUE = re.compile(r"\x1b\[[\d;]*m|\x00")  # a terminal's colours, and padding
 
 
 class NotText(StorageError):
@@ -22,12 +22,9 @@ def read_text(path: Path, most_bytes: int) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise NotText(f"not UTF-8 text (line {line}): save it as UTF-8") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise NotText(f"not text (line {line} has a NUL character): save it as plain UTF-8")
     return tidied(text)
 
 
 def tidied(text: str) -> str:
     """With plain newlines, and without what copying from a web page or a terminal leaves."""
-    return _COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+    return _RESIDUE.sub("", text).replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")

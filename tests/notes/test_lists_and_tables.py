@@ -83,6 +83,7 @@ TABLE = 'Name,Type,Berth,Crew\nMarten,boat,14,"Ash, Bo"\nTern,boat,,Cy\n'
     [
         ("a.csv", TABLE),
         ("a.txt", TABLE),
+        ("a.csv", TABLE.replace("Tern", "\x1b[1mTern\x1b[0m\0\0")),
         ("a.csv", "\ufeff" + TABLE.replace("\n", "\r\n")),
         ("a.csv", "sep=;\nName;Type;Berth;Crew\nMarten;boat;14;Ash, Bo\n;;;\nTern;boat;;Cy"),
         ("a.tsv", "Berth\tNAME \tCrew\ttype\n14\tMarten\tAsh, Bo\tboat\n\tTern\tCy\tboat"),
