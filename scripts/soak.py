@@ -110,7 +110,7 @@ def run_round(pid: int, port: int, wal: Path, number: int, load: Load) -> Sample
             memory_mb=int(status["VmRSS"].split()[0]) / 1024,
             threads=int(status["Threads"]),
             descriptors=len(list((process / "fd").iterdir())),
-            wal_mb=wal.stat().st_size / MEGABYTE,
+            wal_mb=wal.stat().st_size / MEGABYTE if wal.exists() else 0,
             median_ms=statistics.median(times) * 1000,
             slowest_ms=max(times) * 1000,
         )

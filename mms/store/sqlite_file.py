@@ -247,7 +247,10 @@ class SqliteFile(Backend):
             return self._connections is None
 
     def version(self) -> object:
-        file, wal_file = _stat(self.path), _stat(f"{self.path}-wal")
+        try:
+            file, wal_file = _stat(self.path), _stat(f"{self.path}-wal")
+        except OSError:
+            return object()  # the read that follows will name the cause
         if not (wal_file and wal_file.st_size):
             return _version(file)
         is_settled = abs(time.time() - wal_file.st_mtime) > _SETTLING_SECONDS
@@ -376,7 +379,8 @@ class SqliteFile(Backend):
                     return
         opened.close()
         self._connections = None
-        wal.recover(self.path, read_only=self.read_only)
+        with suppress(apsw.Error, OSError):  # the next to open the file tries again
+            wal.recover(self.path, read_only=self.read_only)
         if is_rescued and opened.wal:
             wal.delete_if_set_aside(self.path, opened.wal)
 

@@ -12,8 +12,8 @@ import logging
 import time
 import traceback
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Generator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -262,7 +262,7 @@ class Store:
             while (idle_at := self._used_at + _IDLE_SECONDS) > trio.current_time():
                 await trio.sleep_until(idle_at)
             self._used = trio.Event()
-            await _in_thread(self.backend.take_snapshot, "mms snapshot")
+            await _in_thread(self._take_snapshot, "mms snapshot")
             await self._send_write.send(None)
 
     def _close(self) -> None:
@@ -286,11 +286,13 @@ class Store:
                 self._release()
 
     def _release(self) -> None:
-        try:
+        with _logging_failure("The database was not closed"):
             if not self.backend.release():
                 self._token.run_sync_soon(self._note_use)
-        except StorageError as error:
-            log.error("%s", error)  # the next call tries again
+
+    def _take_snapshot(self) -> None:
+        with _logging_failure("No snapshot was taken"):
+            self.backend.take_snapshot()
 
     async def _exchange_writes(self, finished: list[Job[Any]]) -> list[Job[Any] | None]:
         """Answer the last batch and wait for the next, which is empty once the store is closed."""
@@ -304,6 +306,18 @@ class Store:
         except (trio.WouldBlock, trio.EndOfChannel):
             pass
         return jobs
+
+
+@contextmanager
+def _logging_failure(what: str) -> Iterator[None]:
+    """For work that no call waits for, and that the next pause tries again."""
+    try:
+        yield
+    except Exception as error:
+        # A bug's message might hold a memory.
+        log.error(
+            "%s: %s", what, error if isinstance(error, StorageError) else type(error).__name__
+        )
 
 
 async def _in_thread(loop: Callable[[], None], name: str) -> None:
