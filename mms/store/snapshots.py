@@ -20,7 +20,7 @@ from mms.store import copies
 from mms.store.atomic_files import locked
 from mms.store.databases import atomic_database, bring_up_to_date
 from mms.store.errors import Locked, explained
-from mms.store.paths import make_private_folder
+from mms.store.paths import make_private_file
 
 _DAY = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 
@@ -90,9 +90,8 @@ def _forget_in(path: Path, deletion: Callable[[Connection], None]) -> None:
 
 
 def _make_folder(memory: Path) -> None:
-    if not folder(memory).exists():
-        make_private_folder(folder(memory))
-        (folder(memory) / ".gitignore").write_text("*\n", encoding="ascii")
+    if make_private_file(ignore := folder(memory) / ".gitignore"):
+        ignore.write_text("*\n", encoding="ascii")
 
 
 def _keep_newest(memory: Path, kept: int, today: Path | None = None) -> int:

@@ -63,7 +63,7 @@ def test_read_only_lists_and_runs_no_write_and_counts_no_use(tmp_path):
     before = path.read_bytes()
     with Process(path, "--read-only") as mms:
         tools = join([mms.reply(mms.request("tools/list"))["result"]], "tools")
-        assert [tool["annotations"]["readOnlyHint"] for tool in tools] == [True] * 5
+        assert [tool["annotations"]["readOnlyHint"] for tool in tools] == [True] * 6
         assert (
             mms.reply(mms.send("delete_entities", entityNames=["Ash"]))["error"]["code"] == -32602
         )
