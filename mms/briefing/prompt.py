@@ -26,7 +26,7 @@ from mms.graph.conflicts import read_listed
 from mms.search.dates import day_at, period_in
 from mms.search.matches import Match, matching_facts
 from mms.search.owner import owner_ids
-from mms.search.text.words import fold, stands_alone
+from mms.search.text.words import fold, name_key, stands_alone
 
 DEFAULT_BYTES = 1_200
 _CLEAR = 1.5
@@ -35,6 +35,7 @@ _OF_THE_BEST = 0.6
 _WEIGHED = 12
 _MOST_FACTS = 6
 _NAMED_ENTITIES, _OF_A_NAMED_ENTITY = 2, 3
+_UNMISTAKABLE = 10  # a name of so many letters is not part of other words by chance
 _EXCERPT = 300
 
 
@@ -97,7 +98,10 @@ def _bearing_on(db: Connection, now: int, prompt: str, projects: Sequence[str]) 
     clear = list(gatherer.current(facts[id] for id in ranked if weights[id] >= least))
     yield from clear
     known = {*owners, project and project.id}  # the briefing has told of these
-    named = {it.entity_id: None for it in matches if _is_named(it.name, prompt)}
+    names = {match.entity_id: match.name for match in matches}
+    named = sorted(
+        (id for id in names if _is_named(names[id], prompt)), key=lambda id: -len(names[id])
+    )
     for entity_id in islice((id for id in named if id not in known), _NAMED_ENTITIES):
         about = (item for item in gatherer.about(entity_id) if item.kind == "observation")
         is_answered = any(item.entity.id == entity_id for item in clear)
@@ -107,7 +111,9 @@ def _bearing_on(db: Connection, now: int, prompt: str, projects: Sequence[str]) 
 
 
 def _is_named(name: str, prompt: str) -> bool:
-    """In full, or as "Marta Silva" is by "Marta"."""
-    first, *rest = name.split()
+    """In full, or as "Marta Silva" is by "Marta", or "RateLimiter" by "the rate limiter"."""
+    if len(key := name_key(name)) >= _UNMISTAKABLE and key in name_key(prompt):
+        return True
+    first, *rest = name.split() or [name]
     is_first_name = len(rest) == 1 and name.istitle() and stands_alone(first, prompt)
     return is_first_name or (len(name) > 1 and stands_alone(fold(name), fold(prompt)))

@@ -64,8 +64,10 @@ _SCHEDULED = f"""
     SELECT id, iif(starts_at > :at, starts_at, ends_at - 1) AS due FROM {SCHEDULED_OBSERVATIONS}
     AND due BETWEEN :at AND :until ORDER BY due LIMIT {_CANDIDATES}"""
 _CHANGED = f"""
-    SELECT id FROM observation WHERE coalesce(updated_at, created_at) BETWEEN ? AND ?
-    ORDER BY coalesce(updated_at, created_at) DESC, id DESC LIMIT {_CANDIDATES}"""
+    SELECT id FROM (
+        SELECT id, coalesce(updated_at, created_at) AS changed FROM observation
+        WHERE changed BETWEEN ? AND ? ORDER BY changed DESC, id DESC LIMIT {_CANDIDATES})
+    ORDER BY changed DESC, id"""
 
 
 class Item(NamedTuple):

@@ -144,6 +144,11 @@ def test_the_project_is_found_by_name_path_or_url(memory, given):
     assert facts(memory, "project", project=given) == ["Tracks parcels"]
 
 
+def test_an_unknown_project_is_said_to_be(memory):
+    memory.create({"Heron": ["Tracks parcels"]})
+    assert 'Did you mean "Heron"' in memory.call("read_briefing", project="Herron")["message"]
+
+
 def test_worktrees_agree_on_the_project(tmp_path):
     def git(*arguments):
         identity = "-c", "user.name=a", "-c", "user.email=a@example.org"

@@ -60,6 +60,15 @@ def test_nothing_is_repeated(lives):
     assert again == {"briefing": "", "keys": []}
 
 
+@pytest.mark.parametrize(
+    ("prompt", "expected"),
+    [("Write to Marta", "Prefers calls"), ("the rate limiter is odd", "Token bucket")],
+)
+def test_a_name_brings_its_first_facts(memory, prompt, expected):
+    memory.create({"Marta Silva": ["Prefers calls"], "RateLimiter": ["Token bucket"]})
+    assert expected in brought(memory, prompt)
+
+
 def test_one_word_is_enough_in_the_present_project(memory):
     memory.create({"Heron": ["The backfill takes an hour"], "Bo": ["Sings"]})
     assert brought(memory, "start the backfill") == ""

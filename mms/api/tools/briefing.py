@@ -9,9 +9,10 @@ from mms.api.tool import Call, Result, Tool
 from mms.briefing import prompt, text
 from mms.briefing.project import names_of
 from mms.briefing.sections import Item
+from mms.graph import names
 
 _MOST_PROJECTS = 10
-_FRAME_BYTES = 100
+_FRAME_BYTES = 200
 _ITEM = record(
     {
         "entityName": STRING,
@@ -55,6 +56,8 @@ def read_briefing(call: Call, arguments: ReadBriefing) -> Result:
     else:
         chosen = text.choose(call.db, call.now, call.place.space, projects, max_bytes)
         brief = text.written_out(chosen)
+        if "project" in arguments and all(it.name != "project" for it in chosen.sections):
+            more["message"] = names.explain_missing(call.db, arguments["project"])
         if arguments.get("details"):
             more["sections"] = {it.name: list(map(_described, it.items)) for it in chosen.sections}
     if "shown" in arguments:
