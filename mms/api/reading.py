@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mms import times
-from mms.api.tool import Call, Tool
+from mms.api.tool import Call, Place, Tool
 from mms.graph.usage import Use
 from mms.json_text import to_json
 from mms.store.backend import Backend
@@ -18,8 +18,10 @@ class _Uncounted:
         pass
 
 
-def read(backend: Backend, tool: Tool[Any], arguments: Mapping[str, Any], budget: int) -> bytes:
+def read(
+    backend: Backend, tool: Tool[Any], arguments: Mapping[str, Any], budget: int, place: Place
+) -> bytes:
     """Blocks, and counts no use."""
     with backend.reading() as db:
-        call = Call(db, times.now(), budget, _Uncounted(), backend, tool.name, None)
+        call = Call(db, times.now(), budget, _Uncounted(), backend, tool.name, None, place=place)
         return to_json(tool.call(call, arguments))

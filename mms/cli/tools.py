@@ -45,11 +45,13 @@ def call_once(
         settings = settings.replace(semantic=False)  # nothing else need wait for the model
     if not (TOOLS[tool].writes or settings.semantic or (count_uses and not settings.read_only)):
         from mms.api.reading import read
+        from mms.api.tool import Place
         from mms.store.open import open_backend
 
         options = memory_options(settings)._replace(read_only=True)
         with open_backend(options, lock_wait=timeout) as backend:
-            return dict(json.loads(read(backend, TOOLS[tool], arguments, settings.max_reply_bytes)))
+            budget, place = settings.max_reply_bytes, Place(settings.space)
+            return dict(json.loads(read(backend, TOOLS[tool], arguments, budget, place)))
 
     import trio
 
