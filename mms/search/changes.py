@@ -38,6 +38,8 @@ def replaces(earlier: Statement, later: Statement) -> bool:
 
 
 def compare(earlier: Statement, later: Statement) -> Verdict | None:
+    if not (earlier.words and later.words):  # an emoji, say
+        return None
     if not later.may_bear_on(earlier):
         return None
     if earlier.is_denial != later.is_denial:

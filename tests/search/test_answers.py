@@ -87,6 +87,11 @@ def test_an_entity_asked_for_by_name_shows_its_latest_facts_and_its_first(memory
     assert memory.snippets("Ash") == [*"lkjihgf", *first]
 
 
+def test_a_fact_without_words_is_compared_with_nothing(memory):
+    learn(memory, "App", "TODO 🎉", "🎉")
+    assert set(memory.snippets("App")) == {"TODO 🎉", "🎉"}
+
+
 def test_how_old_asks_for_an_age(memory):
     memory.create({"Bob": ["Keeps an old ThinkPad", "Age 32", "Cycles"]})
     assert memory.snippets("How old is Bob?")[0] == "Age 32"
