@@ -9,7 +9,6 @@ from contextlib import suppress
 
 from mms import times
 from mms.briefing.project import names_of
-from mms.briefing.prompt import excerpt, remind
 from mms.briefing.text import brief
 from mms.cli.arguments import command
 from mms.cli.hook import events, state
@@ -121,6 +120,8 @@ def _ask(
 
         arguments = {"projects": projects, "maxBytes": room, "shown": list(shown)}
         if event.prompt is not None:
+            from mms.briefing.prompt import excerpt
+
             if not (prompt := excerpt(event.prompt).strip()):
                 return "", []
             arguments["prompt"] = prompt
@@ -131,6 +132,8 @@ def _ask(
         if event.prompt is None:
             found = brief(db, times.now(), space=settings.space, projects=projects, max_bytes=room)
         else:
+            from mms.briefing.prompt import remind  # which loads all of search
+
             found = remind(
                 db, times.now(), event.prompt, projects=projects, shown=shown, max_bytes=room
             )
