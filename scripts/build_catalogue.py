@@ -23,6 +23,8 @@ TOOLS_PAGE = Path(__file__).parent.parent / "docs" / "tools.md"
 
 # Every byte of a schema is paid for in each conversation. A refusal names a limit when it is met.
 _UNSAID = ("title", "minLength", "maxLength", "exclusiveMaximum")
+# Of any other tool, Claude Code shows the model only the name, until it asks for more.
+_LOADED_UP_FRONT = ("read_briefing", "search_nodes")
 
 
 class _PlainSchema(GenerateJsonSchema):
@@ -61,6 +63,7 @@ def _tool(tool: Tool[Any]) -> mcp_types.Tool:
             idempotent_hint=True,
             open_world_hint=False,
         ),
+        _meta={"anthropic/alwaysLoad": True} if tool.name in _LOADED_UP_FRONT else None,
     )
 
 

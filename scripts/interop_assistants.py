@@ -20,6 +20,7 @@ from scripts.interop_model import Request, ToolCall, mock_model
 
 TIMEOUT = 300
 KEY = "made-up"
+PURPOSE = "Notes of a test"
 PROMPT = "Run the Heron backfill"
 PINNED = "Wants answers in British English"
 LESSON = "Run the Heron backfill with --dry-run first, because it rewrites invoices"
@@ -49,11 +50,18 @@ SCRIPT = [
     ToolCall("search_nodes", {"query": "zephyrine"}),
     ToolCall("open_nodes", {"names": ["Archive"]}),
 ]
-# mms, except that as a server it starts later than Codex would wait by default.
+# mms, except that as a server it starts later than Codex would wait by default, and that it does
+# not give up early on a busy machine.
 SLOW_MMS = f"""#!{sys.executable}
 import sys, time
 from mms.cli.main import main
-time.sleep(2 if "--max-reply-bytes" in sys.argv else 0)
+if "hook" in sys.argv:
+    from mms.cli.hook import command
+    command._FILE_SECONDS = command._SERVER_SECONDS = command._LOCK_SECONDS = 60
+else:
+    from mms.api import service
+    service._PURPOSE_SECONDS = 60
+    time.sleep(2 if "--max-reply-bytes" in sys.argv else 0)
 sys.exit(main())
 """
 
@@ -69,6 +77,7 @@ def claude_code(home: Path, url: str, env: Environment) -> list[str]:
         "DISABLE_AUTOUPDATER",
     )
     env |= dict.fromkeys(switches, "1") | {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY}
+    env["ENABLE_TOOL_SEARCH"] = "true"  # as it is by default with Anthropic's own API
     return ["claude", "-p", PROMPT, "--allowedTools", "mcp__memory"]
 
 
@@ -166,11 +175,17 @@ def failures(requests: list[Request]) -> list[str]:
         "that fact came from the prompt's hook": any(
             LESSON in it and PINNED not in it for it in frames
         ),
-        "the instructions ask for the briefing": "read_briefing" in shown,
+        "the instructions arrived, with the memory's purpose": f"memory: {PURPOSE}. Call" in shown,
         "the write went through": "changeId" in written,
         "the search found what was written": NEW_FACT in found,
         "a long result has no gap": shelves[0] and shelves == sorted(shelves, reverse=True),
     }
+    tools = {it.get("name"): it for it in requests[-1].body.get("tools", ())}
+    if "ToolSearch" in tools:  # Claude Code defers a tool unless it is marked.
+        marked = (tools.get(f"mcp__memory__{name}") for name in ("read_briefing", "search_nodes"))
+        expectations["two tools are loaded up front"] = all(
+            it and not it.get("defer_loading") for it in marked
+        )
     failed = [name for name, holds in expectations.items() if not holds]
     if failed:
         print(*(it[:3000] for it in (*frames[1:], written, found, archive)), sep="\n\n")
@@ -189,6 +204,7 @@ def main(assistant: str, transport: str) -> None:
         program.chmod(0o700)
         mms = [str(program)]
         run([*mms, "call", "create_entities", json.dumps({"entities": ENTITIES})], env)
+        run([*mms, "config", "purpose", PURPOSE], env)
 
         turn = ASSISTANTS[assistant](home, url, env)
         setup = [*mms, "setup", assistant, "--hooks", "--write"]

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from copy import copy
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,12 +15,13 @@ from mms import limits, times
 from mms.api import resources
 from mms.api.prompts import PROMPTS
 from mms.api.tool import Call, Place
-from mms.api.tools import READ_ONLY_INSTRUCTIONS, TOOLS
+from mms.api.tools import READ_ONLY_INSTRUCTIONS, TOOLS, introduced
 from mms.api.uses import UseLog
 from mms.database import Connection
 from mms.errors import StorageError
 from mms.graph import reads, retention, usage
 from mms.graph.forgotten import Forgotten
+from mms.graph.settings import PURPOSE
 from mms.graph.similar import complete_names
 from mms.store.backend import Backend
 from mms.store.threads import Store
@@ -38,6 +39,7 @@ _POLL_SECONDS = 0.2
 _LAPSE_SECONDS = 60  # a fact can end by the clock, with no write to notice
 _COMPLETIONS = 101  # one more than a reply holds, which shows whether there are more
 _CLIENT_CHARACTERS = 100
+_PURPOSE_SECONDS = 0.3
 _FIRST_PRUNING_SECONDS = 1
 _PRUNING_SECONDS = 3600
 
@@ -88,6 +90,7 @@ class MemoryService:
         self.store = store
         self.uses = uses
         self._budget = budget
+        self._purpose = ""
         self._keep_history = keep_history
         self._clock = clock
         self._semantic = semantic
@@ -96,11 +99,22 @@ class MemoryService:
     def catalogue(self) -> Mapping[str, Any]:
         catalogue: dict[str, Any] = from_json(CATALOGUE_FILE.read_bytes())
         catalogue["serverInfo"]["version"] = VERSION
-        return _without_writes(catalogue) if self.store.backend.read_only else catalogue
+        return self._introduced(
+            _without_writes(catalogue) if self.store.backend.read_only else catalogue
+        )
 
     @property
     def read_only_catalogue(self) -> Mapping[str, Any]:
-        return _without_writes(self.catalogue)
+        return self._introduced(_without_writes(self.catalogue))
+
+    def _introduced(self, catalogue: Mapping[str, Any]) -> Mapping[str, Any]:
+        instructions = introduced(catalogue["instructions"], self.place.space, self._purpose)
+        return {**catalogue, "instructions": instructions}
+
+    async def read_purpose(self) -> None:
+        """For the instructions. The handshake must not wait for a lock or a migration."""
+        with trio.move_on_after(_PURPOSE_SECONDS), suppress(StorageError):
+            self._purpose = await self.store.read(PURPOSE.get)
 
     def connect(self, *, reply_bytes: int | None = None, count_uses: bool = True) -> "Caller":
         if reply_bytes is None and count_uses:

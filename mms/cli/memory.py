@@ -76,4 +76,6 @@ async def open_service(
             )
         )
         stack.callback(store.backend.stopping.set)  # before the service saves its use counts
+        if prune_history:
+            await opened.read_purpose()
         yield opened

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from mms.cli.memory import open_service
+from mms.cli.settings import Settings
 from mms.errors import MmsError, UsageError
 from tests.cli.running import call, mms, run_here
 
@@ -65,3 +67,15 @@ def test_spaces_lists_memories_and_not_their_copies(tmp_path, monkeypatch, capsy
     assert default == "(default)  0 entities, 0 observations"
     assert acme == "acme       0 entities, 0 observations  Clients"
     assert "broken.db" in broken
+
+
+async def test_a_server_tells_the_model_which_memory_it_is(tmp_path, monkeypatch):
+    for variable in ("XDG_DATA_HOME", "LOCALAPPDATA"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.setattr("mms.api.service._PURPOSE_SECONDS", 60)
+    run_here("config", "purpose", "Clients at Acme", "--space", "work")
+    async with open_service(Settings(space="work"), prune_history=True) as service:
+        for catalogue in (service.catalogue, service.read_only_catalogue):
+            assert catalogue["instructions"].startswith(
+                'Your lasting memory "work": Clients at Acme. Call'
+            )
