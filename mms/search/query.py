@@ -1,4 +1,16 @@
-"""Text to the terms that are looked up. A query is never syntax."""
+"""A query's text to the terms that are looked up in the index. A query is never syntax.
+
+Each telling word is a concept, and a term is one way for a fact to meet a concept. The index holds
+words as they were written, so a term lists the stored words that will do. "Which cars does Ash
+recomend?" might give:
+
+    concept    term                         weight
+    car        car OR cars                  0.66    its forms, less for being common in English
+    car        sedan                        0.33    a kind of it
+    car        drives OR volvo              0.2     on its topic, and no match by itself
+    ash        ash                          1
+    recomend   recommends OR recommended    0.7     a correction, since no form is stored
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,27 +30,41 @@ from mms.search.text.stemming import stem
 from mms.search.text.stop_words import language_of, stop_words_among
 from mms.search.text.words import Token, fold, name_key, stands_alone, tokens
 
-# What a match is worth, beside one on a form of the word that was typed.
+# What a match is worth, beside one on a form of the word that was typed. The figures are points
+# of hit@10 or hit@5 on the tuning parts of the recall sets (docs/search.md).
+#
+# These five only set an order, the surest first. From 0.3 to 0.9 for a fragment, or from 0 to 0.6
+# for a completion, no set moved by more than one question.
 _SYNONYM = 0.8
 _CORRECTION = 0.7
 _FRAGMENT = 0.6  # a longer or shorter word, when the typed one is not stored
-_STAND_IN = 0.5
-_COMMONNESS = 0.048
-_CHANCE = 0.2
-_TOPICS = 4
-_TOPICAL_STEMS = 3
-_CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
-_VAGUE = 0.45
 _PART = 0.4  # of a compound that is stored whole too
 _COMPLETION = 0.3  # a longer word, when the typed one is stored too
+_VAGUE = 0.45  # at 1, each set lost 1.6 to 2.6; 0.2 did as well as this
+_STAND_IN = 0.5  # 0.3 and 0.7 were within 1.3
+# A small memory can't tell that "good" says less than "gluten", since each may occur once. So a
+# word loses this much for each of its 9 steps of commonness. Without it `preferences` lost 2.6.
+_COMMONNESS = 0.048
+_CHANCE = 0.2  # a topical word weighs its cosine less this; 0.1 and 0.3 lost one question
 
+# Topical words gained 9 on `preferences` and 0.5 on LoCoMo. Taking those of 3 words of the query
+# lost 2.6 of that, and neither 6 words nor 8 stems for each gained anything.
+_TOPICS = 4
+_TOPICAL_STEMS = 3
+# Reading their rows made a search of 20,000 entities 30% slower. So beyond this many facts, where
+# a stored word has rows enough of its own, only a word that is not stored gets them.
+_SMALL_MEMORY = 2_000
+
+# Bounds on the work.
 _COMPLETIONS = 6
 # For a prefix, FTS5 merges all the rows before it gives one. For a list of words it does not.
 _LISTED_COMPLETIONS = 2_000
-_SHORT_NUMBER = 2  # digits
 _MOST_GUESSES = 8  # unknown words whose spelling is looked into
-_KEYWORDS = 3  # a query of up to this many words may well hold a fragment
 _LONGEST_NAME = 4  # in words, for finding a name inside a question
+
+_SHORT_NUMBER = 2  # digits
+_KEYWORDS = 3  # a query of up to this many words may well hold a fragment
+_CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")  # inside a sentence, so probably a name
 # "How old is Bob?" asks for an age, and not for something old.
 _MEASURES = {"old": "age", "tall": "height", "heavy": "weight", "big": "size", "far": "distance"}
 
@@ -92,6 +118,10 @@ def _is_acronym(token: Token, text: str) -> bool:
         return False
     capitals = token.word.upper()
     return capitals in text and capitals != token.word and stands_alone(capitals, text)
+
+
+def _fact_count(db: Connection) -> int:
+    return int(db.execute("SELECT observation_count FROM state").fetchone()[0])
 
 
 class _Word(NamedTuple):
@@ -172,6 +202,8 @@ class _Builder:
         topics = []
         if not self._is_keywords:  # whoever types keywords has chosen them
             topics = [it for it in self._words if it.english.topical and it.text not in self._names]
+            if topics and _fact_count(self._db) > _SMALL_MEMORY:
+                topics = [it for it in topics if not it.is_stored]
             topics = nlargest(_TOPICS, topics, key=attrgetter("weight"))
         stems = {it for word in self._words for it in word.english.stand_ins}
         stems.update(*[word.english.topical for word in topics])
@@ -209,9 +241,11 @@ class _Builder:
                 self._phrases.append((key, other))
         if not forms:
             self._unknown.add(word)
-            if may_guess:
-                self._guess(concept, word, weight, is_meant=is_meant)
-        elif len(word) >= (3 if self._is_keywords else 4) and word[-1].isalpha():
+        if english.is_known and not self._is_keywords:
+            return bool(forms)  # in a sentence it is no fragment: "the sea" is not "search"
+        if not forms and may_guess:
+            self._guess(concept, word, weight, is_meant=is_meant)
+        elif forms and len(word) >= (3 if self._is_keywords else 4) and word[-1].isalpha():
             longer = sorted([other for other in longer if other not in forms], key=len)
             self._add(concept, [longer[:_COMPLETIONS]], weight * _COMPLETION)
         return bool(forms)

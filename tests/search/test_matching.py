@@ -148,6 +148,7 @@ def test_finds_the_one_text(memory, stored, query):
         ("Edits NavControlsPanel", "lsp"),
         ("Uses cold storage daily", "rag"),
         ("Plans a party", "art"),
+        ("Leads the search rewrite", "write a haiku about the sea"),
         ("Had a hip operation", "baroque opera"),
         ("Is a trained engineer", "engraver"),
         ("飛行機に乗る", "机はどこ"),
@@ -334,3 +335,9 @@ def test_every_line_of_the_table_of_related_words_is_found():
 
 def test_the_table_of_related_words_holds_the_stems_that_are_made_now():
     assert {stem("automobile"), stem("vehicles")} <= set(related_words.related("cars").stand_ins)
+
+
+def test_a_form_leads_a_synonym_and_that_a_longer_word(memory):
+    add_synonym(memory.db, "zorb", "quux")
+    memory.create({"Form": ["Has zorbs"], "Synonym": ["Has quux"], "Longer": ["Has zorblax"]})
+    assert memory.names("zorb", limit=10) == ["Form", "Synonym", "Longer"]

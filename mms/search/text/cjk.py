@@ -29,9 +29,11 @@ _FUNCTION_KANA = """
 # Only those too long to turn up inside other words by chance.
 _FUNCTION_THAI = "อะไร อย่างไร ยังไง ที่ไหน เมื่อไร เมื่อไหร่ เท่าไร เท่าไหร่ ทําไม เป็น ครับ"
 
-_CHARACTER_WEIGHT = 0.25
-_SEAM_WEIGHT = 0.5
-_HIRAGANA_WEIGHT = 0.5
+# What is less likely to be a word weighs less than a pair of Han characters. The values hardly
+# matter: at 0 or at 1, none moved the tuning part of `ja` or `zh` by more than one question.
+_CHARACTER_WEIGHT = 0.25  # one character of a longer run
+_SEAM_WEIGHT = 0.5  # a pair across a change of script, or with a particle in it
+_HIRAGANA_WEIGHT = 0.5  # which mostly spells endings
 
 
 class Piece(NamedTuple):
