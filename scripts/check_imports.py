@@ -21,6 +21,7 @@ LAYERS = [
     "ui",
     "times",
     "json_text",
+    "lazy_logger",
     "wording",
     "limits",
     "errors",

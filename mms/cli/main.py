@@ -2,7 +2,6 @@
 
 import gc
 import io
-import logging
 import os
 import sys
 
@@ -54,11 +53,14 @@ def _run(words: list[str]) -> int:
     gc.enable()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     sys.setswitchinterval(_THREAD_TURN_SECONDS)
-    _start_logging(invocation.settings.log_level)
+    if invocation.name != "hook":
+        _start_logging(invocation.settings.log_level)
     return load(invocation.name).run(invocation.settings, **invocation.own) or 0
 
 
 def _start_logging(level: str) -> None:
+    import logging
+
     logging.basicConfig(format="mms: %(message)s")
     # Libraries stay at warnings: their debugging lines can hold requests and tokens.
     logging.getLogger("mms").setLevel(level.upper())

@@ -16,7 +16,6 @@ A server that still has the old file open keeps its descriptors, and rescues wha
 """
 
 import glob
-import logging
 import os
 import sys
 import time
@@ -27,10 +26,11 @@ import apsw
 
 from mms.database import Connection
 from mms.database.connection import connect, connect_immutable
+from mms.lazy_logger import get_logger
 from mms.store.atomic_files import dated_name, sidecar_files
 from mms.store.errors import Locked, why_unwritable
 
-log = logging.getLogger(__name__)
+log = get_logger(__name__)
 
 _POLL_SECONDS = 0.05
 _HAS_STAMPS = "SELECT 1 FROM pragma_table_info('state') WHERE name = 'previous_stamp'"

@@ -48,9 +48,9 @@ def test_a_bad_setting_makes_no_memory(tmp_path, words, named):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_live_file_does_not_pretend_to_keep_a_setting(tmp_path):
-    with pytest.raises(MmsError, match="only a database"):
-        run_here("config", "purpose", "x", "-m", tmp_path / "a.jsonl", "--storage", "jsonl")
+def test_a_live_file_does_not_pretend_to_keep_snapshots(tmp_path):
+    with pytest.raises(MmsError, match="no snapshots"):
+        run_here("config", "snapshots", "3", "-m", tmp_path / "a.jsonl", "--storage", "jsonl")
 
 
 def test_spaces_lists_memories_and_not_their_copies(tmp_path, monkeypatch, capsys):
