@@ -1,6 +1,8 @@
 """The few facts and relations that answer a query well, but have ended."""
 
+import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from mms import times
@@ -11,6 +13,8 @@ from mms.search.paths import Walk
 from mms.search.period import Period
 from mms.search.postings import Reader, day_of
 from mms.search.query import Query
+from mms.search.text.stemming import stem
+from mms.search.text.words import index_words
 
 MOST_PAST = 3
 _ROWS_READ = 8  # by each of at most three statements, newest first
@@ -20,7 +24,7 @@ _FIRST = 1e6  # a relation that is asked for by name outranks any fact
 
 
 class Past(NamedTuple):
-    is_in_period: bool  # whether it held in the period that the question asks about
+    is_asked_for: bool  # by a word such as "former", or by a period in which it held
     score: float
     until: str
     since: str | None
@@ -38,10 +42,17 @@ def past_matches(
     best_score: float,
 ) -> list[Past]:
     """Best first, then latest first. `best_score` is that of the best present fact's terms."""
+    former = _former_words().findall(query.text.lower())
     found = list(_relations(reader, walk, period)) if reader.has_past_relations else []
     if reader.has_past_facts or reader.lapsed:
         focus = [*candidates.pointed, *candidates.owners, *filter(None, [best_hit])][:1]
-        found += _facts(reader, query, candidates, period, focus, best_score)
+        # These say when, and not what.
+        concepts = {query.concepts.get(stem(word)) for word in index_words(" ".join(former))}
+        when = sum(1 << n for n, term in enumerate(query.terms) if term.concept in concepts)
+        when |= period.term | period.written if period else 0
+        found += _facts(reader, query, candidates, period, when, focus, 0 if when else best_score)
+    if former:
+        found = [each._replace(is_asked_for=True) for each in found]
     return sorted(found, key=lambda each: each[:3], reverse=True)[:MOST_PAST]
 
 
@@ -50,6 +61,7 @@ def _facts(
     query: Query,
     candidates: Candidates,
     period: Period | None,
+    when: int,
     focus: list[int],
     best_score: float,
 ) -> Iterator[Past]:
@@ -59,8 +71,6 @@ def _facts(
     for id, _, _ in candidates.named:
         named |= labels.get(id, 0)
     named = named or (candidates.names.get(focus[0], 0) if focus else 0)
-    # A period is met by having held in it, so its term is not required.
-    when = period.term | period.written if period else 0
     asked = [(bit, term) for bit, term in terms if not bit & when]
     concepts: dict[int, int] = {}
     for bit, term in asked or terms:
@@ -115,6 +125,12 @@ def _relations(reader: Reader, walk: Walk, period: Period | None) -> Iterator[Pa
                     yield Past(
                         is_then, _FIRST + fit, *days, source, f"{source} {link.type} {target}"
                     )
+
+
+@cache
+def _former_words() -> re.Pattern[str]:
+    english = r"\b(?:previous(?:ly)?|former(?:ly)?|ex|before(?=\W*$)|(?<=\bi )used? to)\b"
+    return re.compile(english + "|以前|前の|元の|之前|曾经")
 
 
 def _overlaps(period: Period | None, starts_at: int | None, ends_at: int) -> bool:

@@ -23,7 +23,7 @@ from mms.search.query import parse
 from mms.search.ranking import Ranked, Ranker
 from mms.search.related import related_entities
 from mms.search.snippets import window
-from mms.search.subjects import is_about_asker
+from mms.search.subjects import asks_for_advice, is_about_asker
 from mms.search.succession import with_successors
 
 RANKED = EXACT_TOTAL
@@ -68,8 +68,9 @@ class Search:
             candidates.is_capped |= is_capped
         if self.period and self.period.is_all:
             candidates.admit_rows(reader.begun_between(*self.period[:2], _LEARNT))
-        if candidates.owners and is_about_asker(text):
-            candidates.point_at(candidates.owners[0], candidates.owners[0], 0, 3)  # "who am I?"
+        is_advice = not candidates.entities and asks_for_advice(text)
+        if candidates.owners and (is_advice or is_about_asker(text)):
+            candidates.point_at(candidates.owners[0], candidates.owners[0], 0, 3)
         self.walk = Walk(reader, self.query, candidates)
         for chain in self.walk.chains:
             if chain.used and not chain.guesses:
@@ -93,7 +94,8 @@ class Search:
             best = self._ranker(self.candidates).best(self._left, count, recent)
             if best and not shown:
                 self._best = best[0]
-                if may_stop and self.total > _ALWAYS_SHOWN:
+                is_aimed = self.candidates.owners or self.walk.is_complete
+                if may_stop and (is_aimed or self.total > _ALWAYS_SHOWN):
                     best = [each for each in best if self._is_relevant(each, best[0])]
             yield from self._present(best, self.candidates, is_first_page=not shown)
             shown += tuple(each.entity_id for each in best)
@@ -134,7 +136,7 @@ class Search:
         if not (reader.has_past_facts or reader.has_past_relations or reader.lapsed):
             return []
         candidates, score = self.candidates, 0.0
-        if best and best.observations and not self.period:
+        if best and best.observations:
             score = candidates.term_scores[self.terms_of(best.observations[0][1])]
         first = best and best.entity_id
         return past_matches(reader, self.query, candidates, self.walk, self.period, first, score)
@@ -149,6 +151,8 @@ class Search:
         share = _FALL_OFF if len(self.query.concepts) < _SENTENCE else _FALL_OFF_FOR_SENTENCE
         if entity.exactness or entity.score >= share * best.score:
             return True
+        if self.walk.is_complete:
+            return False
         terms, best_terms = (
             self.terms_of(each.observations[0][1])
             if each.observations
@@ -219,10 +223,20 @@ class Search:
         terms = self.candidates.rows.get(row.id, 0)
         return not terms or bool(terms & ~period.written) or period.start <= row.since < period.end
 
+    def _without_padding(self, entity: Ranked) -> list[tuple[float, Row]]:
+        """The facts next to a match often complete the answer to a sentence, not to keywords."""
+        if self._meaning or self.period or len(self.query.concepts) >= _SENTENCE:
+            return entity.observations
+        terms, label = self.candidates.rows.get, self.candidates.labels.get(entity.entity_id, 0)
+        own = [each for each in entity.observations if terms(each[1].id, 0) & ~label]
+        return own or entity.observations
+
     def _observations(self, entity: Ranked, is_first: bool) -> list[tuple[float, Row]]:
         """Where only its name or type matches, any of an entity's facts may be the one sought."""
         has_facts = entity.observation_count or self._reader.when.as_of
-        if not (entity.is_matched_by_label and has_facts):
+        if not entity.is_matched_by_label:
+            return self._without_padding(entity)
+        if not has_facts:
             return entity.observations
         id = entity.entity_id
         wanted = _BEST_SNIPPETS if is_first else 1

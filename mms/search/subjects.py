@@ -83,6 +83,11 @@ def is_about_asker(text: str) -> bool:
     return _FRAMING.issuperset(words_of(text))
 
 
+def asks_for_advice(text: str) -> bool:
+    """Advice depends on what the asker is like, even if no word of the request says so."""
+    return any(word in text.lower() for word in ("suggest", "recommend", "おすすめ", "推荐"))
+
+
 def words_left(text: str, subjects: list[Subject]) -> list[Word]:
     """The telling words of the text, without those that name its subjects."""
     names: Counter[str] = Counter()

@@ -7,8 +7,8 @@ a guess. The later fact is put next to the earlier one, and both carry their dat
 The later fact leads if `changes.replaces` says that it replaces the other, if the two are worded
 alike and match the query equally, or if it announces a change and names something that the other
 does. These rules are looser than those for conflicts, since a mistake costs only a place in the
-order. A switch that names nothing known ("Switched to yarn") may still concern the best match, so
-it follows that.
+order. A switch that names nothing known ("Switched to yarn") may still concern a best match that
+says what is used, so it follows that.
 """
 
 from collections.abc import Iterable, Mapping
@@ -41,6 +41,9 @@ _CHANGE_WORDS = (
 _UNSPACED_CHANGE_WORDS = [word for word in _CHANGE_WORDS if not word.isascii()]
 # A fact with one of these may replace another that opens differently, as "Moved to Leeds" does.
 _CUES = _CHANGE_WORDS | lexicon.DENIALS | lexicon.FINISHED | {"lives", "works", "based", "reports"}
+# A switch ends the use of something.
+_SWITCHED = frozenset(("switched", "migrated"))
+_USING = frozenset(("uses", "use", "using", "prefers", "runs", "built"))
 
 
 class _Fact:
@@ -143,6 +146,12 @@ class _Finder:
                 return later
             is_likely = is_alike or is_rival
             if is_news and len(fact.row.content) <= _SHORT:
+                if (
+                    fact.opening in _USING
+                    and later.opening in _SWITCHED
+                    and self._terms.get(later.row.id)
+                ):
+                    return later
                 if later.is_change and _names_value(fact, later, smaller):
                     return later
                 is_likely |= bool(shared) or (fact.has_cue and smaller <= 3)
@@ -154,10 +163,13 @@ class _Finder:
 
     def unexplained_switch(self, fact: _Fact, known: Iterable[Row]) -> list[Row]:
         """A later switch that names nothing from the entity's other facts, if there is just one."""
+        if fact.opening not in _USING:
+            return []
         switches = [
             later.row
             for later in self._latest_first[: self._latest_first.index(fact)]
-            if later.opening in ("switched", "migrated")
+            if later.opening in _SWITCHED
+            and " as " not in later.row.content  # which would say what it concerns
             and all(later.words.isdisjoint(it.words.split()) for it in known if it is not later.row)
         ]
         return switches if len(switches) == 1 else []

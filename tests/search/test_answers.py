@@ -56,6 +56,16 @@ def test_a_switch_that_names_nothing_follows(memory):
     assert memory.snippets("package manager") == ["Uses npm as package manager", "Switched to yarn"]
 
 
+def test_a_switch_goes_only_with_what_it_may_concern(memory):
+    learn(memory, "Ash", "Age 41", "Uses Neovim", "Lives in Oslo", "Switched to Zed as editor")
+    assert memory.snippets("where does Ash live") == ["Lives in Oslo"]
+    assert memory.snippets("Ash's age") == ["Age 41"]
+    assert memory.snippets("which editor does Ash use") == [
+        "Switched to Zed as editor",
+        "Uses Neovim",
+    ]
+
+
 def test_an_item_of_a_list_brings_no_other(memory):
     learn(memory, "Ash", "Speaks French", "Speaks Portuguese", "Likes tea", "Likes coffee")
     assert memory.snippets("French") == ["Speaks French"]
@@ -169,6 +179,16 @@ def test_the_first_person_alone_matches_nothing(family, query):
     assert told(family, query) == []
 
 
+def test_a_question_about_the_owner_leaves_out_loose_matches_elsewhere(family):
+    family.create({"App": ["Moved the database"]})
+    assert "App" not in family.names("where do I live")
+    assert "Acme" not in family.names("where do I work")
+
+
+def test_a_request_for_advice_that_matches_nothing_gets_the_owner(family):
+    assert family.names("dinner suggestions for me") == ["Ash"]
+
+
 def test_an_old_relation_of_a_hub_is_found_with_bounded_work(family):
     def steps():
         counted = []
@@ -265,6 +285,19 @@ def test_a_period_that_is_over_leads_with_what_held_in_it(moved):
     assert "Lives in Berlin" not in told(moved, "where did I live in July?")
 
 
+@pytest.mark.parametrize(
+    ("query", "first"),
+    [
+        ("who was my previous boss?", "Bo manages Ash"),
+        ("where did I use to live", "Lives in Berlin"),
+        ("where did Ash live before?", "Lives in Berlin"),
+    ],
+)
+def test_a_question_about_former_things_leads_with_the_past(moved, query, first):
+    moved.add("Bo", "Used a previous version")
+    assert told(moved, query)[0] == first
+
+
 def test_as_of_searches_what_held_then(moved):
     reply = moved.search("where does Ash live?", asOf="2026-04-30")
     [ash] = reply["entities"]
@@ -311,7 +344,7 @@ def test_matches_say_how_strong_they_are(memory):
 @pytest.mark.parametrize("story", STORIES, ids=lambda path: path.stem)
 async def test_everyday_questions_on_an_untidy_memory(story):
     outcomes = await play(story)
-    answered, first = {"engineer": (33, 31), "household": (36, 35), "japanese": (28, 28)}[
+    answered, first = {"engineer": (35, 31), "household": (36, 35), "japanese": (28, 28)}[
         story.stem
     ]
     assert sum(each.is_answered for each in outcomes) >= answered

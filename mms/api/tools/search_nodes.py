@@ -143,7 +143,7 @@ def _with_relations_and_past(result: Result, page: Page, search: Search, hits: l
             result[key] = items
         if len(items) < count:
             result["truncated"] = True
-    leading = ["past"] if past and past[0].is_in_period else []
+    leading = ["past"] if past and past[0].is_asked_for else []
     if search.is_answered_by_relations:
         leading += ["paths", "relatedEntities"]
     return {key: result[key] for key in leading if key in result} | result if leading else result
