@@ -265,7 +265,9 @@ class Reader:
 
     def observations(self, ids: Iterable[int]) -> list[Row]:
         """Those that exist, hold and pass the filters."""
-        wanted = [id | base for id in ids for base in self._bases]
+        wanted = list(ids)
+        if PAST in self._bases:
+            wanted += [PAST | id for id in wanted]
         return self._select(
             "json_each(:ids) CROSS JOIN observation AS o ON o.id = value", "", wanted
         )

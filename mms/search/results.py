@@ -233,10 +233,10 @@ class Search:
 
     def _observations(self, entity: Ranked, is_first: bool) -> list[tuple[float, Row]]:
         """Where only its name or type matches, any of an entity's facts may be the one sought."""
-        has_facts = entity.observation_count or self._reader.when.as_of
         if not entity.is_matched_by_label:
-            return self._without_padding(entity)
-        if not has_facts:
+            is_named = entity.entity_id in self.candidates.names
+            return self._without_padding(entity) if is_named else entity.observations
+        if not (entity.observation_count or self._reader.when.as_of):
             return entity.observations
         id = entity.entity_id
         wanted = _BEST_SNIPPETS if is_first else 1
