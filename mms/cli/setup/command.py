@@ -62,6 +62,10 @@ def setup(
 def _check_request(settings: Settings, client: Client, project: bool) -> None:
     if project and not client.files.project:
         raise UsageError(f"{client.title} has no files for a project. Leave out --project.")
+    if project and repository_root() == Path.home():
+        raise UsageError(
+            "Run --project in a repository. In your home folder it would edit your own files."
+        )
     if settings.url and not client.http:
         raise UsageError(f"{client.title} takes a URL only in its Settings, under Connectors.")
     defaults = vars(Settings())
@@ -174,7 +178,8 @@ def _state(client: Client) -> list[str]:
             notes = " in this project" * bool(root) + ", with hooks" * has_hooks
             lines.append(f'connected as "{name}"{notes}: {launch.memory()}')
             if not survey.is_startable(launch):
-                lines.append(f"but {launch.program[0]} is gone: mms setup {client.name} --write")
+                mend = f"mms setup {client.name}{' --hooks' * has_hooks} --write"
+                lines.append(f"but {launch.program[0]} is gone: {mend}")
     connect = f"mms setup {client.name}{' --hooks' * bool(client.hooks)} --write"
     if lacks_hooks and client.hooks:
         lines.append(f"to add hooks: {connect}")
