@@ -37,9 +37,9 @@ _NAMES = 60
 _READ_WHOLE = 60
 _FIRST, _LAST = 5, 25
 # There, seeking what replaced an old fact takes three look-ups in the index, and was half of the
-# time. So only so many are sought, and not for a long remark, which is seldom replaced. The other
-# facts are compared with the last ones.
-_SUCCESSORS_SOUGHT = 10
+# time. So only so many are sought, and not for a long remark, which is seldom replaced, nor for
+# a pinned fact, which is shown anyway. Those are compared with the last facts.
+_SUCCESSORS_SOUGHT = 8
 _REMARK_WORDS = 12
 
 # These mark a preference or a constraint, which holds for every conversation to come. Each of the
@@ -128,7 +128,7 @@ class Gatherer:
         """Someone chose these, so none is left out on a guess. A successor goes before it."""
         pinned = self._holding([tag_word("pinned")], _CANDIDATES * 2)
         for fact in sorted(pinned, key=_newest_first):
-            yield from map(self._item, filter(None, (self._successor(fact), fact)))
+            yield from map(self._item, filter(None, (self._successor(fact, seek=False), fact)))
 
     def about(self, entity_id: int) -> Iterator[Item]:
         """Preferences and constraints, who or what it is, its relations, then other remarks."""
@@ -212,11 +212,11 @@ class Gatherer:
             if not fact.outdated_since(self._today):
                 yield self._item(fact)
 
-    def _successor(self, fact: Held) -> Held | None:
+    def _successor(self, fact: Held, *, seek: bool = True) -> Held | None:
         entity_id = entity_of(fact.id)
         others, complete_from = self._facts_of(entity_id)
         is_remark = fact.words.count(" ") > _REMARK_WORDS and ":" not in fact.content
-        if fact.id < complete_from and self._look_ups_left and not is_remark:
+        if seek and fact.id < complete_from and self._look_ups_left and not is_remark:
             self._look_ups_left -= 1
             last = observation_range(entity_id)[1]
             others = conflicts.partners_in_index(self._db, self._now, fact, fact.id + 1, last)

@@ -1,10 +1,10 @@
 """Finding the present facts of an entity that deny, replace or repeat each other.
 
 `search.changes` judges a pair. This module chooses the pairs, since an entity of 20,000 facts has
-200 million. In a small entity, a fact is compared with every one before it. In a large one,
-a few of its words each give the last few facts that hold them, and it is compared with those that
-share the most and the rarest. For "Batch size is 2000", "size" may give twelve facts and "batch"
-two; one that is in both lists comes first. That is a fixed amount of work for each fact.
+200 million. In a small entity, a fact is compared with every one before it. In a large one, three
+of its words each give the last few facts that hold them, and it is compared with those that share
+the most and the rarest. For "Batch size is 2000", "size" may give twelve facts and "batch" two; one
+that is in both lists comes first. That is a fixed amount of work for each fact.
 
 A reading of the whole entity notes the holders of each word as it goes. A write can't afford the
 reading, and asks the search index for them.
@@ -110,7 +110,7 @@ def read_listed(db: Connection, now: int, ids: Iterable[int]) -> list[Held]:
 def review(
     db: Connection, now: int, start: int, last: int
 ) -> Iterator[tuple[Held, list[Conflict]]]:
-    """Each present fact from the id `start` to `last`, with its conflicts with those before it."""
+    """The facts from the id `start` to `last` that mention a date or conflict with earlier ones."""
     rows = read_range(db, now, start & ~LAST_POSITION, last)
     for _, facts in groupby(rows, lambda fact: fact.id >> POSITION_BITS):
         earlier = _Earlier()
@@ -118,7 +118,9 @@ def review(
             assert fact is not None
             if fact.id >= start:
                 partners = earlier if len(earlier) <= SMALL_ENTITY else earlier.likeliest(fact)
-                yield fact, conflicts_of(db, fact, partners, following)
+                found = conflicts_of(db, fact, partners, following) if partners else []
+                if found or dates.DATE_MARK in fact.words:
+                    yield fact, found
             earlier.append(fact)
 
 

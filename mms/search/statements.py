@@ -16,6 +16,7 @@ from mms.search.text.words import HAN, INDIC
 
 # A long note is compared by its opening, which bounds the work for a pair.
 _CHARACTERS = 600
+_REMARK_WORDS = 7
 _MARKS = frozenset(":=,;(")
 _IGNORED = STOP_WORDS | lexicon.NEGATIONS | lexicon.FILLERS | _MARKS
 _UNSPOKEN = frozenset(("a", "an", "the", "now", "still", "currently", "user"))
@@ -55,9 +56,9 @@ class Statement:
     def may_bear_on(self, other: "Statement") -> bool:
         """A quick test that nearly all pairs fail. Only those that pass are taken apart."""
         if self._has_cue or other._has_cue:
-            mine, theirs = self._roots, other._roots
-            if self._targets & (theirs | other._kind) or other._targets & mine:
+            if self._tells_of_a_change_to(other) or other._tells_of_a_change_to(self):
                 return True
+            mine, theirs = self._roots, other._roots
         else:
             mine, theirs = self._topical, other._topical
         if mine.isdisjoint(theirs):
@@ -65,6 +66,11 @@ class Statement:
         if len(mine & theirs) * 2 >= min(len(mine), len(theirs)):
             return True
         return self._subject is not None and self._subject == other._subject
+
+    def _tells_of_a_change_to(self, other: "Statement") -> bool:
+        if not (self._has_cue and (targets := self._targets)):
+            return False
+        return not (targets.isdisjoint(other._roots) and targets.isdisjoint(other._kind))
 
     @cached_property
     def _roots(self) -> set[str]:
@@ -86,14 +92,13 @@ class Statement:
     @cached_property
     def _subject(self) -> str | None:
         """Its first topical word, if it may have a subject and a value."""
-        text = self.content
-        if (
-            text.isascii()
-            and _LINKS.isdisjoint(self._rough)
-            and ":" not in text
-            and "=" not in text
-        ):
-            return None
+        if self.content.isascii() and ":" not in self.content and "=" not in self.content:
+            # "Ash is ..." at length is a remark, as opposed to "The status is ...".
+            is_long = len(self._topical) > _REMARK_WORDS
+            if _LINKS.isdisjoint(self._rough) or (
+                is_long and lexicon.ATTRIBUTES.isdisjoint(self._rough[:4])
+            ):
+                return None
         return next((word for word in self._rough if word in self._topical), None)
 
     @cached_property
