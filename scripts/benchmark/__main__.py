@@ -24,6 +24,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m scripts.benchmark", description=__doc__)
     add = parser.add_argument
     add("--mms", type=shlex.split, metavar="COMMAND", default=[sys.executable, "-m", "mms"])
+    add("--baseline", type=shlex.split, metavar="COMMAND", help="another version of mms")
     add("--official", type=shlex.split, metavar="COMMAND", help="the official server")
     add("--go", type=shlex.split, metavar="COMMAND", help="the Go server")
     add(
@@ -34,17 +35,20 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         metavar=("NAME", "COMMAND"),
         help="any other stdio server; its store's path replaces {memory} and is MEMORY_FILE_PATH",
     )
-    add("--sizes", nargs="+", type=int, default=[100, 1_000, 10_000, 100_000], metavar="N")
+    add("--sizes", nargs="+", type=int, default=[100, 1_000, 10_000], metavar="N")
     add("--seed", type=int, default=1)
     add("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     add("--operations", nargs="+", choices=[scenario.name for scenario in SCENARIOS], default=[])
     add("--budget", type=float, default=0.3, help="seconds for each operation, server and size")
+    add("--pause", type=float, default=5, help="seconds of rest before a call in the section idle")
     add("--timeout", type=float, default=15, help="seconds before a call is given up")
     add("--work", type=Path, help="a folder that keeps the filled stores for later runs")
     add("--json", type=Path, help="where to save the results")
     options = parser.parse_args(argv)
     if min(options.sizes) < SMALLEST_SIZE:
         parser.error(f"the smallest size is {SMALLEST_SIZE}")
+    if options.pause <= 0:
+        parser.error("a pause must be longer than 0")
     options.meetings = plan(chosen_servers(options), options.sections, options.operations)
     if not options.meetings:
         parser.error("those sections hold none of those operations")
@@ -53,6 +57,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def chosen_servers(options: argparse.Namespace) -> list[servers.Server]:
     chosen = servers.mms_variants(options.mms)
+    if options.baseline:
+        chosen += servers.baselines(options.baseline)
     if options.official:
         chosen.append(servers.official(options.official))
     if options.go:
@@ -74,11 +80,11 @@ def machine() -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Returns 1 if mms failed, answered wrongly or timed out. A missed target is no error."""
+    """Returns 1 if mms failed, answered wrongly or timed out."""
     options = parse(argv)
     # As an installation does. With PYTHONDONTWRITEBYTECODE, each start would compile instead.
     compileall.compile_dir(servers.PACKAGE, quiet=2)
-    about = {"seed": options.seed, "budget": options.budget, "timeout": options.timeout}
+    about = {"seed": options.seed, "budget": options.budget, "pause": options.pause}
     results = Results({"machine": machine(), **about})
     with tempfile.TemporaryDirectory() as temporary:
         for size in options.sizes:
@@ -88,6 +94,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 results,
                 work=(options.work or Path(temporary)).resolve(),
                 budget=options.budget,
+                pause=options.pause,
                 timeout=options.timeout,
                 log=lambda line: print(line, file=sys.stderr),
             )

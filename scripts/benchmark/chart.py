@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from html import escape
 
 from scripts.benchmark.reads import SPAWN
-from scripts.benchmark.results import Results
-from scripts.benchmark.servers import MMS, OURS
+from scripts.benchmark.results import Results, peers
+from scripts.benchmark.servers import MMS
 
 PANELS = ("create_entities", "open_nodes", "search_nodes", SPAWN)
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
@@ -16,8 +16,7 @@ LEFT, TOP, BOTTOM, WIDTH, HEIGHT, GAP = 70, 70, 55, 170, 240, 45
 
 def chart(results: Results) -> str:
     figures = [f for f in results.figures if f.operation in PANELS and not f.problem]
-    peers = [f.server for f in figures if f.server not in OURS]
-    servers = list(dict.fromkeys([MMS, *peers]))
+    servers = [MMS, *peers(figures)]
     powers = [math.log10(f.median) for f in figures if f.server in servers] or [-3]
     decades = range(math.floor(min(powers)), math.floor(max(powers)) + 2)
     width, height = LEFT + len(PANELS) * (WIDTH + GAP), TOP + HEIGHT + BOTTOM

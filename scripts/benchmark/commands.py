@@ -17,11 +17,6 @@ from scripts.benchmark.session import Session, expect
 MIGRATE = "--migrate"
 BARE_INSERT = "the same text into a bare FTS5 table"
 IMPORTED = 1_000
-WHOLE_GRAPH_COMMANDS = (
-    MIGRATE,
-    *(f"mms export --format {form}" for form in ("jsonl", "markdown", "graphml")),
-    *(f"mms {command}" for command in ("backup", "restore", "doctor", "purge")),
-)
 
 
 def _run(session: Session, command: str, *arguments: str) -> str:

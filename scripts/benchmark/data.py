@@ -17,6 +17,7 @@ ENTITY_TYPES = ["person", "project", "company", "tool", "place", "event", "decis
 RELATION_TYPES = ["knows", "works_at", "uses", "depends_on", "part_of", "located_in"]
 HUBS = 3
 SMALLEST_SIZE = 20
+PAST_YEARS = range(2010, 2020)  # each present fact has a predecessor in each
 
 
 class Language:
@@ -116,8 +117,21 @@ class Graph:
             if len(run) == len(kinds) and all(map(frozenset.__contains__, kinds, run)):
                 return " ".join(run)
 
-    def jsonl(self) -> Iterator[bytes]:
+    def _past_of(self, entity: Record, rng: random.Random) -> list[Record]:
+        return [
+            {
+                "content": self.language.sentence(rng),
+                "validFrom": f"{year}-01-01",
+                "validUntil": f"{year}-12-31",
+            }
+            for year in PAST_YEARS
+            for _ in entity["observations"]
+        ]
+
+    def jsonl(self, *, with_past: bool = False) -> Iterator[bytes]:
+        rng = random.Random(f"{self.seed} past")
         for entity in self.entities.values():
-            yield encode({"type": "entity", **entity}) + b"\n"
+            past = {"pastObservations": self._past_of(entity, rng)} if with_past else {}
+            yield encode({"type": "entity", **entity, **past}) + b"\n"
         for relation in self.relations:
             yield encode({"type": "relation", **relation}) + b"\n"

@@ -10,6 +10,7 @@ from scripts.benchmark.checks import (
     joined,
     listed,
 )
+from scripts.benchmark.client import encode
 from scripts.benchmark.data import Record
 from scripts.benchmark.scenario import Round, Scenario
 from scripts.benchmark.session import PROCESS_TIMEOUTS, Session, expect
@@ -19,6 +20,9 @@ QUERY_PATTERNS = ("R", "C", "RR", "RC", "RCR", "CCR", "RCCR")
 SINGLE_WORDS = {"R": "search_nodes, a rare word", "C": "search_nodes, a common word"}
 
 SPAWN = "spawn to first result"
+FIRST_SPAWN = "spawn to first result, on a new file"
+OUTSIDE_EDIT = "open_nodes, after an outside edit"
+IDLE_SEARCH = "search_nodes, after a pause"
 SUMMARY = "read_graph, summary"
 WHOLE_GRAPH = "read_graph, full, all pages"
 HUB = "open_nodes, a hub, all pages"
@@ -119,19 +123,43 @@ def graph_resource(session: Session, _: Round) -> None:
     expect(len(names) == session.graph.size or reply.get("truncated"), "entities are missing")
 
 
-def spawn(session: Session, round: Round) -> None:
+def search_when_idle(session: Session, round: Round) -> None:
+    query = session.graph.phrase(round.rng, "RC")
+    reply = session.call("search_nodes", {"query": query, "limit": 10}, IDLE_SEARCH)
+    expect_match(session.graph, query, reply)
+
+
+def outside_edit(session: Session, round: Round) -> None:
+    """Another program adds a line to the JSONL file, and the next call must see it."""
+    entity = session.graph.new_entity(round.rng)
+    session.begin(OUTSIDE_EDIT)
+    session.client.request("ping", {})  # starts the server, if need be
+    with session.server.store(session.folder).open("ab") as file:
+        file.write(b"\n" + encode({"type": "entity", **entity}) + b"\n")
+    reply = session.call("open_nodes", {"names": [entity["name"]]}, OUTSIDE_EDIT)
+    expect_graph([reply], [entity], [])
+
+
+def first_spawn(session: Session, round: Round) -> None:
+    """On a JSONL file that has never been served, and so has no index."""
+    session.reset()
+    spawn(session, round, FIRST_SPAWN)
+
+
+def spawn(session: Session, round: Round, operation: str = SPAWN) -> None:
     entity = round.rng.choice(session.graph.ordinary)
     session.stop()
     session.copy_store()
-    session.begin(SPAWN, session.timeout * PROCESS_TIMEOUTS)
+    session.begin(operation, session.timeout * PROCESS_TIMEOUTS)
     started = time.perf_counter()
     reply = session.start(entity["name"])
-    session.record(SPAWN, time.perf_counter() - started, reply.size)
+    session.record(operation, time.perf_counter() - started, reply.size)
     expect_entity(session.graph, [reply.data], entity)
 
 
 OPEN = Scenario(open_entity, "open_nodes")
-EVERYDAY_READS = (OPEN, Scenario(search, "search_nodes", budgets=2))
+SEARCH = Scenario(search, "search_nodes", budgets=2)
+EVERYDAY_READS = (OPEN, SEARCH)
 OTHER_READS = (
     Scenario(search_cjk, "search_nodes", budgets=0.5),
     Scenario(open_hub, "open_nodes", budgets=0.5),
@@ -147,3 +175,5 @@ OTHER_READS = (
     Scenario(all_conflicts, "detect_conflicts", budgets=0.5),
 )
 STARTUP = (Scenario(spawn, budgets=5),)
+LIVE_READS = (Scenario(outside_edit, leaves_changes=True), Scenario(first_spawn))
+IDLE_READS = (Scenario(search_when_idle, "search_nodes", budgets=80, idles=True),)

@@ -3,9 +3,11 @@
 import json
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
+
+from scripts.benchmark.servers import OURS, baseline_name
 
 TIMED_OUT = "timed out"
 
@@ -33,6 +35,12 @@ class Figure(NamedTuple):
             worst=ranked[-1],
             reply_bytes=statistics.median_low(reply_bytes),
         )
+
+
+def peers(figures: Iterable[Figure]) -> list[str]:
+    """The servers that are no version of mms."""
+    own = {*OURS, *map(baseline_name, OURS)}
+    return list(dict.fromkeys(figure.server for figure in figures if figure.server not in own))
 
 
 class Results:

@@ -10,10 +10,19 @@ from pathlib import Path
 from scripts.benchmark.commands import COMMANDS, MIGRATION
 from scripts.benchmark.contention import CONTENTION
 from scripts.benchmark.data import Graph
-from scripts.benchmark.reads import EVERYDAY_READS, OPEN, OTHER_READS, STARTUP
+from scripts.benchmark.features import AS_OF, FEATURES, REMOTE
+from scripts.benchmark.reads import (
+    EVERYDAY_READS,
+    IDLE_READS,
+    LIVE_READS,
+    OPEN,
+    OTHER_READS,
+    STARTUP,
+)
 from scripts.benchmark.results import Figure, Results
 from scripts.benchmark.scenario import Scenario, measure
 from scripts.benchmark.servers import (
+    AGED,
     GO,
     HTTP,
     JSONL,
@@ -26,24 +35,41 @@ from scripts.benchmark.servers import (
     Stores,
 )
 from scripts.benchmark.session import Session
-from scripts.benchmark.writes import BULK_WRITES, EVERYDAY_WRITES, OTHER_WRITES
+from scripts.benchmark.writes import BULK_WRITES, EVERYDAY_WRITES, IDLE_WRITES, OTHER_WRITES
 
 EVERYDAY = (*EVERYDAY_READS, *EVERYDAY_WRITES)
 CALLS = (*EVERYDAY, *OTHER_WRITES, *OTHER_READS, *BULK_WRITES)
+IDLE = (*IDLE_READS, *IDLE_WRITES)
 # Start-up is first, so that the calls find the servers that it leaves running.
-SCENARIOS = (*STARTUP, *CALLS, *CONTENTION, *COMMANDS, *MIGRATION)
+SCENARIOS = (
+    *STARTUP,
+    *CALLS,
+    *IDLE,
+    *LIVE_READS,
+    *AS_OF,
+    *FEATURES,
+    *REMOTE,
+    *CONTENTION,
+    *COMMANDS,
+    *MIGRATION,
+)
 PEERS = "*"
 SECTIONS: Mapping[str, tuple[Sequence[str], Sequence[Scenario]]] = {
     "calls": ((MMS, PEERS), CALLS),
     "http": ((HTTP,), CALLS),
-    "jsonl": ((JSONL, OFFICIAL), (*EVERYDAY, *STARTUP)),
+    "jsonl": ((JSONL, OFFICIAL), (*EVERYDAY, *STARTUP, *LIVE_READS)),
     "history": ((MMS, NO_HISTORY), EVERYDAY_WRITES),
     "oauth": ((HTTP, OAUTH), (OPEN,)),
     "startup": ((MMS, PEERS), STARTUP),
+    "idle": ((MMS, PEERS), IDLE),
+    "past": ((MMS, AGED), (*EVERYDAY_READS, *AS_OF)),
+    "features": ((MMS,), FEATURES),
+    "remote": ((HTTP,), REMOTE),
     "contention": ((HTTP,), CONTENTION),
     "commands": ((MMS,), COMMANDS),
     "migration": ((MMS, GO), MIGRATION),
 }
+WITHOUT_BASELINE = ("past", "features", "remote")
 EVERYDAY_MEMORY = "peak memory, everyday calls"
 PEAKS: Mapping[str, Sequence[Scenario]] = {
     EVERYDAY_MEMORY: EVERYDAY,
@@ -57,12 +83,18 @@ def plan(servers: Sequence[Server], sections: Collection[str], only: Collection[
     """`only` names the scenarios to keep; empty, it keeps all."""
     meetings = {}
     for scenario in SCENARIOS:
-        chosen = (SECTIONS[section] for section in sections)
-        names = {name for named, scenarios in chosen if scenario in scenarios for name in named}
-        met = [s for s in servers if s.name in names or (PEERS in names and s.name not in OURS)]
+        chosen = [section for section in sections if scenario in SECTIONS[section][1]]
+        met = [s for s in servers if any(_takes_part(s, section) for section in chosen)]
         if met and (not only or scenario.name in only):
             meetings[scenario] = met
     return meetings
+
+
+def _takes_part(server: Server, section: str) -> bool:
+    names = SECTIONS[section][0]
+    if server.baseline_of:
+        return server.baseline_of in names and section not in WITHOUT_BASELINE
+    return server.name in names or (PEERS in names and server.name not in OURS)
 
 
 def run_size(
@@ -72,6 +104,7 @@ def run_size(
     *,
     work: Path,
     budget: float,
+    pause: float,
     timeout: float,
     log: Callable[[str], None],
 ) -> None:
@@ -89,7 +122,8 @@ def run_size(
 
         for scenario, servers in meetings.items():
             started = time.perf_counter()
-            for figure in measure(scenario, [sessions[server] for server in servers], budget):
+            met = [sessions[server] for server in servers]
+            for figure in measure(scenario, met, budget, pause):
                 results.add(figure)
                 if figure.problem:
                     log(f"  {figure.server}, {figure.operation}: {figure.problem}")

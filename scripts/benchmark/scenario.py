@@ -23,6 +23,8 @@ class Scenario(NamedTuple):
     run: Callable[[Session, Round], None]
     needs: str = ""  # a tool, "tool.argument" or resource; a server without it sits out
     budgets: float = 1
+    idles: bool = False  # each round follows a pause, and the budget counts the pauses
+    leaves_changes: bool = False  # its first round sets something up, and the store is then reset
 
     @property
     def name(self) -> str:
@@ -90,12 +92,33 @@ class Contestant:
         return statistics.median([session.patience, *(seconds for seconds, _ in kept)])
 
 
-def measure(scenario: Scenario, sessions: Sequence[Session], budget: float) -> Iterator[Figure]:
+def measure(
+    scenario: Scenario, sessions: Sequence[Session], budget: float, pause: float = 0
+) -> Iterator[Figure]:
     """Whoever has had the least time goes next, so all share the machine's good and bad spells."""
     contestants = [
         Contestant(s) for s in sessions if not scenario.needs or scenario.needs in s.offers
     ]
-    while waiting := [c for c in contestants if c.wants_more(budget * scenario.budgets)]:
-        min(waiting, key=lambda contestant: contestant.spent).play(scenario)
+    budget *= scenario.budgets
+    if scenario.idles:
+        _play_with_pauses(scenario, contestants, budget, pause)
+    else:
+        while waiting := [c for c in contestants if c.wants_more(budget)]:
+            min(waiting, key=lambda contestant: contestant.spent).play(scenario)
     for contestant in contestants:
         yield from contestant.figures()
+        if scenario.leaves_changes:
+            contestant.session.reset()
+
+
+def _play_with_pauses(
+    scenario: Scenario, contestants: Sequence[Contestant], budget: float, pause: float
+) -> None:
+    """All sit through the same pauses. A warm-up comes before the first."""
+    for number in range(1 + max(1, round(budget / pause))):
+        time.sleep(pause if number else 0)
+        for contestant in contestants:
+            if not contestant.problem:
+                # Or only the first would find the processor asleep.
+                time.sleep(pause / 50)
+                contestant.play(scenario)

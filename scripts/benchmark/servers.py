@@ -12,7 +12,8 @@ from scripts.benchmark.data import Graph
 
 MMS, OFFICIAL, GO = "mms", "official", "Go"
 HTTP, OAUTH, JSONL, NO_HISTORY = "mms HTTP", "mms OAuth", "mms JSONL", "mms no history"
-OURS = (MMS, HTTP, OAUTH, JSONL, NO_HISTORY)
+AGED = "mms with a past"
+OURS = (MMS, HTTP, OAUTH, JSONL, NO_HISTORY, AGED)
 LOGIN = "benchmark"
 PACKAGE = Path(__file__).parents[2] / "mms"
 
@@ -28,6 +29,8 @@ class Server(NamedTuple):
     filled_by: Literal["copy", "migration", "tools"]
     flags: tuple[str, ...] = ()  # for serving only
     http: bool = False
+    with_past: bool = False  # its graph has ten past facts for each present one
+    baseline_of: str = ""  # the variant of mms that this is another version of
 
     def store(self, folder: Path) -> Path:
         return folder / ("memory.jsonl" if self.filled_by == "copy" else "memory.db")
@@ -37,7 +40,9 @@ class Server(NamedTuple):
         return [word.replace("{memory}", str(self.store(folder))) for word in words]
 
     def env(self, folder: Path) -> dict[str, str]:
-        return {"MEMORY_FILE_PATH": str(self.store(folder))}
+        kinds = ("STATE", "CACHE", "DATA")
+        homes = {f"XDG_{kind}_HOME": str(folder / kind.lower()) for kind in kinds}
+        return {"MEMORY_FILE_PATH": str(self.store(folder)), **homes}
 
 
 def mms_variants(command: Sequence[str]) -> list[Server]:
@@ -50,7 +55,20 @@ def mms_variants(command: Sequence[str]) -> list[Server]:
         mms._replace(name=OAUTH, flags=oauth, http=True),
         mms._replace(name=JSONL, flags=("--storage", "jsonl"), filled_by="copy"),
         mms._replace(name=NO_HISTORY, flags=("--history-days", "0")),
+        mms._replace(name=AGED, with_past=True),
     ]
+
+
+def baselines(command: Sequence[str]) -> list[Server]:
+    """Another version of mms, to run beside each variant."""
+    return [
+        variant._replace(name=baseline_name(variant.name), baseline_of=variant.name)
+        for variant in mms_variants(command)
+    ]
+
+
+def baseline_name(variant: str) -> str:
+    return f"{variant}, baseline"
 
 
 def official(command: Sequence[str]) -> Server:
@@ -78,7 +96,7 @@ class Stores:
         """A folder that holds the server's store, to be copied and never opened."""
         if server.filled_by == "copy":
             return self.source.parent
-        family = self._folder / _digest(server.command)
+        family = self._folder / _digest((server.command, server.with_past))
         folder = family / (self._edition if server.filled_by == "migration" else "store")
         if not folder.exists():
             shutil.rmtree(family, ignore_errors=True)
@@ -90,7 +108,9 @@ class Stores:
 
     def _migrate(self, server: Server, folder: Path) -> None:
         # The source is a copy that is then removed, so that the store has no other file to watch.
-        source = Path(shutil.copy(self.source, folder))
+        source = folder / self.source.name
+        with source.open("wb") as file:
+            file.writelines(self.graph.jsonl(with_past=server.with_past))
         argv = server.argv(folder, "--migrate", str(source), "--migrate-to", "{memory}")
         done = subprocess.run(argv, env=environment(server.env(folder)), capture_output=True)
         if done.returncode:
@@ -111,8 +131,8 @@ class Stores:
 def _mms_edition() -> str:
     """Changes with the code that decides what a migrated store holds."""
     layers = ("database", "search", "graph", "formats", "store")
-    files = (path for layer in layers for path in (PACKAGE / layer).glob("*.*"))
-    return _digest(sorted((path.name, path.stat().st_mtime_ns) for path in files))
+    files = sorted(path for layer in layers for path in (PACKAGE / layer).rglob("*.*"))
+    return _digest([path.read_bytes() for path in files if path.suffix in (".py", ".sql")])
 
 
 def _digest(value: object) -> str:

@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +23,7 @@ from scripts.benchmark.client import (
 )
 from scripts.benchmark.http_client import HttpClient, listening
 from scripts.benchmark.login import sign_in
-from scripts.benchmark.servers import LOGIN, OAUTH, Server, Stores
+from scripts.benchmark.servers import LOGIN, Server, Stores
 
 # Starting may load a whole file, and a command may work through the whole graph.
 PROCESS_TIMEOUTS = 6
@@ -65,7 +65,9 @@ class Session:
         client: Client
         if self.server.http:
             self.pid, self.port = self._running.enter_context(listening(argv, env))
-            token = sign_in(self.port, LOGIN, LOGIN) if self.server.name == OAUTH else None
+            token = (
+                sign_in(self.port, LOGIN, LOGIN) if "--oauth-user" in self.server.flags else None
+            )
             client = HttpClient(self.port, self.timeout, token)
         else:
             client = StdioClient(argv, env, self.timeout)
@@ -164,18 +166,21 @@ class Session:
         self.record(self.operation, reply.seconds, reply.size)
         return reply.data
 
-    def command(self, operation: str, *arguments: str) -> str:
+    def command(self, operation: str, *arguments: str, stdin: bytes = b"") -> str:
         """Times the server's program from spawn to exit, and returns what it printed."""
+        return self.program(operation, self.server.argv(self.folder, *arguments), stdin)
+
+    def program(self, operation: str, argv: Sequence[str], stdin: bytes = b"") -> str:
         self.begin(operation, self.timeout * PROCESS_TIMEOUTS)
-        argv, env = self.server.argv(self.folder, *arguments), self.server.env(self.folder)
+        env = self.server.env(self.folder)
         with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as log:
             started = time.perf_counter()
             with subprocess.Popen(
-                argv, env=environment(env), stdin=subprocess.DEVNULL, stdout=out, stderr=log
+                argv, env=environment(env), stdin=subprocess.PIPE, stdout=out, stderr=log
             ) as process:
                 watcher = threading.Thread(target=self._watch, args=(process,))
                 watcher.start()
-                process.wait()
+                process.communicate(stdin)
                 seconds = time.perf_counter() - started
                 watcher.join()
             if seconds >= self.patience:

@@ -7,14 +7,7 @@ from scripts.benchmark.session import Session, expect
 BULK_ENTITIES = 1_000
 BULK = f"create_entities, {BULK_ENTITIES:,} at once"
 TO_HUGE = "add_observations, to the huge entity"
-SMALL_WRITES = (
-    "create_entities",
-    "delete_entities",
-    "add_observations",
-    "delete_observations",
-    "create_relations",
-    "delete_relations",
-)
+IDLE_ADD = "add_observations, after a pause"
 
 
 def entities(session: Session, round: Round) -> None:
@@ -28,18 +21,24 @@ def entities(session: Session, round: Round) -> None:
         expect_gone(session, entity["name"])
 
 
-def observations(session: Session, round: Round) -> None:
+def observations(session: Session, round: Round, operation: str = "") -> None:
     entity = round.rng.choice(session.graph.ordinary)
     name, facts = entity["name"], [session.graph.language.sentence(round.rng)]
     addition = {"entityName": name, "contents": facts}
-    results = listed(session.call("add_observations", {"observations": [addition]}), "results")
+    reply = session.call("add_observations", {"observations": [addition]}, operation)
+    results = listed(reply, "results")
     expect(results[0]["addedObservations"] == facts, "the reply doesn't list the new fact")
     if round.first:
         expect_stored(session, {**entity, "observations": entity["observations"] + facts})
     deletion = {"entityName": name, "observations": facts}
-    session.call("delete_observations", {"deletions": [deletion]})
+    delete = session.client.call if operation else session.call  # only the everyday one is timed
+    delete("delete_observations", {"deletions": [deletion]})
     if round.first:
         expect_stored(session, entity)
+
+
+def add_when_idle(session: Session, round: Round) -> None:
+    observations(session, round, IDLE_ADD)
 
 
 def relations(session: Session, round: Round) -> None:
@@ -131,4 +130,5 @@ OTHER_WRITES = (
     Scenario(merge, "merge_entities", budgets=0.5),
     Scenario(history_and_undo, "undo_change"),
 )
+IDLE_WRITES = (Scenario(add_when_idle, "add_observations", budgets=80, idles=True),)
 BULK_WRITES = (Scenario(bulk, "create_entities"),)

@@ -9,11 +9,13 @@ from scripts.benchmark import report
 from scripts.benchmark.__main__ import main
 from scripts.benchmark.client import StdioClient
 from scripts.benchmark.data import Graph
+from scripts.benchmark.features import IMPORT_NOTES, MERGE, OPEN_AS_OF, REMOTE_SEARCH
+from scripts.benchmark.reads import OUTSIDE_EDIT
 from scripts.benchmark.results import TIMED_OUT, Figure, Results
 from scripts.benchmark.scenario import Scenario, measure
 from scripts.benchmark.servers import Stores, mms_variants
 from scripts.benchmark.session import Session
-from scripts.benchmark.targets import targets
+from scripts.benchmark.writes import IDLE_ADD
 from tests.support.process import MMS
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the benchmark needs POSIX pipes")
@@ -45,6 +47,23 @@ def test_every_tool_and_resource_is_timed_over_stdio_and_http(work):
     for server in ("mms", "mms HTTP"):
         timed = [f.operation for f in results.figures if f.server == server and f.samples]
         assert wanted <= {operation.partition(",")[0] for operation in timed}
+
+
+def test_time_hooks_and_files_are_timed(work):
+    status, results = run(work, "--sections idle past features remote --pause 0.01")
+
+    assert [figure for figure in results.figures if figure.problem] == []
+    assert status == 0
+    wanted = {*report.AROUND_A_CONVERSATION, IMPORT_NOTES, MERGE, REMOTE_SEARCH, IDLE_ADD}
+    assert wanted <= {figure.operation for figure in results.figures if figure.samples}
+    assert results.ratio(20, OPEN_AS_OF, "mms with a past", "mms")
+
+
+def test_a_baseline_plays_beside_mms(work):
+    flags = "--sections jsonl --operations outside_edit"
+    _, results = run(work, flags, "--baseline", shlex.join(MMS))
+
+    assert results.ratio(20, OUTSIDE_EDIT, "mms JSONL", "mms JSONL, baseline")
 
 
 @pytest.mark.parametrize(
@@ -111,15 +130,24 @@ def invented():
         Figure(10_000, "official", "search_nodes").of([1]),
         Figure(100, "mms", "open_nodes").of([0.001]),
         Figure(100, "official", "open_nodes").of([0.002]),
+        Figure(100, "mms, baseline", "open_nodes").of([0.002]),
+        Figure(100, "mms, baseline", "search_nodes").of([0.0016]),
+        Figure(1_000, "mms, baseline", "search_nodes").of([0.002]),
+        Figure(10_000, "mms, baseline", "search_nodes").of([0.002]),
     ]
-    return Results({"machine": "paper", "seed": 1, "budget": 1}, figures)
+    return Results({"machine": "paper", "seed": 1, "budget": 1, "pause": 5}, figures)
 
 
-def test_a_target_is_met_only_by_right_answers_in_all_its_cases(invented):
-    judged = targets(invented)
-    searches = [target.verdict for target in judged if target.text.startswith("`search_nodes`")]
-    assert searches == ["missed", "met", "not measured", "not measured"]
-    assert judged[0].verdict == "partly measured"
+def test_the_report_marks_losses_and_gives_no_ratio_for_a_wrong_answer(invented):
+    text = report.report(invented)
+
+    assert "| search_nodes | 2.00 ms (n=1) | 1.00 ms (n=1) | **0.50** |" in text
+    assert "| search_nodes | 2.00 ms (n=1) | over 15 s | over 7,500 |" in text
+    assert "| search_nodes | wrong | 1.00 s (n=1) |  |" in text
+    assert text.partition("baseline")[2].splitlines()[4:6] == [
+        "| search_nodes | **1.25** | 1.00 |  |",
+        "| open_nodes | 0.50 |  |  |",
+    ]
 
 
 def test_the_report_replaces_only_the_results_of_the_page(invented, tmp_path):
@@ -133,6 +161,5 @@ def test_the_report_replaces_only_the_results_of_the_page(invented, tmp_path):
     text = page.read_text(encoding="utf-8")
     assert text.startswith(manual.partition(report.START)[0])
     assert text.endswith(manual.partition(report.END)[2])
-    assert "| search_nodes | 2.00 ms (n=1) | 1.00 ms (n=1) | **0.50** |" in text
-    assert "| search_nodes | 2.00 ms (n=1) | over 15 s | over 7,500 |" in text
+    assert "| search_nodes | 2.00 ms (**0.50**) | 2.00 ms (over 7,500) | wrong |" in text
     assert ElementTree.parse(page.with_suffix(".svg")).findall("{*}circle")
