@@ -12,7 +12,8 @@ import pytest
 from mms import times
 from mms.graph import integrity
 from mms.search.integrity import index_problems
-from mms.store.import_export import export_to_file, import_file
+from mms.store.import_export import export_to_file
+from mms.store.import_paths import import_paths
 from mms.store.paths import MemoryOptions
 from tests.support.graphs import entity, relation
 from tests.support.service import open_local
@@ -197,7 +198,7 @@ async def test_mms_agrees_with_the_model(tmp_path, monkeypatch, time_zone, stora
 
     exported, imported, copied = (tmp_path / it for it in ("e.jsonl", "i.db", "c.jsonl"))
     export_to_file(MemoryOptions(str(path), storage=storage), "jsonl", exported)
-    import_file(MemoryOptions(str(imported)), exported, dry_run=False, keep_history=True)
+    import_paths(MemoryOptions(str(imported)), [exported], dry_run=False, keep_history=True)
     shutil.copy(path if storage == "jsonl" else exported, copied)
     for other, its_storage in (imported, None), (copied, "jsonl"):
         async with open_local(other, its_storage) as reopened:
