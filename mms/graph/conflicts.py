@@ -33,6 +33,7 @@ SMALL_ENTITY = 40
 _HOLDERS = 12  # of each word
 _COMPARED = 4
 _ROWS_PER_FETCH = 250
+_TODO = tag_word("todo")
 
 _ROWS = f"""
     SELECT id, content, words, created_at, updated_at, starts_at, ends_at, source
@@ -71,12 +72,10 @@ class Held:
             other.began,
         )
 
-    def has_tag(self, tag: str) -> bool:
-        return tag_word(tag) in self.words.split()
-
     @property
     def is_open_item(self) -> bool:
-        return self.has_tag("todo") or self.content.startswith(("TODO", "Todo:", "todo:"))
+        is_tagged = _TODO in self.words and _TODO in self.words.split()
+        return is_tagged or self.content.startswith(("TODO", "Todo:", "todo:"))
 
     def outdated_since(self, today: date) -> date | None:
         """The last day of which its own words speak, if that is over and nobody gave it an end."""
