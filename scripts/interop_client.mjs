@@ -1,6 +1,7 @@
 // Drives mms with both TypeScript clients, on every transport and in every revision that each has.
-// scripts/interop runs it: node interop_client.mjs HTTP_URL SSE_URL STDIO_COMMAND...
+// scripts/interop runs it: node interop_client.mjs CATALOGUE HTTP_URL SSE_URL STDIO_COMMAND...
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 
 import * as current from "@modelcontextprotocol/client";
 import * as currentStdio from "@modelcontextprotocol/client/stdio";
@@ -9,7 +10,8 @@ import * as olderSse from "@modelcontextprotocol/sdk/client/sse.js";
 import * as olderStdio from "@modelcontextprotocol/sdk/client/stdio.js";
 import * as olderHttp from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-const [http, sse, command, ...args] = process.argv.slice(2);
+const [catalogue, http, sse, command, ...args] = process.argv.slice(2);
+const names = (listed) => listed.tools.map((tool) => tool.name);
 const info = { name: "interop", version: "1" };
 const revisions = {
   "2024-11-05": { supportedProtocolVersions: ["2024-11-05"] },
@@ -31,7 +33,7 @@ async function exercise(client, label) {
   const name = `東京 ${label}`;
   const entities = [{ name, entityType: "test", observations: ['Says "hi" \\ 😀'] }];
   // Once it has the list, a client checks each result against the tool's outputSchema.
-  assert.equal((await client.listTools()).tools.length, 15);
+  assert.deepEqual(names(await client.listTools()), names(JSON.parse(readFileSync(catalogue))));
   assert.ok(!(await client.callTool({ name: "create_entities", arguments: { entities } })).isError);
   const opened = await client.callTool({ name: "open_nodes", arguments: { names: [name] } });
   assert.deepEqual(JSON.parse(opened.content[0].text).entities, entities);

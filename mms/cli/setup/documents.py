@@ -1,6 +1,6 @@
 """A client's configuration file, changed as plain dicts and saved with its comments and layout."""
 
-import codecs
+import json
 import re
 import tomllib
 from collections.abc import Callable, MutableMapping
@@ -25,10 +25,8 @@ class Document:
         self.path = path
         self._bytes = path.read_bytes() if is_read and path.exists() else b""
         self._is_toml = path.suffix == ".toml"
-        # Windows PowerShell saves text as UTF-16, and Notepad may add a byte order mark.
-        is_wide = self._bytes.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         try:
-            self._text = self._bytes.decode("utf-16" if is_wide else "utf-8-sig")
+            self._text = self._bytes.decode(json.detect_encoding(self._bytes))
             if self._is_toml:
                 self._saved = tomllib.loads(self._text)
             else:
