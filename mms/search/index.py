@@ -1,4 +1,14 @@
-"""Keeping the index in step with the graph. Everything here runs in the caller's transaction."""
+"""Keeping the index in step with the graph. Everything here runs in the caller's transaction.
+
+The index has two parts. `posting` (FTS5) lists the rows that hold each word. It stores no text, so
+deleting a row means handing it the same words again, which are kept beside the row for that.
+
+`word` lists the words in use, for finding other forms, completions and corrections. A word must
+leave it with the last row that holds it, and counting those rows would write a page for each word
+of each fact. So a word names one row that holds it, its *witness*. Say facts 1 and 2 both hold
+"tea", and 1 came first. Adding or deleting 2 writes nothing in `word`. Deleting 1 asks `posting`
+for another holder, which becomes the witness; if there is none, "tea" goes.
+"""
 
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -20,6 +30,7 @@ from mms.search.text.words import (
     tag_word,
 )
 
+# These two bound the memory that a rebuild or an import takes.
 _BATCH = 5_000
 _REMEMBERED_CHUNKS = 100_000
 _ANY_HOLDER = f"""
@@ -158,7 +169,7 @@ class IndexWriter:
             self._db.executemany("UPDATE word SET witness = ?2 WHERE word = ?1", held)
         if gone := [(word,) for word, row in found if row is None]:
             self._db.executemany("DELETE FROM word WHERE word = ?", gone)
-            self._analyser.clear()  # it takes the words that it remembers to be listed
+            self._analyser.clear()  # or a word that returns would not be listed again
 
 
 def _in_stored_order(rows: dict[int, str]) -> list[tuple[int, str]]:
@@ -196,7 +207,8 @@ def ensure_current(db: Connection) -> None:
 def rebuild(db: Connection) -> None:
     """Make the index afresh from the graph."""
     db.execute("INSERT INTO posting (posting) VALUES ('delete-all')")
-    # Small pages let a read skip more of a long list.
+    # Small pages let a read skip more of a long list. With the default of 4,050 bytes, a small
+    # write also put 1.6 more pages in the WAL.
     db.execute("INSERT INTO posting (posting, rank) VALUES ('pgsz', 1000)")
     for table in ("word", "entity_words", "analyser"):
         db.execute(f"DELETE FROM {table}")

@@ -232,7 +232,8 @@ class _Builder:
         if weight == 1 and word not in self._names:
             weight -= _COMMONNESS * english.commonness
         self._add(concept, [forms], weight)
-        self._words.append(_Word(word, concept, weight, english, bool(forms)))
+        if not (forms and word in self._names):  # Bill is no invoice
+            self._words.append(_Word(word, concept, weight, english, bool(forms)))
         is_meant = english.is_known
         for key, other in synonyms:
             if key == word_stem:

@@ -31,7 +31,9 @@ _PAIR = 0.1  # for each two of its words side by side: "machine code", not "code
 _MOST_PAIRS = 12
 _QUOTE = 3  # words; a query this long is seldom in a text by chance
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth, so a fact leads a pasted page
-_MEANING = 0.8  # what a cosine of 1 adds, as a share of the best score by words
+# What a cosine of 1 adds, as a share of the best score by words. Below 1, a keyword's best match
+# outranks any match by meaning alone. At 1.5, both LoCoMo sets lost 0.3.
+_MEANING = 0.8
 # If the best match holds little of a long question, words have failed and meaning should count for
 # more. So that score is taken to be at least this much of a rare word for each concept past two.
 # On the tuning parts it gained 6 points on `preferences`; at 1.0, LoCoMo began to lose.

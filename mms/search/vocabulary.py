@@ -8,7 +8,7 @@ from mms.json_text import from_json, to_json
 from mms.search.text.spelling import edits_between, slips
 from mms.search.text.stemming import stem, stem_in
 
-_MOST_LOOSE_WORDS = 64
+_MOST_LOOSE_WORDS = 64  # each is a look-up in every segment of the index
 _MOST_STEMMED_WORDS = 500  # at 1 µs each
 
 _FORMS = """SELECT word FROM word WHERE word = ?1 AND stem IS NULL

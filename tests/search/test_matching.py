@@ -320,6 +320,12 @@ def test_a_word_on_the_topic_of_a_question_orders_its_matches(memory):
     assert memory.snippets("what food does Ash avoid?")[0] == "Avoids seafood"
 
 
+def test_a_name_has_no_related_words(memory):
+    memory.create({"Shop": ["Sells a sedan"], "Car": ["Is a band"]})
+    assert memory.names("tell me about Car") == ["Car"]
+    assert memory.names("tell me about a car") == ["Car", "Shop"]
+
+
 def test_a_word_that_is_common_in_english_tells_less_than_a_rare_one(memory):
     memory.create({"A": ["Needs a harpoon"], "B": ["Needs a group"]})
     assert memory.names("group harpoon") == memory.names("harpoon group") == ["A", "B"]

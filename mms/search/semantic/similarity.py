@@ -31,7 +31,7 @@ _DOUBTFUL_WORDS = 40  # of each; a look-up takes about 30 µs
 # This gained 7 points on the tuning part of `preferences`; 0.1 and 0.2 did the same.
 _LEAST_FOR_RUNNER_UP = 0.15
 _SENTENCE = 4  # words
-_ROWS_PER_ENTITY = 5
+_ROWS_PER_ENTITY = 5  # with so many for each entity wanted, only further entities are sought
 # The more vectors there are, the more of them look close by their signs alone.
 _CANDIDATES, _VECTORS_PER_CANDIDATE = 30, 1_000
 # To a model, INV-2023-0042 and INV-1999-7777 mean the same. Words tell them apart.

@@ -14,11 +14,12 @@ from mms.search.semantic.model import Model, Vector
 from mms.search.semantic.sketches import Sketches
 from mms.search.semantic.stored import Source, State
 
-_BATCH = 64
-_BATCH_SECONDS = 0.15
+_BATCH = 64  # vectors for each commit
+_BATCH_SECONDS = 0.15  # the longest that an exit waits for the model
+# Finding what lacks a vector scans the table, so each scan queues a hundredth of it, or this many.
 _SHORTEST_QUEUE = 256
 _SCANS_PER_MEMORY = 100
-_SPARE_SKETCHES = 1_000
+_SPARE_SKETCHES = 1_000  # those of deleted vectors stay until they are this many, plus a quarter
 
 
 class Held(NamedTuple):
