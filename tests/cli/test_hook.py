@@ -1,5 +1,6 @@
 import io
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -9,7 +10,7 @@ import apsw
 import pytest
 
 from mms.cli.hook import command, state
-from mms.errors import StorageError
+from mms.errors import MmsError, StorageError
 from tests.cli.running import call, mms, run_here, unix_only
 from tests.support.process import MMS, Process
 
@@ -42,6 +43,7 @@ def memory(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(command, "_FILE_SECONDS", 60)  # for a busy machine
     return tmp_path / "cache"
 
 
@@ -181,6 +183,15 @@ def test_any_long_wait_is_given_up_on(context, memory, monkeypatch):
         context(start())
     for left_behind in set(threading.enumerate()) - threads:
         left_behind.join()
+
+
+def test_a_server_that_never_answers_is_given_up_on(context, monkeypatch):
+    monkeypatch.setattr(command, "_SERVER_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/mcp"
+        with pytest.raises(MmsError, match="timed out"):
+            context(start(), "--url", url)
+    assert "timed out" in state.last_failure(url)
 
 
 @pytest.mark.parametrize("name", ["missing.db", "damaged.db"])

@@ -61,6 +61,7 @@ def test_spellings(line, expected):
         ("-m f --no-semantic", {"MEMORY_FILE_PATH": "v", "MMS_SEMANTIC": "1"}, {"memory": "f"}),
         ("--space work", {"MEMORY_FILE_PATH": "v"}, {"space": "work"}),
         ("-force=false -dry-run=false -semantic=false", {"MMS_SEMANTIC": "1"}, {}),
+        ("merge a b c", {"MMS_URL": "https://m.example"}, {}),
         ("show Ada -m f", {"MMS_SPACE": "work"}, {"memory": "f"}),
         ("", {"MEMORY_FILE_PATH": "", "MMS_SPACE": "work"}, {"space": "work"}),
         ("", {"OAUTH_USER": "for another program", "MMS_AUTH_BEARER": ""}, {}),
