@@ -13,9 +13,12 @@ from mms.database import Connection
 LOCK_WAIT_SECONDS = 30.0
 
 _CACHED_STATEMENTS = 256
-_FOR_WRITING = """
+# Without it SQLite leaves stale copies of the rows that it moves, which no later deletion finds.
+# Readers need it too, since the file that `VACUUM INTO` writes goes by their setting.
+_SECURE_DELETE = "PRAGMA secure_delete = ON"
+_FOR_WRITING = f"""
+    {_SECURE_DELETE};
     PRAGMA fullfsync = ON;  -- on macOS a plain fsync stops at the drive's cache
-    PRAGMA secure_delete = ON;  -- always, or old copies of a text would outlast its deletion
     PRAGMA journal_size_limit = 8388608
 """
 
@@ -27,14 +30,15 @@ def connect(
     flags = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
     db = Connection(uri(path), flags | apsw.SQLITE_OPEN_URI, statementcachesize=_CACHED_STATEMENTS)
     db.set_busy_timeout(round(lock_wait * 1000))
-    if not read_only:
-        db.execute(_FOR_WRITING).fetchall()
+    db.execute(_SECURE_DELETE if read_only else _FOR_WRITING).fetchall()
     return db
 
 
 def connect_immutable(path: Path) -> Connection:
     """Reads the file alone: it ignores the WAL, takes no locks, and needs no room on the disk."""
-    return Connection(f"{uri(path)}?immutable=1", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+    db = Connection(f"{uri(path)}?immutable=1", apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
+    db.execute(_SECURE_DELETE).fetchall()
+    return db
 
 
 def connect_scratch() -> Connection:

@@ -3,6 +3,7 @@
 import shutil
 from contextlib import closing
 
+import apsw
 import pytest
 import trio
 
@@ -12,6 +13,7 @@ from mms.store import snapshots
 from mms.store.atomic_files import locked
 from mms.store.backup import restore
 from mms.store.sqlite_file import SqliteFile
+from mms.store.user_files import index_file
 from tests.files.support import contents_of, graph, names, options, serve
 from tests.store.test_released_memory import RELEASED
 from tests.support.graphs import entity
@@ -176,3 +178,24 @@ async def test_restore_lists_snapshots_and_says_what_would_change(path):
         "  Elm: Rows",
     ]
     assert contents_of(path.parent) == before
+
+
+async def test_no_stale_row_is_left_in_the_pages_of_a_copy(path):
+    """Copying splits pages, and SQLite clears the space that a row leaves only if told to."""
+    shutil.copy(RELEASED, path)
+    with closing(apsw.Connection(str(path))) as db:
+        for number in range(100):
+            insert = "INSERT INTO change VALUES (?, 0, ?, NULL, NULL, NULL, 0)"
+            db.execute(insert, (-number, f"marker {number:03} " + "x" * 100))
+    await create(path, entity("Oak"))
+    for name, data in contents_of(path.parent).items():
+        assert max(data.count(b"marker %03d" % number) for number in range(100)) <= 1, name
+
+
+async def test_forgetting_names_the_index_of_a_source_that_was_served_live(path):
+    source = path.with_suffix(".jsonl")
+    async with serve(source, storage="jsonl") as memory:
+        await memory.create_entities(entities=[entity("Ash", "Code is zebrafish")])
+    async with serve(source, storage="sqlite") as memory:
+        reply = await forget(memory, "Ash", "Code is zebrafish")
+    assert f"{index_file(source)} (a cache of {source})" in reply["message"]
