@@ -9,6 +9,7 @@ live JSONL file. This shows safety against a crash, not against a loss of power.
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
@@ -87,7 +88,7 @@ def write_until_killed(flags: list[str], tag: str, delay: float, done: Counter[s
             def step(state: Entities, tool: str, unit: Unit = unit, **arguments: object) -> Any:
                 unit.allowed.append(state)
                 result = server.call(tool, **arguments)
-                # A live file's history ends when another process writes, so an undo may be refused.
+                # A killed writer can cost a live file some history, so an undo may be refused.
                 if isinstance(result, str) and not ("jsonl" in flags and tool == "undo_change"):
                     raise RuntimeError(result)
                 del unit.allowed[isinstance(result, str)]
@@ -156,6 +157,8 @@ def run(folder: Path, rounds: int, seed: int) -> Counter[str]:
         units = written.setdefault(path, [])
         units += [unit for writer in writers for unit in writer.result()]
         check(flags, units)
+        for copy in folder.glob("*.displaced-*"):
+            raise RuntimeError(f"Only mms wrote, yet it reported a displaced write: {copy.name}")
     return done
 
 
@@ -166,6 +169,7 @@ def main() -> None:
     options = parser.parse_args()
     started = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(XDG_CACHE_HOME=folder, XDG_STATE_HOME=folder)  # for the live indexes
         done = run(Path(folder), options.rounds, options.seed)
     kept = ", ".join(f"{count} {tool}" for tool, count in sorted(done.items()))
     print(f"{options.rounds} rounds in {time.monotonic() - started:.0f} s. All kept: {kept}.")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mms.database import Connection
 from mms.store.atomic_files import sidecar_files
-from mms.store.user_files import secret_key
+from mms.store.user_files import index_file, secret_key
 
 _WATCHED = "SELECT path, unread, size, modified_ns, digest FROM copy WHERE digest IS NOT NULL"
 _KEYED = "keyed:"
@@ -47,6 +47,8 @@ def copies(db: Connection, memory: Path, named: Path | None = None) -> list[str]
     if named:
         roles[as_text(named)] = "the older server's file"
     roles.update(db.execute("SELECT path, role FROM copy"))
+    # A source that was once served live has left an index, which outlasts it.
+    roles |= {as_text(index_file(Path(path))): f"a cache of {path}" for path in roles}
     return [f"{path} ({role})" for path, role in sorted(roles.items()) if os.path.exists(path)]
 
 
@@ -54,7 +56,7 @@ def kept_beside(memory: Path) -> Iterator[tuple[Path, str]]:
     stem, suffix = re.escape(memory.stem), re.escape(memory.suffix)
     kept = rf"{stem}\.(replaced|displaced|rescued|damaged|stale)-[\d-]+(?:{suffix}|\.wal)"
     kept += rf"|{stem}(?:-\d+)?\.(go-backup)"
-    draft = rf"\.(?:{kept}|{stem}{suffix})\.\w+\.tmp"
+    draft = rf"\.(?:{kept}|{stem}(?:\.before-upgrade-[\d-]+)?{suffix})\.\w+\.tmp"
     for path in memory.parent.glob("*"):
         if match := re.fullmatch(kept, path.name):
             yield path, match[1] or match[2]

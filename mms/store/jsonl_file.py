@@ -47,7 +47,7 @@ from mms.store.other_writers import (
     stripped_lines,
     swap,
 )
-from mms.store.paths import make_private_file
+from mms.store.paths import make_private_file, make_private_folder
 from mms.store.user_files import remember_live
 
 if TYPE_CHECKING:
@@ -74,17 +74,24 @@ class JsonlFile(Backend):
         self._lock_wait = lock_wait
         self._turn = threading.Lock()
         self._index = Index(path, lock_wait)
-        self._lines: dict[
-            int, Lines
-        ] = {}  # by serial; fetching them all would double a write's cost
+        # By serial. Fetching them all would double a write's cost.
+        self._lines: dict[int, Lines] = {}
         self._is_behind = False  # whether the last call was served from before a save under way
         self._replaced: list[ReplacedFile] = []
         self._recent: list[RecentWrite] = []
         self._rescued: Path | None = None
         if not read_only:
-            if make_private_file(path):
-                self._index.discard()  # of an earlier file of that name
+            if not os.path.exists(path):
+                self._create()
             remember_live(path)
+
+    def _create(self) -> None:
+        """An earlier file's index must go first: once the file is there, others open the index."""
+        make_private_folder(self.path.parent)
+        with locked(self.path, self._lock_wait):
+            if not os.path.exists(self.path):
+                self._index.discard()
+                make_private_file(self.path)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
