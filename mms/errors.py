@@ -4,6 +4,11 @@
 class MmsError(Exception):
     """A failure whose message names the cause and is fit to show as it is."""
 
+    def __init__(self, *message: object, **problem: object) -> None:
+        """`problem` is a `code` and its particulars, for a program that words the failure anew."""
+        super().__init__(*message)
+        self.problem = problem
+
 
 class InvalidRequest(MmsError):
     """The caller asked for something that cannot be done, and can mend the request."""

@@ -66,10 +66,14 @@ async def serve_http(
 
 
 async def serve_page(
-    app: App, stop: trio.Event, *, task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED
+    app: App,
+    port: int,
+    stop: trio.Event,
+    *,
+    task_status: trio.TaskStatus[str] = trio.TASK_STATUS_IGNORED,
 ) -> None:
-    """Serve this machine alone, on a free port. The server's URL is reported to `task_status`."""
-    with server.listen(server.resolve("127.0.0.1"), 0) as listener:
+    """Serve this machine alone. The server's URL is reported to `task_status`."""
+    with server.listen(server.resolve("127.0.0.1"), port) as listener:
         task_status.started(server.url_of(listener))
         await server.serve_app(check_host(check_origin(app, ()), ()), listener, stop)
 

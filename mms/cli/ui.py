@@ -1,35 +1,40 @@
 """`mms ui`: serve the page on loopback, and open it."""
 
 import secrets
+import shlex
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import urlencode, urlsplit
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import trio
 
 from mms.auth.bearer import fixed_token, require_bearer
 from mms.auth.launch_link import TICKET_PATH, redeem_ticket
-from mms.cli.arguments import command, switch
+from mms.cli.arguments import command, flag, switch
 from mms.cli.http import serve_page
-from mms.cli.memory import memory_options, open_service
+from mms.cli.memory import memory_name, memory_options, open_service
 from mms.cli.relay import relay
 from mms.cli.remote import Server
 from mms.cli.serving import stop_on_signal
 from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.terminal import remark
+from mms.cli.values import whole_number
 from mms.graph.settings import HISTORY_DAYS
-from mms.protocol.asgi import App
+from mms.protocol.asgi import App, Receive, Refusal, Scope, Send
 from mms.protocol.dispatcher import open_dispatcher
 from mms.store.open import read_memory
 from mms.store.paths import locate
 from mms.transports.events import Streams
-from mms.transports.page import serve_files
+from mms.transports.page import serve_files, tell_of_launch
 from mms.transports.streamable import StreamableHttp
 
 # The default suits a model's context; a browser is better served by fewer, larger pages.
 _REPLY_BYTES = 200_000
+_POLL_SECONDS = 0.25
 
 
 @command(
@@ -38,29 +43,72 @@ _REPLY_BYTES = 200_000
     *SEMANTIC,
     "history_days",
     *REMOTE,
+    port=flag(
+        "PORT",
+        "with mms ui: the page's port (default: a free one)",
+        whole_number(0, 65_535),
+        default=0,
+        short="p",
+    ),
     browser=switch("only print the page's address; open no browser", default=True),
 )
-def ui(settings: Settings, browser: bool) -> None:
-    trio.run(_serve, settings.replace(max_reply_bytes=_REPLY_BYTES), browser)
+def ui(settings: Settings, port: int, browser: bool) -> None:
+    trio.run(_serve, settings.replace(max_reply_bytes=_REPLY_BYTES), port, browser)
 
 
-async def _serve(settings: Settings, browser: bool) -> None:
+async def _serve(settings: Settings, port: int, browser: bool) -> None:
     token, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
-    link = _link(settings, token)
+    link = f"/#token={token}"  # browsers never send the fragment anywhere
 
     async with (
         stop_on_signal() as stop,
-        _open_mcp(settings, stop) as mcp,
+        _open_once_made(settings, stop) as mcp,
         trio.open_nursery() as nursery,
     ):
-        app = serve_files(redeem_ticket(require_bearer(mcp, fixed_token(token)), ticket, link))
-        url = await nursery.start(serve_page, app, stop)
+        private = require_bearer(
+            tell_of_launch(mcp, partial(_launch, settings)), fixed_token(token)
+        )
+        app = serve_files(redeem_ticket(private, ticket, link))
+        url = await nursery.start(serve_page, app, port, stop)
         print(url + link, flush=True)
         remark("Keep this link to yourself: it opens your memory. Press Ctrl-C to stop.")
         if browser:
             # Some browsers don't return until they are closed.
             address = f"{url}{TICKET_PATH}?{ticket}"
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+
+@asynccontextmanager
+async def _open_once_made(settings: Settings, stop: trio.Event) -> AsyncIterator[App]:
+    """A missing memory is waited for and not made, since its path may be a slip of the finger."""
+    if not _is_missing(settings):
+        async with _open_mcp(settings, stop) as mcp:
+            yield mcp
+        return
+    remark(f"There is no memory at {memory_name(settings)} yet. The page says how to start one.")
+    opened: list[App] = []
+    is_open, is_over = trio.Event(), trio.Event()
+
+    async def open_when_made() -> None:
+        while _is_missing(settings):
+            if is_over.is_set():
+                return
+            await trio.sleep(_POLL_SECONDS)
+        async with _open_mcp(settings, stop) as mcp:
+            opened.append(mcp)
+            is_open.set()
+            await is_over.wait()
+
+    async def once_open(scope: Scope, receive: Receive, send: Send) -> None:
+        if not opened and _is_missing(settings):
+            raise Refusal(404, "There is no memory yet.")
+        await is_open.wait()
+        await opened[0](scope, receive, send)
+
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(open_when_made)
+        yield once_open
+        is_over.set()
 
 
 @asynccontextmanager
@@ -79,20 +127,39 @@ async def _open_mcp(settings: Settings, stop: trio.Event) -> AsyncIterator[App]:
         yield StreamableHttp(dispatcher, Streams(settings.http_heartbeat, stop), "/mcp")
 
 
+def _is_missing(settings: Settings) -> bool:
+    return not (settings.url or locate(memory_options(settings)).holds_memory())
+
+
+def _launch(settings: Settings) -> dict[str, object]:
+    """What the page needs that no tool tells. `flags` lead a command to the same memory."""
+    path = memory_name(settings)
+    flags = []
+    if settings.url:
+        flags = ["--url", settings.url]
+    elif settings.space:
+        flags = ["--space", settings.space]
+    elif settings.memory:
+        flags = ["--memory", path]
+    name = urlsplit(path).netloc if settings.url else Path(path).stem
+    is_missing = _is_missing(settings)
+    return {
+        "name": "" if name == "memory" else _as_text(name),
+        "flags": _as_text(shlex.join(flags)),
+        "isMissing": is_missing,
+        "canUndo": not is_missing and _keeps_history(settings),
+    }
+
+
+def _as_text(from_path: str) -> str:
+    """A file's name may hold bytes that are no text."""
+    return from_path.encode(errors="replace").decode()
+
+
 def _keeps_history(settings: Settings) -> bool:
     if settings.url or settings.history_days == 0:
         return settings.history_days != 0
+    if settings.read_only:
+        return False
     with read_memory(memory_options(settings)) as db:
         return HISTORY_DAYS.get(db) > 0
-
-
-def _link(settings: Settings, token: str) -> str:
-    """What the page needs to know is in the fragment, which browsers never send anywhere."""
-    launch = {"token": token}
-    if settings.url:
-        launch["name"] = urlsplit(settings.url).netloc
-    elif (name := locate(memory_options(settings)).path.stem) != "memory":
-        launch["name"] = name
-    if not _keeps_history(settings):
-        launch["undo"] = "no"
-    return f"/#{urlencode(launch, errors='replace')}"

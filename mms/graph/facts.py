@@ -48,14 +48,18 @@ def check_end(what: str, row: Observation | Relation, valid_until: str, now: int
     period = row.period._replace(valid_until=valid_until)
     if period.starts_after(times.end_of(valid_until)) and not period.starts_after(now):
         raise InvalidRequest(
-            f"{quoted(what)} began at {period.valid_from}, so it cannot end at {valid_until}."
+            f"{quoted(what)} began at {period.valid_from}, so it cannot end at {valid_until}.",
+            code="endsBeforeStart",
+            start=period.valid_from,
         )
 
 
 def check_period(period: Period) -> Period:
     if period.starts_at is not None and period.has_ended(period.starts_at):
         raise InvalidRequest(
-            f"validUntil ({period.valid_until}) must be later than the start, {period.valid_from}."
+            f"validUntil ({period.valid_until}) must be later than the start, {period.valid_from}.",
+            code="endsBeforeStart",
+            start=period.valid_from,
         )
     return period
 
@@ -79,7 +83,8 @@ def update(
     if succeeds and periods.is_past(old, editor.now):
         raise InvalidRequest(
             f"{quoted(content)} has already ended. To mend its wording, pass correction: true; "
-            "to say what is true now, use add_observations."
+            "to say what is true now, use add_observations.",
+            code="alreadyEnded",
         )
     start = changes.get("valid_from") or times.to_iso(editor.now)
     if old.period.starts_after(editor.now) and old.period.starts_after(times.start_of(start) - 1):
@@ -146,7 +151,7 @@ def require(editor: Editor, entity: Entity, content: str) -> Observation:
     """The fact with this text that holds now, or else the next to, or else the last that did."""
     found = reads.find_observations(editor.db, entity.id, content)
     if not found:
-        raise NotFound(_explain_missing(editor, entity, content))
+        raise NotFound(_explain_missing(editor, entity, content), code="noObservation")
     unended = periods.unended(found, editor.now)
     return unended[0] if unended else max(found, key=lambda it: it.period.ends_at or 0)
 

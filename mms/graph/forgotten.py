@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 from mms import times
 from mms.database import Connection
+from mms.database.validity import When
 from mms.graph import forgetting, journal, lineage, names, reads, writes
 from mms.graph.editor import Editor
 from mms.graph.records import Entity
@@ -76,9 +77,7 @@ class Forgotten:
 
     @contextmanager
     def _noting_losses(self, db: Connection, name: str) -> Iterator[None]:
-        holder = names.holder(db, name)
-        bearers = lineage.former_holders(db, name) | ({holder.id} if holder else set())
-        family = lineage.with_earlier_lives(db, lineage.with_merge_targets(db, bearers))
+        family = _family(db, name)
         entities, texts = _known(db, family)
         yield
         entities_left, texts_left = _known(db, family)
@@ -86,6 +85,36 @@ class Forgotten:
         if lost := texts - texts_left:
             for identity in entities_left:
                 self._texts.setdefault(identity, set()).update(lost)
+
+
+def preview(editor: Editor, name: str, contents: Collection[str]) -> dict[str, list[str]]:
+    """The texts that forgetting these would take: `present`, `past`, or only in `history`.
+
+    It is done and rolled back, so the answer cannot differ from the deed. `editor` is spent.
+    """
+    db, family = editor.db, _family(editor.db, name)
+
+    def texts() -> dict[str, set[str]]:
+        present, held = (
+            {content for id in family for _, content in reads.contents(db, id, when)}
+            for when in (When(editor.now), None)
+        )
+        return {"present": present, "past": held - present, "history": _known(db, family)[1] - held}
+
+    before = texts()
+    db.execute("SAVEPOINT preview")
+    editor.make_permanent()
+    forgetting.forget_observations(editor, name, contents)
+    left = set[str]().union(*texts().values())
+    db.execute("ROLLBACK TO preview; RELEASE preview")
+    return {where: sorted(some - left) for where, some in before.items() if some - left}
+
+
+def _family(db: Connection, name: str) -> set[int]:
+    """Every entity that may hold, or have held, the facts of one by this name."""
+    holder = names.holder(db, name)
+    bearers = lineage.former_holders(db, name) | ({holder.id} if holder else set())
+    return lineage.with_earlier_lives(db, lineage.with_merge_targets(db, bearers))
 
 
 def _known(db: Connection, entity_ids: set[int]) -> tuple[set[Identity], set[str]]:

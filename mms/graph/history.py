@@ -6,7 +6,6 @@ from itertools import groupby
 from operator import itemgetter
 
 from mms.database import Connection
-from mms.errors import NotFound
 from mms.graph import journal, lineage, names
 from mms.graph.journal import CHANGE_COLUMNS, EDIT_COLUMNS, Change, Edit
 
@@ -14,6 +13,7 @@ from mms.graph.journal import CHANGE_COLUMNS, EDIT_COLUMNS, Change, Edit
 _SHOWN = "kind != 'activity'"
 _EDITS = f"SELECT {EDIT_COLUMNS} FROM edit WHERE change_id = ? AND step > ? AND {_SHOWN}"
 _ENDS = ("entity_id", "other_id")
+_NAMED = 3
 
 
 def subjects(db: Connection, name: str) -> set[int]:
@@ -22,7 +22,7 @@ def subjects(db: Connection, name: str) -> set[int]:
         found = {living.id} | lineage.deleted_as(db, name)
     elif not (found := lineage.former_holders(db, name)):
         if not (living := names.find(db, name)):
-            raise NotFound(names.explain_missing(db, name) + " History holds no such name either.")
+            raise names.missing(db, name, " History holds no such name either.")
         return subjects(db, living.name)
     return lineage.with_merged(db, found)
 
@@ -51,6 +51,22 @@ def _touches(db: Connection, end: str, entity_id: int, newest: int) -> Iterator[
     while row := db.execute(query, (entity_id, newest)).fetchone():
         yield row[0], entity_id
         newest = row[0] - 1
+
+
+def summary(db: Connection, change: Change) -> str | None:
+    """What a deletion or a merge did. Its edits say so only after all that the entity held."""
+    if change.tool not in ("delete_entities", "merge_entities"):
+        return None
+    query = "SELECT entity_name, other_id FROM edit WHERE change_id = ? AND kind = 'entity' LIMIT ?"
+    removed = db.execute(query, (change.id, _NAMED + 1)).fetchall()
+    if not removed:
+        return None
+    listed = ", ".join(name for name, _ in removed[:_NAMED])
+    if change.tool == "delete_entities":
+        return f"Deleted {listed}{' and others' * (len(removed) > _NAMED)}"
+    query = "SELECT entity_name FROM edit WHERE change_id = ? AND entity_id = ? LIMIT 1"
+    target = db.execute(query, (change.id, removed[0][1])).fetchone()
+    return f"Merged {listed} into {target[0]}" if target else None
 
 
 def edits(db: Connection, change_id: int, about: set[int] | None, after: int = 0) -> Iterator[Edit]:

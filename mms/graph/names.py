@@ -49,13 +49,18 @@ def find(db: Connection, name: str) -> Entity | None:
 def require(db: Connection, name: str) -> Entity:
     if found := find(db, name):
         return found
-    raise NotFound(explain_missing(db, name) + " If it is new, use create_entities first.")
+    raise missing(db, name, " If it is new, use create_entities first.")
 
 
 def require_exact(db: Connection, name: str) -> Entity:
     if found := exact(db, name):
         return found
-    raise NotFound(explain_missing(db, name))
+    raise missing(db, name)
+
+
+def missing(db: Connection, name: str, advice: str = "") -> NotFound:
+    message = explain_missing(db, name) + advice
+    return NotFound(message, code="noEntity", name=name[: limits.NAME_CHARACTERS])
 
 
 def suggestions(db: Connection, name: str) -> list[str]:

@@ -47,7 +47,9 @@ def undo(editor: Editor, change_id: int) -> Change:
             listed += f" and {len(blockers) - _NAMED_BLOCKERS} more"
         raise InvalidRequest(
             f"Change {change.id} was not undone, because later changes would be lost or "
-            f"overwritten: {listed}. Undo those first, in that order, or edit directly."
+            f"overwritten: {listed}. Undo those first, in that order, or edit directly.",
+            code="laterChanges",
+            changeIds=[it.id for it in blockers[:_NAMED_BLOCKERS]],
         )
     editor.make_reversal(change.chain)
     editor.mark_changed()
@@ -70,7 +72,9 @@ def _undoable(db: Connection, change_id: int) -> Change:
     change = journal.change(db, change_id)
     if change is None:
         reason = "is no longer in history" if change_id <= reads.revision(db) else "doesn't exist"
-        raise NotFound(f"Change {change_id} {reason}. read_history lists what can be undone.")
+        raise NotFound(
+            f"Change {change_id} {reason}. read_history lists what can be undone.", code="noChange"
+        )
     if change.permanent:
         raise InvalidRequest(
             f"Change {change_id} cannot be undone: what it held was deleted permanently."

@@ -37,7 +37,10 @@ def create_entity(editor: Editor, name: str, type: str, given: Sequence[Fact]) -
         raise InvalidRequest(
             f"{quoted(name)} is an alias of {quoted(holder.name)}, whose type is "
             f"{quoted(holder.type)}, not {quoted(type)}. To add to that entity, use "
-            "add_observations; for a different one, choose another name."
+            "add_observations; for a different one, choose another name.",
+            code="nameTaken",
+            name=name,
+            holder=holder.name,
         )
     return Created(entity, holder is None, editor.add_observations(entity.id, given))
 
@@ -159,5 +162,8 @@ def _require_free(editor: Editor, entity: Entity, name: str) -> None:
         role = "another entity" if holder.name == name else f"an alias of {quoted(holder.name)}"
         raise InvalidRequest(
             f"{quoted(name)} is already {role}. If {quoted(entity.name)} and "
-            f"{quoted(holder.name)} are the same thing, use merge_entities."
+            f"{quoted(holder.name)} are the same thing, use merge_entities.",
+            code="nameTaken",
+            name=name,
+            holder=holder.name,
         )

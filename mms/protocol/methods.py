@@ -38,7 +38,8 @@ async def _tool_result(pending: Awaitable[bytes], revision: str) -> bytes:
     try:
         result = await pending
     except MmsError as error:
-        return members(content=[{"type": "text", "text": str(error)}], isError=True)
+        problem = {"problem": error.problem} if error.problem else {}
+        return members(content=[{"type": "text", "text": str(error)}], isError=True, **problem)
     content = b'"content":[{"type":"text","text":"%b"}]' % _escape(result)
     if revision < revisions.STRUCTURED_CONTENT:
         return content

@@ -20,6 +20,7 @@ _NEWEST = """
     SELECT created_at, id, name, type, observation_count, relation_count FROM entity AS e
     WHERE {} = :is_known AND (created_at, id) < (:created_at, :id){}
     ORDER BY created_at DESC, id DESC"""
+_OF_TYPE = "SELECT coalesce(sum(count), 0) FROM type_count AS e WHERE kind = 'entity'"
 
 # Where a page starts: below an entity's key of three numbers or, with a fourth above 0, in that
 # entity and below that position.
@@ -33,11 +34,14 @@ class Listing:
         self._reader, self._room = reader, budget // 2
         self._start = (*start[:2], min(start[2], NO_BOUND), start[3] & LAST_POSITION)
         self._after: dict[int, Start] = {}
-        if reader.is_filtered:
+        if reader.filters.choose_facts:
             self.total = sum(1 for _ in islice(self._entities(FIRST), EXACT_TOTAL + 1))
+        elif reader.is_filtered:
+            query = _OF_TYPE + reader.conditions.type
+            (self.total,) = reader.db.execute(query, reader.values).fetchone()
         else:
             self.total = reader.entity_count
-        self.is_total_capped = reader.is_filtered and self.total > EXACT_TOTAL
+        self.is_total_capped = reader.filters.choose_facts and self.total > EXACT_TOTAL
 
     def hits(self, limit: int) -> Iterator[Hit]:
         reader, below = self._reader, self._start[3]

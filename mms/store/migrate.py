@@ -14,6 +14,7 @@ from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect_scratch, transaction
 from mms.errors import StorageError, UsageError
 from mms.formats.report import Report
+from mms.graph import reads
 from mms.graph.editor import Editor
 from mms.store import copies, readings
 from mms.store.atomic_files import free_name, is_same_file, locked
@@ -29,10 +30,11 @@ from mms.store.databases import (
     overwrite,
     scratch_memory,
 )
-from mms.store.errors import explained, require_writable
+from mms.store.errors import NotReady, explained, require_writable
 from mms.store.paths import Location, database_beside, make_private_folder, names_database
 from mms.store.replace import replace_database, upgrade
 from mms.store.sources import open_source
+from mms.store.sqlite_file import SqliteFile
 
 log = logging.getLogger(__name__)
 
@@ -210,7 +212,11 @@ def kept_as(path: Path | None) -> str:
 
 
 class PrivateCopy(Backend):
-    """The Backend for --read-only on a file that cannot be read as it is."""
+    """The Backend for --read-only on a file that cannot be read as it is.
+
+    The copy is made again when the file changes. Once another process has migrated or upgraded
+    it, the database is read directly.
+    """
 
     read_only = True
 
@@ -220,13 +226,42 @@ class PrivateCopy(Backend):
         self._turn = threading.Lock()
         self._named = location.named
         self._db: Connection | None = None
+        self._copied: object = None  # the version of the files that `_db` holds
+        self._file = SqliteFile(location.path, named=location.named, read_only=True)
+        self._is_direct = False
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with self._turn, explained(self._location.path):
-            self._db = self._db or self._copy()
-            with transaction(self._db, write=False) as db:
+            copy = None if self._is_direct else self._follow()
+            with transaction(copy, write=False) if copy else self._file.reading() as db:
                 yield db
+
+    def _follow(self) -> Connection | None:
+        """An up-to-date copy, or None if there is no more need for one."""
+        if (version := self.version()) == self._copied:
+            return self._db
+        former = self._db
+        try:
+            self._file.connect(LOCK_WAIT_SECONDS)
+            self._db, self._is_direct = None, True
+        except NotReady:
+            self._db, self._copied = self._copy(), version
+            if former:  # a higher revision is what tells subscribers of a change
+                raise_it = "UPDATE state SET last_change_id = max(last_change_id, ?)"
+                self._db.execute(raise_it, (reads.revision(former) + 1,))
+        if former:
+            former.close()
+        return self._db
+
+    def version(self) -> object:
+        if self._is_direct:
+            return self._file.version()
+        path, source = self._location.path, self._location.source
+        return [_stamp(it) for it in (path, f"{path}-wal", source) if it]
+
+    def release(self) -> bool:
+        return self._file.release()
 
     def _copy(self) -> Connection:
         path = self._location.path
@@ -257,5 +292,13 @@ class PrivateCopy(Backend):
         return copies.copies(db, self._location.path, self._location.named)
 
     def close(self) -> None:
+        self._file.close()
         if self._db:
             self._db.close()
+
+
+def _stamp(path: Path | str) -> object:
+    with suppress(OSError):
+        if (stat := os.stat(path)).st_size:
+            return stat.st_ino, stat.st_size, stat.st_mtime_ns
+    return None

@@ -1,8 +1,13 @@
-"""Serving the page's static files. They hold no memories, so they need no token."""
+"""Serving the page's static files, and what it needs to know of its launch."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from mms.protocol.asgi import App, Receive, Scope, Send, reply
+import trio
+from pydantic_core import to_json
+
+from mms.errors import MmsError
+from mms.protocol.asgi import App, Receive, Refusal, Scope, Send, reply
 
 _FOLDER = Path(__file__).parent.parent / "ui"
 _TYPES = {
@@ -28,7 +33,10 @@ _HEADERS = (
 
 
 def serve_files(app: App) -> App:
-    """Answer for the files, and pass on the rest. No request's path reaches the file system."""
+    """Answer for the files, and pass on the rest. No request's path reaches the file system.
+
+    They hold no memories, so they need no token.
+    """
     files = {
         f"/{path.relative_to(_FOLDER).as_posix()}": (path.read_bytes(), _TYPES[path.suffix])
         for path in _FOLDER.rglob("*")
@@ -43,3 +51,18 @@ def serve_files(app: App) -> App:
             await app(scope, receive, send)
 
     return served
+
+
+def tell_of_launch(app: App, describe: Callable[[], object]) -> App:
+    """Answer `/launch` with what `describe`, which may block, returns. Pass on the rest."""
+
+    async def told(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] != "/launch":
+            return await app(scope, receive, send)
+        try:
+            launch = await trio.to_thread.run_sync(describe)
+        except MmsError as error:
+            raise Refusal(503, str(error)) from None
+        return await reply(send, 200, to_json(launch), headers=[("cache-control", "no-store")])
+
+    return told

@@ -135,3 +135,23 @@ async def test_forgetting_an_entity_names_those_that_mention_it(local):
     )
     result = await local.delete_entities(entityNames=["Ines Duarte"], permanent=True)
     assert result["mentionedBy"] == ["Ash", "Elm"]
+
+
+async def test_a_preview_names_all_that_would_go_and_changes_nothing(local):
+    await local.create_entities(entities=[entity("Ash", "PIN 1", "Other")])
+    for old, new, correction in [("PIN 1", "PIN 2", True), ("PIN 2", "PIN 3", False)]:
+        await reword(local, old, new, correction=correction)
+    before = await local.read_history()
+
+    async def preview(text):
+        deletions = [{"entityName": "Ash", "observations": [text]}]
+        asked = {"deletions": deletions, "permanent": True, "preview": True}
+        return (await local.delete_observations(**asked)).get("wouldErase")
+
+    assert await preview("PIN 3") == {"present": ["PIN 3"], "past": ["PIN 2"], "history": ["PIN 1"]}
+    assert await preview("PIN 2") == {"past": ["PIN 2"]}
+    assert await preview("PIN 1") == {"history": ["PIN 1"]}
+    assert await preview("PIN 4") is None
+    assert await local.read_history() == before
+    [found] = (await local.search_nodes(query="PIN"))["entities"]
+    assert found["snippets"] == ["PIN 3"]

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.graphs import entity
-from tests.support.process import MMS, Process
+from tests.support.process import Process, run_mms
 from tests.ui.launching import launch
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the browser here is a sh script")
@@ -57,6 +57,7 @@ def test_the_endpoint_needs_the_token_and_our_own_origin(ui):
     assert ui.url.startswith("http://127.0.0.1:")
     assert initialize(ui, Authorization=bearer, Origin=ui.url).status == 200
     assert initialize(ui).status == 401
+    assert request(f"{ui.url}/launch").status == 401
     assert initialize(ui, Authorization="Bearer guess").status == 401
     assert initialize(ui, Authorization=bearer, Origin="http://other.example").status == 403
     assert request(f"{ui.url}/", Host="other.example").status == 403
@@ -128,9 +129,8 @@ def test_another_user_cannot_spend_the_ticket(opened):
     assert launched.url + request(address).headers["location"] == launched.link
 
 
-def test_a_missing_memory_is_reported_and_not_made(tmp_path):
-    command = [*MMS, "ui", "--no-browser", "--memory", str(tmp_path / "none.db")]
-    done = subprocess.run(command, capture_output=True, text=True)
+def test_a_port_can_be_chosen_and_a_taken_one_is_reported(ui, memory):
+    port = urlsplit(ui.url).port
+    done = run_mms("ui", "--no-browser", "--memory", memory, "--port", port)
     assert (done.returncode, done.stdout) == (1, "")
-    assert "no memory" in done.stderr
-    assert list(tmp_path.iterdir()) == []
+    assert f"Cannot listen on port {port} of 127.0.0.1: it is in use" in done.stderr

@@ -5,13 +5,24 @@ from typing import Annotated, NotRequired, TypedDict
 
 from mms.api import results
 from mms.api.arguments import UNLISTED, KnownContent, KnownName, Moment
-from mms.api.schemas import INTEGER, STRING, STRINGS, Fields, Shape, list_of, optional, record
+from mms.api.schemas import (
+    BOOLEAN,
+    INTEGER,
+    STRING,
+    STRINGS,
+    Fields,
+    Shape,
+    list_of,
+    map_of,
+    optional,
+    record,
+)
 from mms.api.times import read_ended_at
 from mms.api.tool import Call, Result, Tool
 from mms.errors import InvalidRequest
 from mms.graph import facts, mentions, names, writes
 from mms.graph.editor import Editor
-from mms.graph.forgotten import Forgotten
+from mms.graph.forgotten import Forgotten, preview
 from mms.graph.names import quoted
 from mms.graph.records import Link
 from mms.search import index
@@ -39,6 +50,7 @@ class DeleteObservations(TypedDict):
     deletions: list[Deletion]
     endedAt: NotRequired[EndedAt]
     permanent: NotRequired[Permanent]
+    preview: NotRequired[Annotated[bool, UNLISTED]]
 
 
 KnownRelation = TypedDict(
@@ -94,6 +106,8 @@ def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
 
 
 def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
+    if arguments.get("preview"):
+        return _preview(call, arguments)
     editor, permanent = _editor(call, arguments.get("permanent", False))
     forgotten = call.forgotten or Forgotten()
     wanted: dict[tuple[str, str | None], dict[str, None]] = {}
@@ -120,6 +134,16 @@ def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
     names_missed = [str(item["entityName"]) for item in missing]
     ending = any(end for _, end in wanted)
     return _report(call, editor, "observation", ends, missing, names_missed, ending, permanent)
+
+
+def _preview(call: Call, arguments: DeleteObservations) -> Result:
+    """For a program that asks its user before it forgets."""
+    if not arguments.get("permanent") or len(arguments["deletions"]) != 1:
+        raise InvalidRequest("Nothing was changed: preview needs permanent, and one deletion.")
+    [item] = arguments["deletions"]
+    doomed = preview(call.editor(), item["entityName"], item["observations"])
+    result = {"success": True, "message": "Nothing was changed.", "deleted": 0}
+    return results.written(call, None, result, wouldErase=doomed)
 
 
 def delete_relations(call: Call, arguments: DeleteRelations) -> Result:
@@ -218,7 +242,7 @@ DELETE_ENTITIES = Tool(
     title="Delete entities",
     description="Delete entities by exact name, with their observations and relations.",
     effect="alters",
-    result=_deletion(STRING, mentionedBy=STRINGS),
+    result=_deletion(STRING, mentionedBy=STRINGS, mayRemain=BOOLEAN),
     belongs={"endedAt": "only facts and relations can end, and undo_change reverses this"},
 )
 
@@ -230,7 +254,12 @@ DELETE_OBSERVATIONS = Tool(
         "done; without it they are deleted as mistakes."
     ),
     effect="alters",
-    result=_deletion(record({"entityName": STRING, "observations": STRINGS}), ended=INTEGER),
+    result=_deletion(
+        record({"entityName": STRING, "observations": STRINGS}),
+        ended=INTEGER,
+        mayRemain=BOOLEAN,
+        wouldErase=map_of(STRINGS),
+    ),
 )
 
 DELETE_RELATIONS = Tool(

@@ -20,6 +20,7 @@ from mms.times import to_iso
 from mms.wording import plural
 
 _CHANGES = 20
+_SUMMARY_CHARACTERS = 200
 
 
 class ReadHistory(TypedDict):
@@ -81,6 +82,8 @@ def _put_change(
 ) -> int | None:
     """Returns the step to resume after, if not all of the change fits."""
     shown: Result = {"changeId": change.id, "at": to_iso(change.at), "tool": change.tool}
+    if summary := history.summary(call.db, change):
+        shown["summary"] = summary[:_SUMMARY_CHARACTERS]
     if change.client:
         shown["client"] = change.client
     if change.undone_by:
@@ -178,6 +181,7 @@ READ_HISTORY = Tool(
                     "changeId": INTEGER,
                     "at": STRING,
                     "tool": STRING,
+                    "summary": optional(STRING),
                     "client": optional(STRING),
                     "undoneBy": optional(INTEGER),
                     "permanent": optional(BOOLEAN),
