@@ -35,7 +35,9 @@ def read_since(text: str | None, now: int) -> int | None:
     if age and age[2] in _UNITS and not (age[2] == "m" and "M" in text):
         return now - round(float(age[1]) * _UNITS[age[2]])
     try:
-        return times.from_iso(text)
+        moment = times.from_iso(text)
+        # A date is a local day, like those that replies show.
+        return moment if len(text) > 10 else times.start_of(times.read_bound(text))
     except ValueError:
         raise InvalidRequest(
             f"since cannot be {quoted(text)}. Give a date (2026-03-01), a time "

@@ -23,6 +23,7 @@ A = TypeVar("A")
 Result = dict[str, Any]
 
 _PROBLEMS_SHOWN = 5
+_TRUE = ("true", "t", "yes", "y", "on", "1", "1.0")  # all that a known switch takes for true
 _KEY_CHARACTERS = 50
 _NOTES: Fields = {"ignored": optional(STRINGS), "message": optional(STRING)}
 
@@ -119,7 +120,7 @@ class Tool(Generic[A]):
             return self.run(call, self.validate(given))
         for key in unknown:
             # It may be dryRun or permanently, and to go on would do what was not meant.
-            if self.effect == "alters" and (given[key] is True or given[key] in ("true", "True")):
+            if self.effect == "alters" and str(given[key]).lower() in _TRUE:
                 raise InvalidRequest(
                     f"Nothing was changed: {self.name} has no option "
                     f"{key[:_KEY_CHARACTERS]}. {self._usage}"

@@ -60,6 +60,8 @@ async def test_an_unknown_argument_is_named(ash, tool, arguments, stray, advice)
         ("delete_relations", {"relations": [relation("Ash", "is", "Ash")], "permanent": True}),
         ("merge_entities", {"sourceName": "Ash", "targetName": "Elm", "preview": True}),
         ("update_entities", {"name": "Ash", "entityType": "tree", "dry_run": True}),
+        ("delete_entities", {"entityNames": ["Ash"], "dryRun": 1}),
+        ("delete_entities", {"entityNames": ["Ash"], "permanently": "yes"}),
     ],
 )
 async def test_an_unknown_switch_stops_a_call_that_alters(ash, tool, arguments):
@@ -168,3 +170,16 @@ async def test_newest_goes_by_date_with_placeholders_last(local):
         local.now -= days * times.DAY
     pages = await local.pages("read_graph", limit=1)
     assert [page["entities"][0]["name"] for page in pages] == ["C", "B", "A", "P"]
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Los_Angeles"])
+async def test_since_a_date_goes_by_the_dates_that_replies_show(local, time_zone, zone):
+    time_zone(zone)
+    for hour in range(0, 48, 6):
+        local.now += 6 * 3_600_000
+        await local.create_entities(entities=[entity(f"At {hour}", "Rang")])
+    every = (await local.search_nodes(query="rang"))["entities"]
+    found = (await local.search_nodes(query="rang", since="2026-01-02"))["entities"]
+    assert {it["name"] for it in found} == {
+        it["name"] for it in every if it["dates"][0] >= "2026-01-02"
+    }
