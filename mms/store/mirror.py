@@ -31,6 +31,7 @@ from mms.formats.to_graph import Former, Loader, load_dismissals
 from mms.graph import names, periods, reads, writes
 from mms.graph.editor import Editor
 from mms.graph.records import Period
+from mms.search import index
 from mms.search.synonyms import seed_synonyms
 
 Key = tuple[Literal["entity", "relation", "synonyms", "other"], int]
@@ -172,6 +173,8 @@ def follow(db: Connection, records: Iterable[Record], report: Report, undated: i
         if line in unchanged and isinstance(record, EntityRecord) and record.distinct_from:
             load_dismissals(editor, record)  # the other side may have been unloaded
     editor.finish()
+    if former.entities:
+        index.compact(db)  # the edit may have taken out a secret, whose words the index would keep
     _store_lines(db, read, unchanged)
     db.execute("DELETE FROM stale")
 

@@ -10,6 +10,7 @@ import pytest
 from mms.errors import StorageError
 from mms.store import jsonl_file
 from mms.store.import_paths import import_paths
+from mms.store.user_files import index_file
 from tests.files.support import (
     contents_of,
     entity_line,
@@ -141,3 +142,14 @@ async def test_a_file_that_is_renamed_into_place_at_the_last_moment_is_kept(file
     async with serve(file, **LIVE) as memory:
         await memory.create_entities(entities=[entity("Ours")])
     assert ["Theirs" in it.read_text() for it in file.parent.glob("*.displaced-*")] == [True]
+
+
+async def test_a_secret_that_another_program_takes_out_leaves_the_index(file):
+    async with serve(file, **LIVE) as memory:
+        await memory.create_entities(entities=[entity("Mira", "Code is zebrafish")])
+        file.write_text(file.read_text().replace("Code is zebrafish", "Sails"))
+        await memory.read_graph()
+        index = index_file(file)
+        assert not [
+            it for it in index.parent.glob(f"{index.name}*") if b"ebrafis" in it.read_bytes()
+        ]
