@@ -77,6 +77,11 @@ def _summary(report: Report, change_id: int | None, *, dry_run: bool, force: boo
     if report.ended:
         ended = plural(report.ended, "fact or relation", "facts or relations")
         summary += f" {ended} {'would become' if dry_run else 'became'} past."
+    gets = "would get" if dry_run else "got"
+    if report.retagged:
+        summary += f" {plural(len(report.retagged), 'fact')} {gets} other tags."
+    if report.renamed:
+        summary += f" {plural(report.renamed, 'entity', 'entities')} {gets} a new name."
     if report.was_read_before and not force:
         summary += " Only what changed since the last import counts."
     return f"{summary} To take it back: mms undo {change_id}" if report.can_be_undone else summary

@@ -6,7 +6,7 @@ from typing import Literal
 from mms.formats.csv_reader import looks_like_table
 from mms.formats.markdown_export import is_export
 from mms.formats.notes.files import MARKDOWN_SUFFIXES
-from mms.formats.text_files import tidied
+from mms.formats.text_files import encoding_of, tidied
 
 # "memory" is also the answer for whatever nothing can read, since that reader explains why best.
 Form = Literal["memory", "other tool", "export", "note", "table", "list"]
@@ -25,7 +25,7 @@ _LIST_SUFFIXES = ("", ".txt", ".text")
 def form_of(head: bytes, suffix: str, *, has_entity: bool) -> Form:
     """`has_entity` is whether the user said whom the facts are about."""
     suffix = suffix.lower()
-    text = tidied(head.decode("utf-8-sig", "replace"))
+    text = tidied(head.decode(encoding_of(head), "replace"))
     if head.startswith(b"SQLite format 3"):
         return "memory"
     if is_export(text):

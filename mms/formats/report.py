@@ -51,6 +51,8 @@ class Report:
     def __init__(self) -> None:
         self.entities = self.observations = self.relations = self.synonyms = 0
         self.ended = 0  # facts and relations made past, since their file no longer has them
+        self.retagged: set[int] = set()  # the ids of facts whose file gave them other tags
+        self.renamed = 0  # entities whose note has a new title
         self.was_read_before = False  # so only what has changed in a file since was taken
         self.can_be_undone = False
         self.only_linked = 0  # entities made for links to notes that don't exist

@@ -22,7 +22,7 @@ from mms.formats.fact_rows import as_name
 from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, as_text, find_notes
 from mms.formats.records import EntityRecord, Place, Record, RelationRecord
 from mms.formats.report import Report
-from mms.formats.text_files import NotText, read_text
+from mms.formats.text_files import NotText, encoding_of, read_text
 from mms.graph import names, reads
 from mms.graph.settings import HISTORY_DAYS
 from mms.search.owner import owner_ids
@@ -113,6 +113,7 @@ class _Inputs:
         ]
         with progress_bar("notes") as show:
             notebook = Notebook(_shown(files, show, 0, 0.1), memory, self._report)
+            titles = set(notebook.names.values())
             for note in _shown(notebook.files, show, 0.1, 1):
                 if (records := notebook.records(note)) is not None:
                     yield Reading(
@@ -122,6 +123,7 @@ class _Inputs:
                         ends_gone=note.path != STANDARD_INPUT,
                         is_note=True,
                         is_about_owner=note.about is not None,
+                        names_in_use=titles,
                     )
         # Forgetting lists the copies that it cannot reach: each folder, rather than all its notes.
         for path in self._folders + self._single_notes:
@@ -173,7 +175,7 @@ class _Inputs:
             self._add_note(identity, _text(path, limits.NOTE_BYTES))
         elif form == "export":
             lines = self._stack.enter_context(
-                path.open(encoding="utf-8-sig", errors="surrogateescape")
+                path.open(encoding=encoding_of(head), errors="surrogateescape")
             )
             records = markdown_export.read_markdown_export(lines, label, self._report)
             self._files.append(lambda _: Reading(identity, records, _modified(path)))

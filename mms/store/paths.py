@@ -82,7 +82,7 @@ def _locate_named(named: Path, options: MemoryOptions) -> Location:
     if _holds_notes(named) and (options.storage == "jsonl" or not os.path.exists(database)):
         raise UsageError(
             f"{named} holds notes, which mms never writes to. To copy them into the memory, "
-            f"leave out --memory and run `mms import {named.name}`."
+            f"leave out --memory and run `mms import {named}`."
         )
     if options.storage == "jsonl":
         return Location(named, "--storage jsonl", is_live_jsonl=True)

@@ -14,31 +14,27 @@ hashes are keyed, and the key stays in the user's state folder, out of the datab
 Without that key the marks say nothing, and the import is refused unless it is forced.
 """
 
-import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from mms import times
 from mms.database import Connection
 from mms.database.validity import When
 from mms.errors import InvalidRequest
 from mms.formats.notes.own_words import own_words
-from mms.formats.records import Details, EntityRecord, Record, RelationRecord, SynonymRecord
+from mms.formats.records import Details, EntityRecord, Record, RelationRecord
 from mms.formats.report import Report
 from mms.formats.to_graph import Loader
-from mms.graph import facts, names, periods, reads
+from mms.graph import names, reads
 from mms.graph.editor import Editor
 from mms.store import copies
-from mms.store.user_files import key_file, secret_key
+from mms.store.file_edits import Titles, add_tags, end_marked
+from mms.store.marks import Marker, unpack, with_period
+from mms.store.user_files import key_file
 from mms.wording import plural
-
-# A mark starts with a hash of its entity's name, which narrows the search for what it stood for.
-_OWNER_BYTES = 2
-_MARK_BYTES = 8
 
 
 class Reading(NamedTuple):
@@ -50,6 +46,7 @@ class Reading(NamedTuple):
     ends_gone: bool = False  # whether what has left the file since its last reading becomes past
     is_note: bool = False  # whether its facts begin with their headings, which may change
     is_about_owner: bool = False  # whether the memory, and not the file, named an entity
+    names_in_use: Container[str] = ()  # by the notes that are imported with it
 
 
 def load(
@@ -66,6 +63,7 @@ def load(
     """
     loader = Loader(editor, report, 0, merging=merging)
     ledger = _Ledger(editor.db)
+    titles = Titles(editor, ledger.marker, report)
 
     def news() -> Iterator[Record]:
         for reading in readings:
@@ -80,14 +78,20 @@ def load(
                     record = ledger.under_former_name(record, known)
                 marks = ledger.note(record)
                 if reading.is_note and isinstance(record, EntityRecord):
-                    record = ledger.without_withdrawn(record, known, editor.now, report)
+                    words = ledger.note_words(record)
+                    if not reading.is_about_owner:
+                        former = ledger.marks_as_another(reading.path, marks[0], words)
+                        titles.follow(record, set(words.values()), former, reading.names_in_use)
+                    record = ledger.without_withdrawn(record, words, known, editor.now, report)
                 if not known:
                     yield record
                 elif not known.issuperset(marks):
+                    if isinstance(record, EntityRecord):
+                        add_tags(editor, ledger.marker, record, known, report)
                     yield from _new_part(editor, ledger.marker, record, known, reading.ends_gone)
 
     loader.load(news())
-    ended = _end_marked(editor, ledger.marker, ledger.gone_from_notes(), report)
+    ended = end_marked(editor, ledger.marker, *ledger.gone_and_present(), report)
     change_id = editor.finish()
     ledger.save(change_id, ended)
     return change_id
@@ -112,55 +116,8 @@ def _paths(db: Connection) -> list[Path]:
     return [Path(path) for (path,) in db.execute("SELECT DISTINCT path FROM reading ORDER BY 1")]
 
 
-class _Marker:
-    def __init__(self) -> None:
-        self._keyed = hashlib.blake2b(key=secret_key(), digest_size=_MARK_BYTES)
-        self.key_id = self._keyed.digest()
-
-    def under(self, name: str) -> Callable[[str], bytes]:
-        """Gives the marks of the items that belong to an entity."""
-        named = self._keyed.copy()
-        named.update(f"{len(name)} {name}".encode())
-        owner = named.digest()[:_OWNER_BYTES]
-
-        def mark(item: str) -> bytes:
-            hashed = named.copy()
-            hashed.update(item.encode())
-            return owner + hashed.digest()[_OWNER_BYTES:]
-
-        return mark
-
-    def marks(self, record: Record) -> list[bytes]:
-        match record:
-            case EntityRecord():
-                owner, items = record.name, ["name", f"type {record.type}"]
-                items += (f"alias {alias}" for alias in record.aliases)
-                items += (f"dismissed {it}" for it in (*record.dismissed, *record.distinct_from))
-                for text, details in record.facts():
-                    items += _with_period(f"fact {text}", details)
-            case RelationRecord():
-                owner = record.from_name
-                items = _with_period(_relation_item(record.type, record.to_name), record)
-            case SynonymRecord():
-                owner, items = "", [f"synonym {record.first}\0{record.second}"]
-            case _:
-                return []
-        return list(map(self.under(owner), items))
-
-
-def _relation_item(type: str, to_name: str) -> str:
-    return f"relation {type}\0{to_name}"
-
-
-def _with_period(item: str, dated: Details | RelationRecord) -> list[str]:
-    """A period has a mark of its own, so that a new end is news, and the text is still known."""
-    if dated.valid_from or dated.valid_until:
-        return [item, f"period {dated.valid_from} {dated.valid_until} {item}"]
-    return [item]
-
-
 def _new_part(
-    editor: Editor, marker: _Marker, record: Record, known: set[bytes], is_note: bool
+    editor: Editor, marker: Marker, record: Record, known: set[bytes], is_note: bool
 ) -> Iterator[Record]:
     """Of a record with a mark that is not known."""
     db = editor.db
@@ -177,7 +134,7 @@ def _new_part(
     mark, held = marker.under(record.name), names.holder(db, record.name)
 
     def is_news(text: str, details: Details) -> bool:
-        is_new = [mark(item) not in known for item in _with_period(f"fact {text}", details)]
+        is_new = [mark(item) not in known for item in with_period(f"fact {text}", details)]
         # A new period alone must not bring back a text that was deleted.
         return is_new[0] or bool(is_new[-1] and held and reads.find_observations(db, held.id, text))
 
@@ -197,32 +154,6 @@ def _new_part(
         yield news
 
 
-def _end_marked(editor: Editor, marker: _Marker, gone: set[bytes], report: Report) -> set[bytes]:
-    """Make past the facts and relations that have these marks. Returns the marks of those found."""
-    db, end = editor.db, times.to_iso(editor.now)
-    owners = {mark[:_OWNER_BYTES] for mark in gone}
-    ended = set()
-    every_name = "SELECT name, id FROM entity UNION ALL SELECT name, entity_id FROM alias"
-    for name, entity_id in db.execute(every_name).fetchall() if gone else ():
-        mark = marker.under(name)
-        if mark("")[:_OWNER_BYTES] not in owners:
-            continue
-        for _, text in list(reads.contents(db, entity_id, When(editor.now))):
-            if (found := mark(f"fact {text}")) in gone:
-                report.ended += facts.end(editor, entity_id, text, end)
-                ended.add(found)
-        for relation in periods.unended(reads.relations(db, entity_id), editor.now):
-            if relation.from_id == entity_id:
-                targets = db.execute(
-                    f"SELECT name FROM ({every_name}) WHERE id = ?", (relation.to_id,)
-                )
-                if marks := gone & {mark(_relation_item(relation.type, it)) for (it,) in targets}:
-                    editor.end_relation(relation, end)
-                    report.ended += 1
-                    ended |= marks
-    return ended
-
-
 class _File(NamedTuple):
     path: str
     before: set[bytes]  # its marks at the last reading
@@ -235,7 +166,7 @@ class _Ledger:
 
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self.marker = _Marker()
+        self.marker = Marker()
         self._files: list[_File] = []
         self._missing = [path for path in _paths(db) if not os.path.exists(path)]
         self._in_missing: set[bytes] | None = None
@@ -265,20 +196,49 @@ class _Ledger:
         former = (it for it in (record.name, *aliases) if self.marker.under(it)("name") in known)
         return record._replace(name=next(former, record.name))
 
+    def note_words(self, note: EntityRecord) -> dict[str, bytes]:
+        """Mark the own words of each fact, under no entity, to know it under another heading."""
+        mark, counts = self.marker.under(""), Counter(map(own_words, note.observations))
+        # With the count in its mark, a second line with the same words is news.
+        marks = {words: mark(f"words {count} {words}") for words, count in counts.items()}
+        self._files[-1].now.extend(b"".join(marks.values()))
+        return marks
+
+    def marks_as_another(self, path: Path, name: bytes, words: dict[str, bytes]) -> set[bytes]:
+        """The marks that a note may have had under another name than the one marked `name`.
+
+        They are its file's last, or else those of the most similar note that has left its folder.
+        """
+        if before := self._files[-1].before:
+            return set() if name in before else before
+        left = self._left_folders.get(path.parent, {})
+        shared = Counter(left[mark] for mark in words.values() if mark in left)
+        return self._recall(str(shared.most_common(1)[0][0]))[0] if shared else set()
+
+    @cached_property
+    def _left_folders(self) -> dict[Path, dict[bytes, Path]]:
+        """For each folder, the missing file that had each mark."""
+        folders: dict[Path, dict[bytes, Path]] = {}
+        for path in self._missing:
+            last = self._recall(str(path))[0]
+            folders.setdefault(path.parent, {}).update(dict.fromkeys(last, path))
+        return folders
+
     def without_withdrawn(
-        self, note: EntityRecord, known: set[bytes], now: int, report: Report
+        self,
+        note: EntityRecord,
+        marks: dict[str, bytes],
+        known: set[bytes],
+        now: int,
+        report: Report,
     ) -> EntityRecord:
         """Leave out the facts that only look new, of lines that the memory has since dropped.
 
         Renaming a heading turns "Bank › PIN is 4711" into "Money › PIN is 4711", and a new title
-        changes every mark. So a fact's own words get a mark too, under no entity. If the note had
-        them last time and the memory has them no longer, they were forgotten, deleted or ended.
+        changes every mark but the `marks` of own words. If the note had those words last time and
+        the memory has them no longer, they were forgotten, deleted or ended.
         """
-        of_words, of_fact = self.marker.under(""), self.marker.under(note.name)
-        counts = Counter(map(own_words, note.observations))
-        # With the count in its mark, a second line with the same words is news.
-        marks = {words: of_words(f"words {count} {words}") for words, count in counts.items()}
-        self._files[-1].now.extend(b"".join(marks.values()))
+        of_fact = self.marker.under(note.name)
         last = self._files[-1].before or self._last_in_missing
         kept = [
             text
@@ -302,19 +262,18 @@ class _Ledger:
     def _last_in_missing(self) -> set[bytes]:
         return set().union(*(self._recall(str(path))[0] for path in self._missing))
 
-    def gone_from_notes(self) -> set[bytes]:
-        """What has left a file that `ends_gone`, and is in no other file of this import."""
+    def gone_and_present(self) -> tuple[set[bytes], set[bytes]]:
+        """What has left a file that `ends_gone`, and if anything has, what the files hold now."""
         gone = set().union(*(file.before for file in self._files if file.ends_gone))
-        for file in self._files if gone else ():
-            gone -= _unpack(bytes(file.now))
-        return gone
+        present = set().union(*(unpack(bytes(file.now)) for file in self._files if gone))
+        return gone - present, present
 
     def save(self, change_id: int | None, ended: set[bytes]) -> None:
         key_id = self.marker.key_id
         for path, before, packed, _ in self._files:
             added, gone = bytes(packed), b""
             if before:
-                now = _unpack(added)
+                now = unpack(added)
                 added, gone = b"".join(now - before), b"".join(before - now)
                 if not added and not gone:
                     continue
@@ -335,11 +294,11 @@ class _Ledger:
             " WHERE path = ? AND key_id = ? AND NOT undone ORDER BY id",
             (path, self.marker.key_id),
         ):
-            marks = _unpack(added)
+            marks = unpack(added)
             last |= marks
-            last -= _unpack(gone)
+            last -= unpack(gone)
             ever |= marks
-            ever -= _unpack(ended)
+            ever -= unpack(ended)
         return last, ever
 
     def _known_by_another_path(self, path: Path, is_note: bool) -> set[bytes]:
@@ -371,7 +330,3 @@ class _Ledger:
             "deleted or forgotten since. Import a file that has only the new lines, or give "
             "--force to bring in all that this memory lacks."
         )
-
-
-def _unpack(packed: bytes) -> set[bytes]:
-    return {packed[at : at + _MARK_BYTES] for at in range(0, len(packed), _MARK_BYTES)}

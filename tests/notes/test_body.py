@@ -46,6 +46,15 @@ def facts(text):
         ("- [Hull](#hull)\n- [Keel](#keel)\n## Hull\nBlue", ["Keel", "Hull › Blue"]),
         ("**注意：**" + "先检查" * 10 + "\n机油。", ["注意：" + "先检查" * 10 + "机油。"]),
         ("Rope " * 15 + "\nEnds\nhere", ["Rope " * 15 + "Ends\nhere"]),
+        (
+            "[2025-03-04 10:22] - Oil\n2025-03-05: Belt",
+            ["[2025-03-04 10:22] - Oil", "2025-03-05: Belt"],
+        ),
+        (
+            '[Tides](/t "Daily") ![Bay](b.png "At dusk")',
+            ["Tides (/t) (Daily) Bay (b.png) (At dusk)"],
+        ),
+        ('The <abbr title="Mean low water">MLW</abbr>', ["The (Mean low water) MLW"]),
         ("• oars\n• flares", ["• oars", "• flares"]),
         ("![chart](data:image/png;base64,AAAA) &amp; \\*", ["chart & *"]),
     ],

@@ -239,6 +239,6 @@ def test_claude_codes_projects_are_kept_apart(tmp_path, memory):
 def test_notes_are_never_taken_for_a_store(tmp_path, storage):
     line = '{"type":"entity","name":"Ash","entityType":"person","observations":[]}'
     write_notes(tmp_path, {"notes.md": f"# Example\n{line}\n", "memory.md": line})
-    with pytest.raises(UsageError, match=r"mms import notes\.md"):
+    with pytest.raises(UsageError, match=r"mms import .+notes\.md"):
         graph(tmp_path / "notes.md", storage=storage)
     assert graph(tmp_path / "memory.md", storage=storage)[0] == {"Ash": ("person", [])}

@@ -119,6 +119,21 @@ def test_headers_can_make_a_row_a_fact_or_a_relation(memory):
     assert (details.confidence, list(details.tags)) == (0.5, ["a", "b"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "Name,City\r\nZoë,東京"),
+        ("a.txt", "Name\tCity\r\nZoë\t東京\r\n"),
+        ("a.md", "# Zoë\r\nCity: 東京"),
+        ("a.md", "# Memory\r\n\r\n## Zoë\r\n\r\nType: person\r\n\r\n- City: 東京\r\n"),
+    ],
+)
+def test_utf_16_reads_as_utf_8_does(memory, name, text, encoding):
+    memory.take_text(name, f"\ufeff{text}".encode(encoding))
+    assert memory.facts == {"Zoë": ["City: 東京"]}
+
+
 def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
     memory.take_text("a.csv", TABLE)
     assert memory.take_text("a.csv", "").ended == 0
@@ -131,7 +146,7 @@ def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
     ("name", "text", "cause"),
     [
         ("a.csv", 'Name,Crew\nMarten,"Ash\nTern,Cy', "line 2: a quotation mark"),
-        ("a.csv", TABLE.encode("utf-16"), "save it as UTF-8"),
+        ("a.csv", "Name\nZoë".encode("cp1252"), r"line 2\): save it as UTF-8"),
         ("a.json", '{"memory": "16 GB", "cores": 4}', "not a memory file"),
         ("a.json", "Rows\nSings", "not a memory file"),
         ("a.txt", "<html>\n<body>", "not a memory file"),

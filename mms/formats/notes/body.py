@@ -52,7 +52,7 @@ _FOOTNOTE = re.compile(r"(?m)^\[\^[\w-]+\]: *\S+$")
 _LINK_WITHIN = re.compile(r"\[([^\[\]]+)\]\(#[^()]*\)")
 _CALLOUT = re.compile(r"\[!([\w-]+)\][+-]?[ \t]*(.*)\n?")
 _TYPED_LINK = re.compile(
-    rf"\**(?P<type>\w[\w-]*(?: [\w-]+){{0,2}})\**(?P<colon>::?|：)?\**\s*{WIKILINK.pattern}"
+    rf"[*\"]*(?P<type>\w[\w-]*(?: [\w-]+){{0,2}})[*\"]*(?P<colon>::?|：)?\**\s*{WIKILINK.pattern}"
     r"(?P<rest>\s*\(.*\)|(?:[,、]\s*\[\[[^\[\]]*\]\])*)"
 )
 _BOLD_LINE = re.compile(r"\*\*[^*\n]{1,90}\*\*")

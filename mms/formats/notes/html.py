@@ -14,7 +14,7 @@ _TAG = re.compile(
     r"(?P<attributes>\s[^<>]*)?/?>",
     re.IGNORECASE,
 )
-_ATTRIBUTE = re.compile(r"""\b(alt|href|src)=["']?((?<=")[^"]*|(?<=')[^']*|[^\s>]*)""")
+_ATTRIBUTE = re.compile(r"""\b(alt|href|src|title)=["']?((?<=")[^"]*|(?<=')[^']*|[^\s>]*)""")
 _VERBATIM = re.compile(r"(?is)<(pre|script|style)\b[^<>]*>(.*?)(?:</\1>|\Z)")
 _TABLE = re.compile(r"(?is)<table\b.*?(?:</table>|\Z)")
 _COMMENT = re.compile(r"(?s)<!--(.*?)(?:-->|\Z)")

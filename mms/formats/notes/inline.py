@@ -26,7 +26,8 @@ _BOLD = re.compile(r"(?<![A-Za-z0-9/*])\*\*(?![\s/])((?:[^*]|\*(?!\*))+?)(?<!/)\
 _HASHTAG = re.compile(r"(?<!\S)#([^\W_][\w/-]{0,60})(?![\w/-])")
 _NOT_A_TAG = re.compile(r"[\d/-]+|(?i:[\da-f]{6}|[\da-f]{8}|(?=.*\d)[\da-f]{3}|([a-f])\1\1)")
 _LABELLED_LINE = re.compile(
-    r"\n(?=\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：])|\w[\w -]{0,30}::? |[•・])"
+    r"\n(?=\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：])|\w[\w -]{0,30}::? |[•・]"
+    r"|\[\d{4}-\d\d-\d\d[\d :T]*\]|\d{4}-\d\d-\d\d[\d :T]*(?:[:：]| [-–—] ))"
 )
 _UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]{2}")  # Chinese and Japanese
 _WRAPPED_WIDTH = 60  # no editor wraps a line before this
@@ -57,7 +58,7 @@ _PARSER.inline.ruler.before("link", "wikilink", _wikilink)
 
 
 def labelled_lines(source: str) -> list[str]:
-    """Split a paragraph such as "**Date:** …⏎**Status:** …", which is a list without bullets."""
+    """Split a paragraph such as "**Date:** …⏎**Status:** …", or a log: lists without bullets."""
     return _LABELLED_LINE.split(source)
 
 
@@ -94,7 +95,9 @@ def _flatten(
     source: str, env: dict[str, Any], resolve: Resolver, links: list[str], held: list[str]
 ) -> str:
     parts: list[str] = []
-    opened: list[tuple[str, int, int]] = []  # a link's target, and where its text starts
+    opened: list[
+        tuple[str, str, int, int]
+    ] = []  # a link's target and title, and where its text starts
 
     def hold(text: str) -> None:
         held.append(text)
@@ -124,16 +127,20 @@ def _flatten(
             case "image":
                 target = str(token.attrs["src"])
                 hold(token.content + ("" if target.startswith("data:") else _aside(target, "")))
+                hold(_aside(str(token.attrs.get("title", "")), token.content))
             case "link_open":
-                opened.append((str(token.attrs["href"]), len(parts), len(held)))
-                env.setdefault("linked", set()).add(opened[-1][0])
+                href, title = str(token.attrs["href"]), str(token.attrs.get("title", ""))
+                opened.append((href, title, len(parts), len(held)))
+                env.setdefault("linked", set()).add(href)
             case "link_close":
-                target, first_part, first_held = opened.pop()
+                target, title, first_part, first_held = opened.pop()
                 target = unquote(target).replace(_HELD, "")
                 name = resolve(target, False)
                 links += [name] if name else []
+                shown = "".join(parts[first_part:] + held[first_held:])
                 if not target.startswith("#"):
-                    hold(_aside(name or target, "".join(parts[first_part:] + held[first_held:])))
+                    hold(_aside(name or target, shown))
+                hold(_aside(title, shown))
             case _:
                 parts.append(token.content)
     return "".join(parts)

@@ -47,13 +47,13 @@ class Notebook:
         self._report = report
         heads = [head for file in files if (head := self._head(file))]
         self.files = [head.file for head in heads]
-        self._names = self._distinct_names(heads)
-        self._by_path = {_path_key(path): name for path, name in self._names.items()}
+        self.names = self._distinct_names(heads)
+        self._by_path = {_path_key(path): name for path, name in self.names.items()}
         self._by_handle: dict[tuple[str, str], tuple[int, str]] = {}
         for head in heads:
             for rank, handle in enumerate(head.handles):
                 for scope in _scopes(head.file.path):
-                    key, entry = (scope, _link_key(handle)), (rank, self._names[head.file.path])
+                    key, entry = (scope, _link_key(handle)), (rank, self.names[head.file.path])
                     if key not in self._by_handle or rank < self._by_handle[key][0]:
                         self._by_handle[key] = entry
         self._missing: dict[str, str] = {}
@@ -62,7 +62,7 @@ class Notebook:
         """None if the note can no longer be read."""
         note = self._read(file, self._report)
         resolve = partial(self._resolve, file.path)
-        return note and note_records(note, self._names[file.path], resolve, self._report)
+        return note and note_records(note, self.names[file.path], resolve, self._report)
 
     def _read(self, file: NoteFile, report: Report) -> Note | None:
         try:
