@@ -209,7 +209,7 @@ class Gatherer:
         for fact in facts:
             while newer := self._successor(fact):
                 fact = newer
-            if not fact.outdated_since(self._today):
+            if not conflicts.outdated_since(self._db, fact, self._today):
                 yield self._item(fact)
 
     def _successor(self, fact: Held, *, seek: bool = True) -> Held | None:

@@ -254,5 +254,5 @@ def load_dismissals(editor: Editor, record: EntityRecord) -> None:
             periods.unended(reads.find_observations(db, entity.id, text), editor.now)
             for text in pair
         )
-        if first and second and first != second:
+        if first and second:
             editor.add_dismissal(Dismissal.of("observation", first[0].id, second[0].id))

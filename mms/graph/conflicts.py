@@ -77,18 +77,32 @@ class Held:
         is_tagged = _TODO in self.words and _TODO in self.words.split()
         return is_tagged or self.content.startswith(("TODO", "Todo:", "todo:"))
 
-    def outdated_since(self, today: date) -> date | None:
-        """The last day of which its own words speak, if that is over and nobody gave it an end."""
-        if dates.DATE_MARK not in self.words or self.ends_at is not None:
-            return None
-        last = dates.last_day(self.content, self.learnt)
-        return last if last and last < today else None
+    def precedes(self, other: "Held") -> bool:
+        """Whether the other is the later word on a matter.
+
+        A fact whose start is unknown may be far older than the day on which it was learnt. So
+        "Lives in Oslo, since May", told in July, follows a "Lives in Rome" that was told in June.
+        """
+        if (self._row[5] is None) == (other._row[5] is None):
+            return (self.began, self.id) < (other.began, other.id)
+        mine, theirs = ((max(it.began, it._row[3]), it.began, it.id) for it in (self, other))
+        return mine < theirs
 
 
 class Conflict(NamedTuple):
     older: Held  # by date, not by position
     newer: Held
     verdict: Verdict
+
+
+def outdated_since(db: Connection, fact: Held, today: date) -> date | None:
+    """The last day of which its own words speak, if that is over and nobody has settled it."""
+    if dates.DATE_MARK not in fact.words or fact.ends_at is not None:
+        return None
+    last = dates.last_day(fact.content, fact.learnt)
+    if last and last < today and not dismissals.holds(db, "observation", fact.id, fact.id):
+        return last
+    return None
 
 
 def read_range(db: Connection, now: int, first: int, last: int) -> Iterator[Held]:
@@ -173,7 +187,11 @@ def conflicts_of(
 def successor(db: Connection, now: int, fact: Held, others: Iterable[Held]) -> Held | None:
     """The latest of the others that clearly replaces or repeats the fact, and has begun."""
     may_bear_on, place = fact.statement.may_bear_on, (fact.began, fact.id)
-    later = [it for it in others if (it.began, it.id) > place and may_bear_on(it.statement)]
+    later = [
+        it
+        for it in others
+        if (it.began, it.id) > place and may_bear_on(it.statement) and fact.precedes(it)
+    ]
     for other in sorted(later, key=lambda it: (it.began, it.id), reverse=True):
         conflict = _judge(fact, other) if other.began <= now else None
         if conflict and not conflict.verdict.may_be_list and not _is_dismissed(db, conflict):
@@ -191,7 +209,7 @@ def urgency(conflict: Conflict) -> tuple[bool, int]:
 
 
 def _judge(first: Held, second: Held) -> Conflict | None:
-    if (first.began, first.id) > (second.began, second.id):
+    if second.precedes(first):
         first, second = second, first
     if first.ends_at is not None and first.ends_at <= second.began:
         return None  # already settled: one is set to end as the other begins

@@ -1,4 +1,5 @@
 """Pairs that look like a conflict, of which someone has said that both sides are right.
+A fact that looks outdated, but is said to be still true, is paired with itself.
 
 A dismissal holds only two ids, so it keeps no trace of a text that is later forgotten. The editor
 removes it when either side is reworded, renamed, ended or deleted, and as that is an edit like any
@@ -45,8 +46,8 @@ def involving(db: Connection, subject: Subject, id: int) -> list[Dismissal]:
 def sides(db: Connection, dismissal: Dismissal) -> list[str]:
     """The two texts or names, less any that is gone."""
     column = "name" if dismissal.subject == "entity" else "content"
-    query = f"SELECT {column} FROM {dismissal.subject} WHERE id IN (?, ?) ORDER BY id"
-    return [text for (text,) in db.execute(query, dismissal[1:])]
+    query = f"SELECT {column} FROM {dismissal.subject} WHERE id = ?"
+    return [text for id in dismissal[1:] for (text,) in db.execute(query, (id,))]
 
 
 def everything(db: Connection) -> list[Dismissal]:

@@ -317,11 +317,13 @@ async def test_dismissals_are_kept_and_go_with_their_side(file):
     async with serve(file, **LIVE) as memory:
         await memory.dismiss_conflicts(
             conflicts=[{"entityName": "Ines", "observation1": "Age 28", "observation2": "Age 29"}],
+            outdated=[{"entityName": "Ines", "observation": "Age 29"}],
             duplicateEntities=[["Ines", "Ines D"]],
         )
         fresh = shutil.copy(file, file.with_name("fresh.jsonl"))
         ines, _ = records(fresh, **LIVE)
-        assert (ines.dismissed, ines.distinct_from) == ([("Age 28", "Age 29")], ["Ines D"])
+        assert ines.dismissed == [("Age 28", "Age 29"), ("Age 29", "Age 29")]
+        assert ines.distinct_from == ["Ines D"]
         await memory.delete_entities(entityNames=["Ines D"])
     assert "Ines D" not in file.read_text()
 

@@ -248,6 +248,34 @@ def test_a_dismissal_can_be_undone_and_redone(memory, dismissed):
     assert listed(memory) == []
 
 
+def test_an_outdated_fact_can_be_dismissed_until_it_changes(memory):
+    memory.create({"me": ["Is out sick today"]})
+    memory.now += 7 * DAY
+    assert "sick" not in memory.call("read_briefing")["briefing"]
+    change_id = memory.call("dismiss_conflicts", **memory.call("detect_conflicts"))["changeId"]
+    assert listed(memory) == []
+    assert "sick" in memory.call("read_briefing")["briefing"]
+    undone = memory.call("undo_change", changeId=change_id)["changeId"]
+    assert listed(memory) == ["outdated"]
+    memory.call("undo_change", changeId=undone)
+    assert listed(memory) == []
+    texts = {"oldContent": "Is out sick today", "newContent": "Is off work today"}
+    memory.call("update_observations", entityName="me", **texts)
+    memory.now += 7 * DAY
+    assert listed(memory) == ["outdated"]
+
+
+def test_a_change_that_is_told_late_ends_the_fact_with_no_known_start(memory):
+    memory.create({"me": ["Lives in Rome"]})
+    memory.now += DAY
+    [hint] = memory.add("me", "Lives in Oslo", validFrom="2024-05-01")["possibleConflicts"]
+    assert "Oslo" in memory.call("read_briefing")["briefing"]
+    assert hint["settle"]["arguments"] == {
+        "deletions": [{"entityName": "me", "observations": ["Lives in Rome"]}],
+        "endedAt": "2024-04-30",
+    }
+
+
 REWORD = {"entityName": "Ash", "oldContent": "Lives in Paris"}
 
 

@@ -54,8 +54,15 @@ class Pair(TypedDict):
     settle: NotRequired[Annotated[object, core_schema.any_schema(), UNLISTED]]
 
 
+class Outdated(TypedDict):
+    entityName: KnownName
+    observation: KnownContent
+    until: NotRequired[Annotated[KnownContent, UNLISTED]]
+
+
 class DismissConflicts(TypedDict):
     conflicts: NotRequired[list[Pair]]
+    outdated: NotRequired[list[Outdated]]
     duplicateEntities: NotRequired[list[list[KnownName]]]
 
 
@@ -65,11 +72,19 @@ def hint(call: Call, entity: Entity, conflict: Conflict) -> Result:
     deletion = {"entityName": entity.name, "observations": [older.content]}
     arguments: Result = {"deletions": [deletion]}
     if verdict.type != "potential_duplicate":
-        arguments["endedAt"] = "now" if newer.began == call.now else times.to_iso(newer.began)
+        arguments["endedAt"] = _end_before(newer.began, call.now)
     elif len(newer.content) <= len(older.content):
         deletion["observations"] = [newer.content]
     settle = {"tool": "delete_observations", "arguments": arguments}
     return _described(entity.name, conflict) | {"settle": settle}
+
+
+def _end_before(start: int, now: int) -> str:
+    """If the successor begins with a day, the day before: as `endedAt`, today would mean now."""
+    day = times.local_day(start)
+    if start == times.start_of(day) and times.end_before(day) != times.local_day(now):
+        return times.end_before(day)
+    return "now" if start == now else times.to_iso(start)
 
 
 def _described(entity_name: str, conflict: Conflict) -> Result:
@@ -115,7 +130,7 @@ def _alike(call: Call, entity_id: int | None) -> Iterator[Finding]:
 def _stale(call: Call, first: int, last: int) -> Iterator[Finding]:
     today = day_at(call.now)
     for fact, found in conflicts.review(call.db, call.now, first, last):
-        if (day := fact.outdated_since(today)) and not fact.is_open_item:
+        if (day := conflicts.outdated_since(call.db, fact, today)) and not fact.is_open_item:
             shown = {"entityName": _owner(call, fact), "observation": fact.content}
             yield (_FACTS, fact.id, 0), "outdated", shown | {"until": day.isoformat()}
         for conflict in sorted(found, key=lambda it: it.older.id + it.newer.id):
@@ -143,6 +158,10 @@ def dismiss_conflicts(call: Call, arguments: DismissConflicts) -> Result:
         if one == other:
             raise InvalidRequest("observation1 and observation2 must be two different facts.")
         wanted.append(Dismissal.of("observation", one, other))
+    for item in arguments.get("outdated", ()):
+        entity = names.require(call.db, item["entityName"])
+        id = facts.require(editor, entity, item["observation"]).id
+        wanted.append(Dismissal("observation", id, id))
     for group in arguments.get("duplicateEntities", ()):
         ids = {names.require_exact(call.db, name).id for name in group}
         if not 2 <= len(ids) <= _MOST_IN_A_GROUP:
@@ -152,9 +171,9 @@ def dismiss_conflicts(call: Call, arguments: DismissConflicts) -> Result:
             )
         wanted += (Dismissal("entity", *pair) for pair in combinations(sorted(ids), 2))
     if not wanted:
-        raise InvalidRequest("Nothing to dismiss. Give conflicts or duplicateEntities.")
+        raise InvalidRequest("Nothing to dismiss. Give conflicts, outdated or duplicateEntities.")
     count = sum(map(editor.add_dismissal, wanted))
-    message = f"Dismissed {plural(count, 'pair')}." if count else "Those were already dismissed."
+    message = f"Dismissed {plural(count, 'hint')}." if count else "Those were already dismissed."
     return results.outcome(call, editor.finish(), message)
 
 
@@ -181,7 +200,7 @@ DETECT_CONFLICTS = Tool(
 DISMISS_CONFLICTS = Tool(
     dismiss_conflicts,
     title="Dismiss conflicts",
-    description="Both sides are right: keep these out of detect_conflicts until one changes.",
+    description="These are right as they stand: keep them out of detect_conflicts until changed.",
     effect="adds",
     result=results.OUTCOME,
 )
