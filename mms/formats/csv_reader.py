@@ -39,6 +39,7 @@ _ROLES = {
     }.items()
 }
 _NO_NAMES = ("", "id", "no", "index", "unnamed0", *_ROLES["type"])
+_VALUE = re.compile(r"[^@\s]+@[\w.-]+|https?://\S+|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 _FENCE = re.compile(r"```\w*")  # around a table that was copied from a chat
 
 
@@ -62,6 +63,11 @@ def parse_table(text: str, file: str, report: Report) -> list[_Row]:
     except _Unclosed as error:
         raise StorageError(f"{file}, line {error}: a quotation mark is never closed.") from None
     header = _header_index(sample) or 0
+    if len(rows) > header + 1 and _is_data(rows[header].cells, rows[header + 1].cells):
+        raise StorageError(
+            f"{file}, line {rows[header].line}: this row holds values, where the columns' names "
+            "should be. Add a header above it, such as Name,Email,City."
+        )
     for row in rows[:header]:
         if row.cells[0][:4].lower() != "sep=":
             report.skipped.add(Place(row.line, file=file), "text above the header")
@@ -127,6 +133,12 @@ def _header_index(rows: list[_Row]) -> int | None:
         if _names_subject(row.cells) and filled[index] > usual / 2
     )
     return next(known, full)
+
+
+def _is_data(cells: list[str], below: list[str]) -> bool:
+    """Dates can head columns, as on a rota, but then those columns hold something else."""
+    pairs = (map(_VALUE.fullmatch, pair) for pair in zip(cells, below, strict=False))
+    return not _names_subject(cells) and any(map(all, pairs))
 
 
 def _key(header: str) -> str:

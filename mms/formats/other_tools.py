@@ -63,7 +63,7 @@ def read_export(export: Fields, file: str, report: Report, owner: str) -> Iterat
                 report.skipped.add(item.place, "a session log")
                 continue
             case "engram":
-                _read_engram(item, rows)
+                _read_engram(item, rows, report)
             case kind:
                 _read_fact(item, kind, rows, owner)
         report.unused_keys.update(item.unused())
@@ -134,12 +134,15 @@ def _read_fact(item: _Item, key: str, rows: FactRows, owner: str) -> None:
     rows.fact(name, f"{text} (reason: {reason})" if reason else text, details)
 
 
-def _read_engram(item: _Item, rows: FactRows) -> None:
+def _read_engram(item: _Item, rows: FactRows, report: Report) -> None:
     """Each of engram's observations is a short note, with a title and a project."""
     title, project, type = item.text("title") or "Untitled", item.text("project"), item.text("type")
     name = rows.entity(f"{title} ({project})" if project else title, item.place, type, "note")
     details = item.details()
-    for text, tags, _ in read_body(item.text("content"), [title], lambda *_: None).facts:
+    body = read_body(item.text("content"), [title], lambda *_: None)
+    for _, remark in body.report.skipped.kept:
+        report.skipped.add(item.place, remark)
+    for text, tags, _ in body.facts:
         rows.fact(name, text, details._replace(tags=(*tags, type)))
     if project:
         project = rows.entity(project, item.place, usual_type="project")

@@ -55,6 +55,7 @@ def facts(text):
             ["Tides (/t) (Daily) Bay (b.png) (At dusk)"],
         ),
         ('The <abbr title="Mean low water">MLW</abbr>', ["The (Mean low water) MLW"]),
+        ("1、加油\n2、起锚", ["1、加油", "2、起锚"]),
         ("• oars\n• flares", ["• oars", "• flares"]),
         ("![chart](data:image/png;base64,AAAA) &amp; \\*", ["chart & *"]),
     ],
@@ -131,7 +132,8 @@ def test_code_too_long_for_one_fact_is_cut_between_lines():
 
 
 def test_nesting_that_the_parser_gives_up_on_is_reported():
-    assert body("Fine\n\n" + ">" * 150 + " deep").lines_too_deep == [3]
+    skipped = body("Fine\n\n" + ">" * 150 + " deep").report.skipped
+    assert skipped.describe("skipped", 9) == ["skipped, line 3: nested too deeply"]
 
 
 @pytest.mark.parametrize(

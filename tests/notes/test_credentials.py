@@ -69,6 +69,7 @@ def test_a_key_block_goes_whole_and_later_lines_keep_their_numbers(memory, end):
         ("a.txt", "Has {0}"),
         ("a.csv", "Name,Key\nAsh,{0}"),
         ("a.csv", f"Name,API key\nAsh,{RANDOM}"),
+        ("a.md", f"|Service|API key|\n|-|-|\n|Tides|{RANDOM}|"),
         ("a.json", "[" + json.dumps({"memory": "Has {0}"}).join("{}") + "]"),
     ],
 )
@@ -77,3 +78,8 @@ def test_no_form_stores_a_secret(memory, name, text):
     stored = str(records(memory.path))
     assert MARK in stored
     assert RANDOM not in stored
+
+
+def test_a_secret_in_a_table_is_reported_by_its_rows_line(memory):
+    note = f"---\ntype: boat\n---\n|Service|Token|\n|-|-|\n|Wind|none|\n|Tides|{RANDOM}|"
+    assert [place.line for place, _ in memory.take_text("Ash.md", note).skipped.kept] == [7]

@@ -8,7 +8,7 @@ from tests.notes.support import write_notes
 LINES = "- Rows\n- PIN is 4711\n- Lives in Oslo\n- knows [[Bo]]\n"
 
 
-@pytest.mark.parametrize("file", ["a.md", "renamed.md"])
+@pytest.mark.parametrize("file", ["a.md", "Ash Lund.md"])
 async def test_a_retitled_note_keeps_its_entity(tmp_path, memory, file):
     folder = write_notes(
         tmp_path / "vault", {"a.md": f"# Ash\n{LINES}", "Bo.md": "- likes [[Ash]]"}

@@ -94,6 +94,20 @@ def test_notes_with_one_title_stay_apart_and_keep_their_names(tmp_path, memory):
     assert memory.facts["Meeting (april)"] == ["Sun"]
 
 
+def test_a_file_name_that_says_more_than_the_title_is_an_alias(tmp_path, memory):
+    files = {
+        "Pasta.md": "# Ingredients",
+        "会議.md": "# 予算",
+        "north-quay.md": "# North Quay",
+        "index.md": "# Boats",
+        "a/Lunch.md": "# Soup",
+        "b/Lunch.md": "# Salad",
+    }
+    memory.take(write_notes(tmp_path / "vault", files))
+    aliases = {name: it.aliases for name, it in memory.entities.items() if it.aliases}
+    assert aliases == {"Ingredients": ["Pasta"], "予算": ["会議"]}
+
+
 def test_a_note_joins_the_entity_that_the_memory_has(memory):
     memory.take_text("people.csv", "Name,Type,Aliases\nAsh Lund,person,Ash")
     assert memory.take_text("Ash.md", "Rows").remarks() == []

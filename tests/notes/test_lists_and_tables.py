@@ -134,6 +134,11 @@ def test_utf_16_reads_as_utf_8_does(memory, name, text, encoding):
     assert memory.facts == {"Zoë": ["City: 東京"]}
 
 
+def test_dates_can_head_columns(memory):
+    memory.take_text("rota.csv", "Crew,2025-03-04\nAsh,helm")
+    assert memory.facts == {"Ash": ["2025-03-04: helm"]}
+
+
 def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
     memory.take_text("a.csv", TABLE)
     assert memory.take_text("a.csv", "").ended == 0
@@ -148,6 +153,8 @@ def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
         ("a.csv", 'Name,Crew\nMarten,"Ash\nTern,Cy', "line 2: a quotation mark"),
         ("a.csv", "Name\nZoë".encode("cp1252"), r"line 2\): save it as UTF-8"),
         ("a.json", '{"memory": "16 GB", "cores": 4}', "not a memory file"),
+        ("a.csv", "Ash,ash@example.com\nBo,bo@example.com", "line 1: .* Add a header"),
+        ("a.csv", "Ash,1988-06-02\nBo,1992-11-30", "line 1: .* Add a header"),
         ("a.json", "Rows\nSings", "not a memory file"),
         ("a.txt", "<html>\n<body>", "not a memory file"),
     ],

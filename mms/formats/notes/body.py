@@ -21,10 +21,13 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from mms import limits
+from mms.formats.credentials import without_secrets
 from mms.formats.notes.html import as_markdown
 from mms.formats.notes.inline import WIKILINK, Resolver, Text, labelled_lines, read_inline
 from mms.formats.notes.own_words import SEPARATOR
 from mms.formats.notes.sentences import chunks, clipped, pieces, sentences
+from mms.formats.records import Place
+from mms.formats.report import Report
 from mms.formats.written_dates import leading_date
 from mms.search.text.words import name_key
 
@@ -74,7 +77,7 @@ class Body:
     facts: list[NoteFact] = field(default_factory=list)
     relations: list[tuple[str, str]] = field(default_factory=list)  # type and target
     tags: list[str] = field(default_factory=list)  # of the whole note
-    lines_too_deep: list[int] = field(default_factory=list)
+    report: Report = field(default_factory=Report)  # what was skipped, by line of the body
 
 
 class _Block(NamedTuple):
@@ -137,7 +140,8 @@ class _Reader:
             if link["href"] not in self._env.get("linked", ()):
                 self._add(f"{label.lower()}: {link['href']} {link['title']}".strip(), ())
 
-    def _parse(self, parser: MarkdownIt, text: str) -> list[_Block]:
+    def _parse(self, parser: MarkdownIt, text: str, html_line: int | None = None) -> list[_Block]:
+        """Text that was rewritten from HTML has lost its lines, and all of it is at `html_line`."""
         # The parser would take a footnote of one word for the definition of a link.
         text = _FOOTNOTE.sub(r"\\\g<0>\n", text) if "[^" in text else text
         lines = text.split("\n")
@@ -152,8 +156,10 @@ class _Reader:
             if token.map and token.type == "tr_open":
                 # The parser drops the cells past the header's last, and splits [[a|b]] in two.
                 token.content = lines[token.map[0]]
+            if token.map and html_line is not None:
+                token.map = [html_line, html_line]
             if token.map and token.nesting and token.level == _DEEPEST - 1:
-                self.body.lines_too_deep.append(token.map[0] + 1)
+                self.body.report.skipped.add(Place(token.map[0] + 1), "nested too deeply")
         return levels[0]
 
     def _blocks(self, blocks: Sequence[_Block], leads: _Leads, marker: str | None = None) -> None:
@@ -196,7 +202,10 @@ class _Reader:
     def _without_html(self, blocks: Sequence[_Block]) -> Iterator[_Block]:
         for block in blocks:
             if block.token.type == "html_block":
-                yield from self._parse(_PARSER_WITHOUT_HTML, as_markdown(block.token.content))
+                start = block.token.map[0] if block.token.map else 0
+                yield from self._parse(
+                    _PARSER_WITHOUT_HTML, as_markdown(block.token.content), start
+                )
             else:
                 yield block
 
@@ -273,16 +282,16 @@ class _Reader:
             self._add(f"{fence}{token.info.strip()}\n{code}\n{fence}", leads, is_code=True)
 
     def _table(self, block: _Block, leads: _Leads) -> None:
-        header, *rows = (
-            [self._text(cell) for cell in _cells(row.token.content)]
-            for part in block.children
-            for row in part.children
-        )
+        tokens = [row.token for part in block.children for row in part.children]
+        header, *rows = ([self._text(cell) for cell in _cells(it.content)] for it in tokens)
         columns = [cell.plain.rstrip(":：") for cell in header]
-        for row in rows:
+        for token, row in zip(tokens[1:], rows, strict=True):
             cells = zip_longest(columns, (cell.plain for cell in row), fillvalue="")
             said = [f"{column}: {value}" if column else value for column, value in cells if value]
-            self._add("; ".join(said), leads, [tag for cell in row for tag in cell.tags])
+            # Only with its column's name is a bare value plainly a secret.
+            place = Place(token.map[0] + 1 if token.map else 0)
+            text = without_secrets("; ".join(said), place, self.body.report)
+            self._add(text, leads, [tag for cell in row for tag in cell.tags])
         if not rows:
             self._add("; ".join(filter(None, columns)), leads)
 

@@ -26,7 +26,7 @@ _BOLD = re.compile(r"(?<![A-Za-z0-9/*])\*\*(?![\s/])((?:[^*]|\*(?!\*))+?)(?<!/)\
 _HASHTAG = re.compile(r"(?<!\S)#([^\W_][\w/-]{0,60})(?![\w/-])")
 _NOT_A_TAG = re.compile(r"[\d/-]+|(?i:[\da-f]{6}|[\da-f]{8}|(?=.*\d)[\da-f]{3}|([a-f])\1\1)")
 _LABELLED_LINE = re.compile(
-    r"\n(?=\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：])|\w[\w -]{0,30}::? |[•・]"
+    r"\n(?=\*\*[^*\n]{1,60}(?:[:：]\*\*|\*\*[:：])|\w[\w -]{0,30}::? |[•・]|\d\d?、"
     r"|\[\d{4}-\d\d-\d\d[\d :T]*\]|\d{4}-\d\d-\d\d[\d :T]*(?:[:：]| [-–—] ))"
 )
 _UNSPACED = re.compile(r"[\u3000-\u9fff\uff00-\uffef]{2}")  # Chinese and Japanese

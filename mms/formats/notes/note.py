@@ -91,7 +91,9 @@ def parse_note(file: NoteFile, text: str, report: Report) -> Note:
     return Note(file, plain, "".join(text.split("\n", lines)[lines:]), lines + 1)
 
 
-def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> Iterator[Record]:
+def note_records(
+    note: Note, name: str, more_aliases: list[str], resolve: Resolver, report: Report
+) -> Iterator[Record]:
     place = Place(file=note.file.label)
     unused = dict(note.fields)
 
@@ -120,8 +122,8 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
     body = read_body(
         note.body, (title, f"{title}.md", name), resolve, exported.take if exported else None
     )
-    for line in body.lines_too_deep:
-        report.skipped.add(place._replace(line=note.first_line + line - 1), "nested too deeply")
+    for within, remark in body.report.skipped.kept:
+        report.skipped.add(place._replace(line=note.first_line + within.line - 1), remark)
     plumbing = set(filter(_PLUMBING.fullmatch, unused))
     report.unused_keys.update(plumbing)
     properties = _properties([unused[key] for key in unused if key not in plumbing], resolve)
@@ -138,7 +140,7 @@ def note_records(note: Note, name: str, resolve: Resolver, report: Report) -> It
         type[: limits.NAME_CHARACTERS] or None,
         list(details),
         details,
-        [alias for alias in note.aliases() if alias != name],
+        [alias for alias in dict.fromkeys(note.aliases() + more_aliases) if alias != name],
         written_at,
         updated_at,
         place=place,

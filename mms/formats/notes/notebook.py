@@ -50,8 +50,10 @@ class Notebook:
         self.names = self._distinct_names(heads)
         self._by_path = {_path_key(path): name for path, name in self.names.items()}
         self._by_handle: dict[tuple[str, str], tuple[int, str]] = {}
+        self._claims: dict[str, set[Path]] = defaultdict(set)  # the notes that go by each handle
         for head in heads:
             for rank, handle in enumerate(head.handles):
+                self._claims[_link_key(handle)].add(head.file.path)
                 for scope in _scopes(head.file.path):
                     key, entry = (scope, _link_key(handle)), (rank, self.names[head.file.path])
                     if key not in self._by_handle or rank < self._by_handle[key][0]:
@@ -61,8 +63,20 @@ class Notebook:
     def records(self, file: NoteFile) -> Iterator[Record] | None:
         """None if the note can no longer be read."""
         note = self._read(file, self._report)
-        resolve = partial(self._resolve, file.path)
-        return note and note_records(note, self.names[file.path], resolve, self._report)
+        if note is None:
+            return None
+        name, resolve = self.names[file.path], partial(self._resolve, file.path)
+        return note_records(note, name, self._file_alias(note, name), resolve, self._report)
+
+    def _file_alias(self, note: Note, name: str) -> list[str]:
+        """People know Pasta.md as Pasta, even if its only heading is "Ingredients"."""
+        stem, path = note.stem, note.file.path
+        if note.is_exported or note.file.about or note.file.text is not None:
+            return []
+        words = re.findall(r"[^\W_]{3,}|[^\W\0-\u2fff]{2}", stem.casefold())
+        is_telling = any(word not in name.casefold() for word in words)
+        is_own = self._claims[_link_key(stem)] == {path} and with_project(stem, path) == stem
+        return [stem] if is_telling and is_own else []
 
     def _read(self, file: NoteFile, report: Report) -> Note | None:
         try:
