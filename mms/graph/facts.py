@@ -140,6 +140,22 @@ def adopt(editor: Editor, entity_id: int, facts: Sequence[Fact]) -> list[Observa
     return added
 
 
+def keep_meta(editor: Editor, entity_id: int, facts: Sequence[Fact]) -> None:
+    """Give the entity's copies of these facts their tags, and any source or confidence lacking."""
+    for fact in facts:
+        if fact.tags or fact.source or fact.confidence is not None:
+            same = reads.find_observations(editor.db, entity_id, fact.content)
+            if held := periods.repeated(fact.period, same, editor.now):
+                own = held.fact
+                joined = own._replace(
+                    tags=tuple(dict.fromkeys((*own.tags, *fact.tags))),
+                    source=own.source or fact.source,
+                    confidence=fact.confidence if own.confidence is None else own.confidence,
+                )
+                if joined != own:
+                    editor.revise_observation(held, joined)
+
+
 def _join_series(editor: Editor, entity_id: int, old: int | None, new: int | None) -> None:
     if old is not None and old != new:
         for observation in list(reads.observations(editor.db, entity_id, None)):

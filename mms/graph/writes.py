@@ -120,6 +120,7 @@ def merge(editor: Editor, source: Entity, target: Entity) -> tuple[int, int]:
     for name in (source.name, *(alias.name for alias in aliases)):
         editor.add_alias(target.id, name)
     gained = periods.unended(facts.adopt(editor, target.id, held), editor.now)
+    facts.keep_meta(editor, target.id, held)
     gained_relations = 0
     for relation in relations:
         ends = (relation.from_id, relation.to_id)

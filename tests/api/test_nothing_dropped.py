@@ -183,3 +183,19 @@ async def test_since_a_date_goes_by_the_dates_that_replies_show(local, time_zone
     assert {it["name"] for it in found} == {
         it["name"] for it in every if it["dates"][0] >= "2026-01-02"
     }
+
+
+async def test_a_merge_keeps_the_meta_of_a_repeat(local):
+    await local.create_entities(
+        entities=[
+            entity("Ash", "Owes rent", tags=["todo"], source="mail"),
+            entity("Elm", "Owes rent", tags=["money"], confidence=0.5),
+        ]
+    )
+    before = await local.open_nodes(names=["Ash", "Elm"], details=True)
+    merge = await local.merge_entities(sourceName="Ash", targetName="Elm")
+    (elm,) = (await local.open_nodes(names=["Elm"], details=True))["entities"]
+    (fact,) = elm["observationDetails"]
+    assert (fact["tags"], fact["source"], fact["confidence"]) == (["money", "todo"], "mail", 0.5)
+    await local.undo_change(changeId=merge["changeId"])
+    assert await local.open_nodes(names=["Ash", "Elm"], details=True) == before
