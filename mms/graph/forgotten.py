@@ -3,14 +3,17 @@
 The request alone is not enough. Say that since Monday's snapshot Ash was renamed Ashley, and her
 "PIN is 4711" was corrected to "PIN is 4712". To forget the latter takes both wordings from the
 memory, but the snapshot knows neither that name nor that text. So we note which entities and texts
-the deletion took away, and look for those.
+the deletion took away, and look for those. A snapshot can be older than all of history, so we also
+note the positions of the facts, which a correction keeps, and the aliases that merges left.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from mms import times
 from mms.database import Connection
+from mms.database.ids import PAST, entity_of
 from mms.database.validity import When
 from mms.graph import forgetting, journal, lineage, names, reads, writes
 from mms.graph.editor import Editor
@@ -27,9 +30,10 @@ class Forgotten:
 
     def __init__(self) -> None:
         self._entity_names: set[str] = set()
-        self._observations: dict[str, set[str]] = {}
+        self._observations: defaultdict[str, set[str]] = defaultdict(set)
         self._entities: set[Identity] = set()
-        self._texts: dict[Identity, set[str]] = {}
+        self._texts: defaultdict[Identity, set[str]] = defaultdict(set)
+        self._positions: set[Identity] = set()
         self._present_names: dict[str, str] = {}  # of those who had a forgotten name
 
     def forget_entity(self, editor: Editor, name: str) -> bool:
@@ -43,24 +47,35 @@ class Forgotten:
         return bearers
 
     def forget_observations(self, editor: Editor, name: str, contents: Collection[str]) -> set[str]:
-        self._observations.setdefault(name, set()).update(contents)
+        self._observations[name].update(contents)
+        family = _family(editor.db, name)
+        positions = _positions(editor.db, family)
         with self._noting_losses(editor.db, name):
-            return forgetting.forget_observations(editor, name, contents)
+            found = forgetting.forget_observations(editor, name, contents)
+        self._positions |= positions - _positions(editor.db, family)
+        return found
 
     def was_asked(self) -> bool:
         """A snapshot may hold what was asked for, even if the memory did not."""
         return bool(self._entity_names or self._observations)
 
-    def repeat(self, db: Connection) -> None:
-        """Inside a write transaction on a snapshot."""
+    def repeat(self, memory: Connection, db: Connection) -> None:
+        """Inside a write transaction on a snapshot, `db`. What `memory` still holds is spared."""
+        present_names = self._present_names | {
+            name: survivor.name
+            for name in self._entity_names
+            if (survivor := _survivor(memory, db, name))
+        }
         # These are ordinary changes, so that history links each former name to its bearer.
         editor = Editor(db, tool="forget", now=times.now())
-        for name, present in self._present_names.items():
+        for name, present in present_names.items():
             _give_up_name(editor, name, present)
         editor.finish()
 
         editor = Editor(db, tool="forget", now=times.now(), keep_history=False)
         editor.make_permanent()
+        for name, texts in self._former_wordings(memory, db).items():
+            forgetting.forget_observations(editor, name, texts)
         for identity, texts in self._texts.items():
             if known_as := _name_of(db, identity):
                 forgetting.forget_observations(editor, known_as, texts)
@@ -70,21 +85,41 @@ class Forgotten:
             if known_as := _name_of(db, identity):
                 forgetting.forget_entity(editor, known_as)
         for name in self._entity_names:
-            if name in self._present_names or not forgetting.forget_entity(editor, name):
+            if name in present_names or not forgetting.forget_entity(editor, name):
                 forgetting.forget_name(editor, name)
-        if editor.finish() is not None:
-            index.compact(db)
+        editor.finish()
+        index.compact(db)
+
+    def _former_wordings(self, memory: Connection, db: Connection) -> dict[str, set[str]]:
+        """What the snapshot has in the positions that were emptied, by entity."""
+        found = defaultdict(set)
+        for id, created_at in self._positions:
+            row = reads.observation(db, id) or reads.observation(db, id | PAST)
+            owner = reads.entity(db, entity_of(id))
+            is_same = row and row.fact.created_at == created_at
+            if (
+                row
+                and owner
+                and is_same
+                and not reads.find_observations(memory, owner.id, row.fact.content)
+            ):
+                found[owner.name].add(row.fact.content)
+        return found
 
     @contextmanager
     def _noting_losses(self, db: Connection, name: str) -> Iterator[None]:
         family = _family(db, name)
         entities, texts = _known(db, family)
+        aliases = [alias.name for id in family for alias in reads.aliases(db, id)]
         yield
         entities_left, texts_left = _known(db, family)
         self._entities |= entities - entities_left
+        self._entity_names.update(it for it in aliases if not names.holder(db, it))
         if lost := texts - texts_left:
             for identity in entities_left:
-                self._texts.setdefault(identity, set()).update(lost)
+                self._texts[identity] |= lost
+            for alias in aliases:
+                self._observations[alias] |= lost
 
 
 def preview(editor: Editor, name: str, contents: Collection[str]) -> dict[str, list[str]]:
@@ -131,6 +166,20 @@ def _known(db: Connection, entity_ids: set[int]) -> tuple[set[Identity], set[str
             elif edit.kind == "observation":
                 texts.update(observation.fact.content for observation in edit.values)
     return entities, texts
+
+
+def _positions(db: Connection, entity_ids: set[int]) -> set[Identity]:
+    rows = (row for id in entity_ids for row in reads.observations(db, id, None))
+    return {(id & ~PAST, fact.created_at) for id, fact in rows}
+
+
+def _survivor(memory: Connection, db: Connection, name: str) -> Entity | None:
+    """The snapshot's entity of that name, if it lives on in the memory under another."""
+    if entity := names.exact(db, name):
+        then, now = (it.execute(_IDENTITY, (entity.id,)).fetchone() for it in (db, memory))
+        if then == now and (survivor := reads.entity(memory, entity.id)) and survivor.name != name:
+            return survivor
+    return None
 
 
 def _edits(db: Connection, entity_id: int) -> Iterator[journal.Edit]:

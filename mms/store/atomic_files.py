@@ -88,6 +88,11 @@ def replace(draft: Path, path: Path) -> None:
             return
 
 
+def file_version(stat: os.stat_result | None) -> str:
+    """Differs once the file has changed. `cp -p` sets the mtime back, but not the ctime."""
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat else ""
+
+
 def sidecar_files(database: Path) -> list[Path]:
     """Its WAL, the WAL's index, and its rollback journal."""
     return [database.with_name(f"{database.name}-{kind}") for kind in ("wal", "shm", "journal")]

@@ -40,11 +40,11 @@ class Backend(Protocol):
     def writing(self) -> AbstractContextManager[Connection]:
         """One write transaction: on disk if the block ends well, and otherwise rolled back."""
 
-    def erase(self, forget: Callable[[Connection], None]) -> list[str]:
+    def erase(self, forget: Callable[[Connection, Connection], None]) -> list[str]:
         """Finish a permanent deletion that was just committed, so that no byte of it is left.
 
-        `forget` repeats it in another copy of the memory. Returns the files that could not be
-        cleared, each with its reason.
+        `forget(memory, copy)` repeats it in a copy. Returns the files that could not be cleared,
+        each with its reason.
         """
         return []
 

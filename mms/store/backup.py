@@ -35,6 +35,7 @@ from mms.store.databases import (
     scratch_memory,
 )
 from mms.store.errors import Damaged, explained, require_writable
+from mms.store.jsonl_file import JsonlFile
 from mms.store.migrate import Outcome, kept_as
 from mms.store.open import read_memory
 from mms.store.paths import Location, MemoryOptions, locate, make_private_folder
@@ -188,11 +189,14 @@ def _restore_live_file(live: Path, backup: Path, contents: Connection) -> Path |
 
 
 def note_copy(location: Location, copy: Path, role: str) -> None:
-    """So that a purge can name it. A memory that cannot be written goes without."""
-    if not location.is_live_jsonl:
-        backend = SqliteFile(location.path, lock_wait=_NOTE_WAIT_SECONDS)
-        with suppress(StorageError), closing(backend), backend.writing() as db:
-            copies.remember(db, copy, role)
+    """So that forgetting can name it. A memory that cannot be written goes without."""
+    backend = (
+        JsonlFile(location.path, read_only=True, lock_wait=_NOTE_WAIT_SECONDS)  # only its index
+        if location.is_live_jsonl
+        else SqliteFile(location.path, lock_wait=_NOTE_WAIT_SECONDS)
+    )
+    with suppress(StorageError), closing(backend), backend.writing() as db:
+        copies.remember(db, copy, role)
 
 
 def _copy_file(source: Path, target: Path) -> None:

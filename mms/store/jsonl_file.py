@@ -21,7 +21,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -35,7 +35,14 @@ from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError
 from mms.store import copies, wal
-from mms.store.atomic_files import atomic_write, dated_name, has_waited_enough, locked, replace
+from mms.store.atomic_files import (
+    atomic_write,
+    dated_name,
+    file_version,
+    has_waited_enough,
+    locked,
+    replace,
+)
 from mms.store.backend import Backend
 from mms.store.errors import explained, require_writable
 from mms.store.jsonl_index import Index, Version
@@ -165,13 +172,13 @@ class JsonlFile(Backend):
     def _follow(self, db: Connection) -> bool:
         """Returns False if the index cannot follow yet, since the file is being saved."""
         version, looked_at, stat = Version.of(db), time.time_ns(), self.path.stat()
-        if version.stamp == _stamp(stat):
+        if version.stamp == file_version(stat):
             return True
         if _digest(self.path.read_bytes()) == version.digest:
             # Files' clocks tick coarsely, so a fresh time could be given to another version too.
             tick = _SECOND // 50 if stat.st_mtime_ns % _SECOND else 2 * _SECOND
             if looked_at - stat.st_mtime_ns > tick:
-                self._index.store_if_free(version._replace(stamp=_stamp(stat)), version)
+                self._index.store_if_free(version._replace(stamp=file_version(stat)), version)
             return True
         # With the index locked, look again: it may have been another mms, about to commit.
         with transaction(db), self.path.open("rb") as file:
@@ -180,7 +187,7 @@ class JsonlFile(Backend):
                 return True
             if is_being_saved(file, content, version.size):
                 return False
-            if _stamp(os.fstat(file.fileno())) != _stamp(stat):
+            if file_version(os.fstat(file.fileno())) != file_version(stat):
                 return False
             stripped = stripped_lines(db, content)
             at_risk = [
@@ -248,8 +255,8 @@ class JsonlFile(Backend):
         with ExitStack() as stack:
             old = stack.enter_context(path.open("rb"))
             seen = os.fstat(old.fileno())
-            is_same = former.stamp == _stamp(seen) or _digest(old.read()) == former.digest
-            if not is_same or _stamp(path.stat()) != _stamp(seen):
+            is_same = former.stamp == file_version(seen) or _digest(old.read()) == former.digest
+            if not is_same or file_version(path.stat()) != file_version(seen):
                 raise StorageError(
                     f"Another program changed {path} during this call. "
                     "Nothing was written; try again."
@@ -269,7 +276,7 @@ class JsonlFile(Backend):
 
     # Forgetting
 
-    def erase(self, forget: Callable[[Connection], None] | None = None) -> list[str]:
+    def erase(self, forget: object = None) -> list[str]:
         from mms.store import mirror
 
         try:
@@ -278,11 +285,7 @@ class JsonlFile(Backend):
                 db = self._index.connection()
                 with transaction(db):
                     mirror.drop_leftovers(db)
-                started = time.monotonic()
-                while not wal.checkpoint(db):
-                    if has_waited_enough(started, _SAVE_WAIT_SECONDS, self.stopping):
-                        raise StorageError("until a process that is still reading it has done")
-                    time.sleep(_POLL_SECONDS)
+                wal.empty(db, self._lock_wait)
         except StorageError as error:
             return [f"{self._index.path} ({error})"]
         return []
@@ -385,7 +388,3 @@ def _new_serial() -> int:
 def _digest(content: bytes) -> str:
     """It has to notice edits and not to resist forgery, and is taken several times for a write."""
     return f"{len(content)} {crc32(content)}"
-
-
-def _stamp(stat: os.stat_result) -> str:
-    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"

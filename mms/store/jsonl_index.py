@@ -93,7 +93,7 @@ class Index:
             db = undo.enter_context(closing(connect(self.path, lock_wait=self._lock_wait)))
             use_wal(db, self._lock_wait)
             # A commit that a power cut loses is read from the file again.
-            db.execute("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON").fetchall()
+            db.execute("PRAGMA synchronous = NORMAL")
             db.execute("PRAGMA cache_size = -32000")
             _prepare(db, self.path)
             undo.pop_all()

@@ -17,7 +17,7 @@ from mms.formats.report import Report
 from mms.graph import reads
 from mms.graph.editor import Editor
 from mms.store import copies, readings
-from mms.store.atomic_files import free_name, is_same_file, locked
+from mms.store.atomic_files import file_version, free_name, is_same_file, locked
 from mms.store.backend import Backend
 from mms.store.databases import (
     atomic_database,
@@ -300,5 +300,5 @@ class PrivateCopy(Backend):
 def _stamp(path: Path | str) -> object:
     with suppress(OSError):
         if (stat := os.stat(path)).st_size:
-            return stat.st_ino, stat.st_size, stat.st_mtime_ns
+            return file_version(stat)
     return None

@@ -38,15 +38,13 @@ from mms.errors import StorageError
 from mms.lazy_logger import get_logger
 from mms.search import index
 from mms.store import copies, wal
-from mms.store.atomic_files import BRIEF_SECONDS, dated_name, has_waited_enough
+from mms.store.atomic_files import BRIEF_SECONDS, dated_name, file_version, has_waited_enough
 from mms.store.backend import Backend
 from mms.store.databases import connect_reader, connect_untouched, copy_database, kind_of
 from mms.store.errors import Damaged, NotReady, explained, require_writable, why_unwritable
 
 log = get_logger(__name__)
 
-# How long a permanent deletion waits for readers that can still see the deleted text.
-_ERASE_WAIT_SECONDS = 3.0
 # A commit reaches the WAL before readers can see it, and files' clocks tick coarsely.
 _SETTLING_SECONDS = 0.25
 _REVISION = "SELECT last_change_id FROM state"
@@ -61,11 +59,6 @@ def _stat(path: Path | str) -> os.stat_result | None:
 
 def _is_same(first: os.stat_result | None, second: os.stat_result | None) -> bool:
     return first is not None and second is not None and os.path.samestat(first, second)
-
-
-def _version(file: os.stat_result | None) -> object:
-    # `cp -p` sets the mtime back, but cannot do so to the ctime.
-    return file and (file.st_ino, file.st_size, file.st_mtime_ns, file.st_ctime_ns)
 
 
 class _Connections:
@@ -91,9 +84,8 @@ class _Connections:
                 require_writable(self._path)
             with ExitStack() as undo:
                 db = undo.enter_context(closing(connect(self._path, lock_wait=self._lock_wait)))
-                db.config(
-                    apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1
-                )  # it may be another file by then
+                # By the time that it closes, the path may name another file.
+                db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
                 use_wal(db, self._lock_wait)
                 db.set_busy_timeout(round(min(BRIEF_SECONDS, self._lock_wait) * 1000))
                 undo.pop_all()
@@ -109,7 +101,7 @@ class _Connections:
     def is_undisturbed(self, *, quickly: bool = False) -> bool:
         """Whether these connections still see the truth. `quickly` answers No when in doubt."""
         file, wal_file = _stat(self._path), _stat(self._wal_path)
-        is_unchanged = _version(file) == _version(self.file)
+        is_unchanged = file_version(file) == file_version(self.file)
         if self.wal is None:
             return is_unchanged and not (wal_file and wal_file.st_size)
         if not (file and wal_file and _is_same(file, self.file) and _is_same(wal_file, self.wal)):
@@ -207,20 +199,20 @@ class SqliteFile(Backend):
                         self._owes_snapshot = True
                 return
 
-    def erase(self, forget: Callable[[Connection], None]) -> list[str]:
+    def erase(self, forget: Callable[[Connection, Connection], None]) -> list[str]:
         from mms.store import snapshots
 
-        return snapshots.forget(self.path, forget, self._lock_wait) + self.empty_wal()
+        def forget_in(copy: Connection) -> None:
+            with self.reading() as db:
+                forget(db, copy)
+
+        return snapshots.forget(self.path, forget_in, self._lock_wait) + self.empty_wal()
 
     def empty_wal(self) -> list[str]:
         """Until a checkpoint, deleted text is still in the file and the WAL. Says if it stays."""
-        deadline = time.monotonic() + min(_ERASE_WAIT_SECONDS, self._lock_wait)
         try:
             with explained(self.path), self._connected() as opened:
-                while not wal.checkpoint(opened.open_writer()):
-                    if time.monotonic() > deadline:
-                        return [f"{self.path} (until a process that is still reading it has done)"]
-                    time.sleep(0.01)
+                wal.empty(opened.open_writer(), self._lock_wait)
         except StorageError as error:
             return [f"{self.path} ({error})"]
         return []
@@ -252,9 +244,9 @@ class SqliteFile(Backend):
         except OSError:
             return object()  # the read that follows will name the cause
         if not (wal_file and wal_file.st_size):
-            return _version(file)
+            return file_version(file)
         is_settled = abs(time.time() - wal_file.st_mtime) > _SETTLING_SECONDS
-        return (_version(file), _version(wal_file)) if is_settled else object()
+        return (file_version(file), file_version(wal_file)) if is_settled else object()
 
     def notices(self, db: Connection) -> list[str]:
         own = filter(None, [self._snapshot_problem, self._mishap])
@@ -286,7 +278,7 @@ class SqliteFile(Backend):
                 yield db
             finally:
                 opened.idle_readers.append(db)
-            if opened.wal is None and _version(opened.file) != _version(_stat(self.path)):
+            if opened.wal is None and file_version(opened.file) != file_version(_stat(self.path)):
                 raise StorageError(f"{self.path} changed while it was being read. Try again.")
 
     @contextmanager

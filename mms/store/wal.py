@@ -26,6 +26,7 @@ import apsw
 
 from mms.database import Connection
 from mms.database.connection import connect, connect_immutable
+from mms.errors import StorageError
 from mms.lazy_logger import get_logger
 from mms.store.atomic_files import dated_name, sidecar_files
 from mms.store.errors import Locked, why_unwritable
@@ -33,6 +34,8 @@ from mms.store.errors import Locked, why_unwritable
 log = get_logger(__name__)
 
 _POLL_SECONDS = 0.05
+# How long a permanent deletion waits for readers that can still see the deleted text.
+_ERASE_WAIT_SECONDS = 3.0
 _HAS_STAMPS = "SELECT 1 FROM pragma_table_info('state') WHERE name = 'previous_stamp'"
 _UNREADABLE = (apsw.CorruptError, apsw.NotADBError, apsw.IOError, apsw.SQLError, UnicodeError)
 
@@ -68,6 +71,15 @@ def checkpoint(db: Connection) -> bool:
         return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
     finally:
         db.set_busy_timeout(timeout)
+
+
+def empty(db: Connection, lock_wait: float) -> None:
+    """As `checkpoint`, but it keeps trying for a while, and then raises StorageError."""
+    deadline = time.monotonic() + min(_ERASE_WAIT_SECONDS, lock_wait)
+    while not checkpoint(db):
+        if time.monotonic() > deadline:
+            raise StorageError("until a process that is still reading it has done")
+        time.sleep(0.01)
 
 
 def belongs(path: Path, lock_wait: float) -> bool | None:

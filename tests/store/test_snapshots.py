@@ -8,10 +8,11 @@ import pytest
 import trio
 
 from mms import times
+from mms.graph.retention import drop_history
 from mms.graph.settings import SNAPSHOTS
 from mms.store import snapshots
 from mms.store.atomic_files import locked
-from mms.store.backup import restore
+from mms.store.backup import back_up, restore
 from mms.store.sqlite_file import SqliteFile
 from mms.store.user_files import index_file
 from tests.files.support import contents_of, graph, names, options, serve
@@ -147,7 +148,7 @@ async def test_forgetting_reaches_a_memory_from_0_1_0_and_its_copy(path):
 
 
 async def test_forgetting_says_when_a_reader_or_a_lock_is_in_the_way(path, monkeypatch):
-    monkeypatch.setattr("mms.store.sqlite_file._ERASE_WAIT_SECONDS", 0.02)
+    monkeypatch.setattr("mms.store.wal._ERASE_WAIT_SECONDS", 0.02)
     await create(path, entity("Ash", "Code is zebrafish"))
     async with serve(path) as memory:
         with closing(SqliteFile(path)) as other, other.reading() as db:
@@ -199,3 +200,57 @@ async def test_forgetting_names_the_index_of_a_source_that_was_served_live(path)
     async with serve(source, storage="sqlite") as memory:
         reply = await forget(memory, "Ash", "Code is zebrafish")
     assert f"{index_file(source)} (a cache of {source})" in reply["message"]
+
+
+async def expire_history(memory):
+    await memory.store.write(drop_history)
+
+
+async def test_forgetting_finds_in_a_snapshot_what_history_no_longer_links(path):
+    await create(
+        path,
+        entity("Ash", "Code is zebrafish", "Sings"),
+        entity("Quokka", "Hums"),
+        entity("Elm"),
+        entity("Fir", "Word is xylophone", "Rows"),
+    )
+    async with serve(path) as memory:
+        await memory.update_observations(
+            entityName="Ash", oldContent="Code is zebrafish", newContent="Code", correction=True
+        )
+        await memory.merge_entities(sourceName="Quokka", targetName="Elm")
+        await memory.merge_entities(sourceName="Fir", targetName="Ash")
+        await expire_history(memory)
+        await forget(memory, "Ash", "Code", "Word is xylophone")
+        await memory.delete_entities(entityNames=["Elm"], permanent=True)
+        assert holders(path.parent, "ebrafis", "uokka", "ylophon") == []
+    (snapshot,) = snapshots.listed(path)
+    assert graph(snapshot, read_only=True)[0] == {
+        "Ash": ("person", ["Sings"]),
+        "Fir": ("person", ["Rows"]),
+    }
+
+
+async def test_a_snapshot_keeps_the_entity_that_once_had_a_forgotten_one_s_name(path):
+    await create(path, entity("Ash", "Sings"))
+    async with serve(path) as memory:
+        await memory.update_entities(name="Ash", newName="Ashley")
+        await memory.update_entities(name="Ashley", aliases=[])
+        await memory.create_entities(entities=[entity("Ash", "Rows")])
+        await memory.delete_entities(entityNames=["Ash"], permanent=True)
+    (snapshot,) = snapshots.listed(path)
+    assert graph(snapshot, read_only=True)[0] == {"Ashley": ("person", ["Sings"])}
+
+
+@pytest.mark.parametrize("storage", ["sqlite", "jsonl"])
+async def test_forgetting_what_is_long_gone_clears_the_index_and_lists_copies(path, storage):
+    path = path.with_suffix(".jsonl") if storage == "jsonl" else path
+    deletions = [{"entityName": "Ash", "observations": ["Code is zebrafish"]}]
+    async with serve(path, storage=storage) as memory:
+        await memory.create_entities(entities=[entity("Ash", "Code is zebrafish")])
+        back_up(options(path), path.with_name("monday"), force=False)
+        await memory.delete_observations(deletions=deletions)
+        await expire_history(memory)
+        reply = await forget(memory, "Ash", "Code is zebrafish")
+        assert holders(path.parent, "ebrafis") == ["monday"]
+    assert "monday (backup)" in reply["message"]

@@ -99,7 +99,7 @@ def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
         f"Deleted {what}{' permanently' if permanent and deleted else ''}.",
         *notes,
         *_on_missing(call, missing),
-        *(_on_copies(call) if permanent and change_id else ()),
+        *(_on_copies(call) if permanent else ()),
     ]
     result = {"success": True, "message": " ".join(sentences), "deleted": len(deleted)}
     return results.written(call, change_id, result, notFound=missing, mentionedBy=mentioning)
@@ -174,7 +174,7 @@ def _editor(call: Call, permanent: bool) -> tuple[Editor, bool]:
 
 def _finish(editor: Editor, permanent: bool) -> int | None:
     change_id = editor.finish()
-    if permanent and change_id:
+    if permanent:  # even with nothing found: the index may have outlasted history
         index.compact(editor.db)
     return change_id
 
@@ -205,7 +205,7 @@ def _report(
     if ending:
         sentences.append(f"Ended {plural(ended, noun)}{', kept as the past' * bool(ended)}.")
     sentences += _on_missing(call, names_missed, " or had already ended" * ending)
-    if permanent and ends:
+    if permanent:
         sentences += _on_copies(call)
     result = {"success": True, "message": " ".join(sentences), "deleted": deleted}
     return results.written(call, change_id, result, ended=ended, notFound=missing)
