@@ -65,6 +65,8 @@ _LONGEST_NAME = 4  # in words, for finding a name inside a question
 _SHORT_NUMBER = 2  # digits
 _KEYWORDS = 3  # a query of up to this many words may well hold a fragment
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")  # inside a sentence, so probably a name
+# A verb and one of these make a noun, even where both words are stored: backed up, backup.
+_PARTICLES = frozenset(["up", "down", "in", "out", "off", "over", "back"])
 # "How old is Bob?" asks for an age, and not for something old.
 _MEASURES = {"old": "age", "tall": "height", "heavy": "weight", "big": "size", "far": "distance"}
 
@@ -186,8 +188,9 @@ class _Builder:
     def add_phrases(self, found: Sequence[Token]) -> None:
         """Add what runs of words stand for: timezone for "time zone", ml for "machine learning"."""
         for first, second in pairwise([token.word for token in found]):
-            if first in self._unknown or second in self._unknown:
-                joined = vocabulary.forms(self._db, first + second)
+            is_phrasal = second in _PARTICLES and stem(first) in self.concepts
+            if is_phrasal or first in self._unknown or second in self._unknown:
+                joined = vocabulary.forms(self._db, (stem(first) if is_phrasal else first) + second)
                 for word in sorted(self.concepts.keys() & {stem(first), stem(second)}):
                     self._add(self.concepts[word], [joined], _SYNONYM)
         if self._phrases:

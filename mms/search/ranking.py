@@ -32,12 +32,15 @@ _MOST_PAIRS = 12
 _QUOTE = 3  # words; a query this long is seldom in a text by chance
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth, so a fact leads a pasted page
 # What a cosine of 1 adds, as a share of the best score by words. Below 1, a keyword's best match
-# outranks any match by meaning alone. At 1.5, both LoCoMo sets lost 0.3.
+# outranks any match by meaning alone. At 2, `locomo` lost 1.6.
 _MEANING = 0.8
 # If the best match holds little of a long question, words have failed and meaning should count for
 # more. So that score is taken to be at least this much of a rare word for each concept past two.
-# On the tuning parts it gained 6 points on `preferences`; at 1.0, LoCoMo began to lose.
-_KEYWORDS, _UNMET = 2, 0.75
+# It gains 5 on both parts of `preferences`; at 0.75, `locomo-b` loses 0.7.
+_KEYWORDS, _UNMET = 2, 0.5
+# As with words, a fact gains this share of what a closer neighbour has over it: about 0.5 on both
+# parts of the LoCoMo sets, and much the same from 0.25 to 0.45.
+_NEXT_MEANING = 0.35
 
 _SHORTLIST = 20  # 10 loses 0.9 on `locomo`, and 40 gains nothing
 _NEAREST = 10  # so many of the closest in meaning join them, to fill a page if no word matches
@@ -222,6 +225,10 @@ class Ranker:
                 [row | base for row in ids for base in (0, PAST)] for ids in (rows, worded)
             )
         cosines = {row & ~PAST: it for row, it in meaning.similarities(rows, worded).items()}
+        cosines = {
+            row: it + _NEXT_MEANING * (max(it, *(cosines.get(row + by, 0) for by in (-1, 1))) - it)
+            for row, it in cosines.items()
+        }
         best_score = max([each.score for each in ranked], default=0.0) or 1.0
         unmet = (self._concept_count - _KEYWORDS) * self._candidates.unique_word
         scale = _MEANING * max(best_score, _UNMET * unmet)

@@ -320,6 +320,12 @@ def test_a_word_on_the_topic_of_a_question_orders_its_matches(memory):
     assert memory.snippets("what food does Ash avoid?")[0] == "Avoids seafood"
 
 
+@pytest.mark.parametrize("query", ["how do I back up", "is it backed up?"])
+def test_a_verb_and_its_particle_find_the_noun_that_they_make(memory, query):
+    memory.create({"A": ["Holds back"], "B": ["Run the backups"], "C": ["Setting up"]})
+    assert memory.names(query)[0] == "B"
+
+
 def test_a_name_has_no_related_words(memory):
     memory.create({"Shop": ["Sells a sedan"], "Car": ["Is a band"]})
     assert memory.names("tell me about Car") == ["Car"]

@@ -69,12 +69,6 @@ async def test_a_past_fact_is_found_by_meaning_only_as_of_its_time(memory):
     assert await memory.snippets("postage", asOf="2026-01-05") == []
 
 
-async def test_a_name_in_a_question_does_not_favour_the_facts_that_repeat_it(memory):
-    await memory.create({"Priya": ["Priya is called Priya by all", "Plays the cello"]})
-    await memory.embed()
-    assert (await memory.snippets("Is Priya an orchestra's violinist?"))[0] == "Plays the cello"
-
-
 async def test_an_exact_name_or_identifier_comes_first(memory):
     padding = ", as the long minutes of last spring's meeting on the office move happen to note"
     await memory.create(

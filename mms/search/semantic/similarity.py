@@ -8,7 +8,6 @@ import numpy as np
 from mms.database import Connection
 from mms.database.ids import PAST, POSITION_BITS, entity_of
 from mms.search.meaning import Nearest
-from mms.search.rowids import END, NAME_ROWS, matching_rows
 from mms.search.semantic import stored
 from mms.search.semantic.model import unit
 from mms.search.semantic.sketches import matrix
@@ -36,8 +35,6 @@ _ROWS_PER_ENTITY = 5  # with so many for each entity wanted, only further entiti
 _CANDIDATES, _VECTORS_PER_CANDIDATE = 30, 1_000
 # To a model, INV-2023-0042 and INV-1999-7777 mean the same. Words tell them apart.
 _IDENTIFIER = re.compile(r"(?<![!-~])[!-~]*[\d_][!-~]*", re.ASCII)
-_CAPITALISED = re.compile(r"\b([A-Z][a-z]+)\b(?:['’]s\b)?")
-_MOST_NAMES = 8
 
 
 def meaning_of(
@@ -47,26 +44,10 @@ def meaning_of(
 
     `wanted` is how many entities this page and those before it can show.
     """
-    text = _without_names(db, _IDENTIFIER.sub(" ", query))
+    text = _IDENTIFIER.sub(" ", query)
     if sum(map(str.isalpha, text)) > text.isascii() and vectors.model.can_read(text):
         return QueryMeaning(db, state, vectors, text, wanted, len(query.split()) >= _SENTENCE)
     return None
-
-
-def _without_names(db: Connection, query: str) -> str:
-    """Words find the entity that a question names, and meaning should choose among its facts.
-
-    With the name left in, every fact that repeats it looks close. Taking it out gained 1.6 and
-    1.0 points of hit@10 on the tuning parts of the two LoCoMo sets.
-    """
-    capitalised = list(dict.fromkeys(_CAPITALISED.findall(query)))[:_MOST_NAMES]
-    names = {it for it in capitalised if matching_rows(db, f'"{it}"', NAME_ROWS, END, 1)}
-    rest = _CAPITALISED.sub(lambda match: "" if match[1] in names else match[0], query)
-    telling = [word for word in re.findall(r"\w+", rest) if word.lower() not in STOP_WORDS]
-    if len(telling) > 1 or not names:
-        return rest
-    # Around a single word, the frame would decide: "Does have a dog?" is close to "Has a cat".
-    return telling[0] if telling else query
 
 
 def _share_a_topic(first: str, second: str) -> bool:
