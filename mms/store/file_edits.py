@@ -7,10 +7,12 @@ are marked and compared with it.
 from collections import defaultdict
 from collections.abc import Container
 from functools import cached_property
+from itertools import product
 
 from mms import times
+from mms.database import Connection
 from mms.database.validity import When
-from mms.formats.records import EntityRecord
+from mms.formats.records import EntityRecord, RelationRecord
 from mms.formats.report import Report
 from mms.graph import facts, names, periods, reads, writes
 from mms.graph.editor import Editor
@@ -58,6 +60,21 @@ class Titles:
     def _names(self) -> dict[bytes, str]:
         found = self._editor.db.execute(_EVERY_NAME)
         return {self._marker.under(name)("name"): name for name, _ in found}
+
+
+def is_known_by_alias(
+    db: Connection, marker: Marker, link: RelationRecord, known: set[bytes]
+) -> bool:
+    """A link is no news just because one of its ends was retitled. It may have been deleted."""
+
+    def former(name: str) -> list[str]:
+        held = names.holder(db, name)
+        return [name, *(alias.name for alias in reads.aliases(db, held.id))] if held else [name]
+
+    return any(
+        known.issuperset(marker.marks(link._replace(from_name=origin, to_name=target)))
+        for origin, target in product(former(link.from_name), former(link.to_name))
+    )
 
 
 def add_tags(

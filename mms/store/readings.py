@@ -31,7 +31,7 @@ from mms.formats.to_graph import Loader
 from mms.graph import names, reads
 from mms.graph.editor import Editor
 from mms.store import copies
-from mms.store.file_edits import Titles, add_tags, end_marked
+from mms.store.file_edits import Titles, add_tags, end_marked, is_known_by_alias
 from mms.store.marks import Marker, unpack, with_period
 from mms.store.user_files import key_file
 from mms.wording import plural
@@ -66,6 +66,8 @@ def load(
     titles = Titles(editor, ledger.marker, report)
 
     def news() -> Iterator[Record]:
+        # Links wait until every retitled note has been renamed.
+        links: list[tuple[RelationRecord, int, set[bytes], set[bytes]]] = []
         for reading in readings:
             loader.undated = reading.undated
             if reading.path is None:
@@ -85,10 +87,18 @@ def load(
                     record = ledger.without_withdrawn(record, words, known, editor.now, report)
                 if not known:
                     yield record
-                elif not known.issuperset(marks):
+                elif known.issuperset(marks):
+                    continue
+                elif reading.is_note and isinstance(record, RelationRecord):
+                    links.append((record, reading.undated, ledger.last, known))
+                else:
                     if isinstance(record, EntityRecord):
                         add_tags(editor, ledger.marker, record, known, report)
                     yield from _new_part(editor, ledger.marker, record, known, reading.ends_gone)
+        for link, undated, last, known in links:
+            if not is_known_by_alias(editor.db, ledger.marker, link, last):
+                loader.undated = undated
+                yield from _new_part(editor, ledger.marker, link, known, is_note=True)
 
     loader.load(news())
     ended = end_marked(editor, ledger.marker, *ledger.gone_and_present(), report)
@@ -239,12 +249,11 @@ class _Ledger:
         the memory has them no longer, they were forgotten, deleted or ended.
         """
         of_fact = self.marker.under(note.name)
-        last = self._files[-1].before or self._last_in_missing
         kept = [
             text
             for text in note.observations
             if not known
-            or marks[own_words(text)] not in last
+            or marks[own_words(text)] not in self.last
             or of_fact(f"fact {text}") in known
             or hash(own_words(text)) in self._words_held(now)
         ]
@@ -257,6 +266,11 @@ class _Ledger:
             query = f"SELECT content FROM observation WHERE {When(now).holds}"
             self._held = {hash(own_words(it)) for (it,) in self._db.execute(query, {"at": now})}
         return self._held
+
+    @property
+    def last(self) -> set[bytes]:
+        """What the current file held at its last reading, perhaps under another path."""
+        return self._files[-1].before or self._last_in_missing
 
     @cached_property
     def _last_in_missing(self) -> set[bytes]:

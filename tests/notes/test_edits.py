@@ -31,6 +31,18 @@ async def test_a_retitled_note_keeps_its_entity(tmp_path, memory, file):
     memory.take(write_notes(folder, {file: "# Ash Lund\n- Lives in Rome"}))
     assert memory.past("Ash Lund") == ["Rows", "Lives in Oslo"]
     assert memory.relations == {("Bo", "likes", "Ash Lund")}
+    assert memory.take(write_notes(folder, {file: "# Ash Lund\n- knows [[Bo]]"})).relations == 1
+
+
+async def test_a_new_title_revives_no_deleted_link(tmp_path, memory):
+    files = {"a.md": "- likes [[z]]", "z.md": "# Zoe\n- Rows\n- knows [[a]]"}
+    memory.take(write_notes(tmp_path / "vault", files))
+    async with serve(memory.path) as tools:
+        links = [{"from": a, "relationType": type, "to": b} for a, type, b in memory.relations]
+        await tools.delete_relations(relations=links)
+    edited = {"z.md": files["z.md"].replace("Zoe", "Zoe Lund")}
+    assert memory.take(write_notes(tmp_path / "vault", edited)).renamed == 1
+    assert (len(links), memory.relations) == (2, set())
 
 
 async def test_a_name_given_in_the_memory_outlasts_a_new_title(memory):
