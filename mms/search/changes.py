@@ -7,6 +7,7 @@ value at a time (a number, a status, a known verb, "the X is Y"), or the later f
 that something is over. Every verdict is a guess, to be shown and never acted on.
 """
 
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from mms.search import statement_words as lexicon
@@ -14,7 +15,10 @@ from mms.search.statements import Statement as Statement
 from mms.search.statements import is_past_tense, is_topical, topic_of
 
 _STATES = lexicon.UNFINISHED | lexicon.FINISHED
-_LIGHT_VERBS = topic_of(lexicon.LIGHT_VERBS)
+_LIGHT_WORDS = topic_of(lexicon.LIGHT_WORDS)
+_INTENTIONS = topic_of(("decided", "planning", "wants", "considering", "going"))
+_VALUE_WORDS = 8  # a longer ending is a remark
+_MEASURES = ("number", "time")
 _QUALIFIERS = frozenset(("for", "in", "on", "when", "at", "during", "with"))
 
 
@@ -47,23 +51,47 @@ def compare(earlier: Statement, later: Statement) -> Verdict | None:
             reason = f'They are about the same thing, but only one says "{word}".'
             return Verdict("potential_contradiction", reason)
     elif earlier.topic == later.topic and earlier.ended == later.ended:
-        return _REPEATED if earlier.denials == later.denials else None
+        return _same_topic(earlier, later)
     if _ends(earlier, later) or _finishes(earlier, later):
         return _ENDED
     if earlier.is_denial or later.is_denial:
         return _changed_value(earlier, later) if _has_label(earlier) else None
     if _adds_little(earlier, later):
-        return _REPEATED
-    for rule in _changed_kind, _changed_value, _changed_word, _altered:
+        return _same_topic(earlier, later)
+    for rule in _changed_kind, _changed_value, _changed_word, _changed_measure, _altered, _rival:
         if verdict := rule(earlier, later):
             return verdict
     return None
 
 
+def _same_topic(earlier: Statement, later: Statement) -> Verdict | None:
+    """A repeat is settled by deleting one side, so any doubt is a reason not to call it one."""
+    if earlier.denials != later.denials or earlier.nuances != later.nuances:
+        return None
+    if _trade_places(earlier.words, later.words):
+        return None if "from" in earlier.bag else _CHANGED  # there and back are two journeys
+    return _REPEATED
+
+
+def _trade_places(first: list[str], second: list[str]) -> bool:
+    """As in "Prefers tea to coffee" and "Prefers coffee to tea these days"."""
+    once = [w for w in first if first.count(w) == second.count(w) == 1]
+    reordered = [w for w in second if w in once]
+    start, end = _shared_start(once, reordered), _shared_start(once[::-1], reordered[::-1])
+    old, new = once[start : len(once) - end], reordered[start : len(once) - end]
+    if not (old and is_topical(old[0]) and is_topical(new[0])):
+        return False
+    # old is A, a pivot, B; and new is B, the pivot, A.
+    a_size, b_start = len(new) - new.index(old[0]), old.index(new[0])
+    a, pivot, b = old[:a_size], old[a_size:b_start], old[b_start:]
+    return new == b + pivot + a and not lexicon.SYMMETRIC.issuperset(pivot)
+
+
 def _denial(affirming: Statement, denying: Statement) -> str | None:
     """The word by which one fact denies the other."""
-    shared = len(affirming.topic & denying.topic)
-    smaller, larger = sorted((len(affirming.topic), len(denying.topic)))
+    one, other = affirming.topic - _INTENTIONS, denying.topic - _INTENTIONS
+    shared = len(one & other)
+    smaller, larger = sorted((len(one), len(other)))
     # One may add detail, but if each names something of its own they are about different things.
     if shared == 0 or shared < smaller or larger > (2 * shared if shared > 1 else 1):
         return None
@@ -81,7 +109,7 @@ def _adds_little(earlier: Statement, later: Statement) -> bool:
 
 def _ends(earlier: Statement, later: Statement) -> bool:
     """As in "Uses npm", then "Switched from npm to pnpm"."""
-    ended = later.ended - _LIGHT_VERBS
+    ended = later.ended - _LIGHT_WORDS
     if not ended or not ended <= earlier.topic or ended & earlier.ended or earlier.is_denial:
         return False
     if earlier.is_event and not (
@@ -98,7 +126,7 @@ def _finishes(earlier: Statement, later: Statement) -> bool:
     goes_on = later.bag & lexicon.UNFINISHED and later.words[0] not in lexicon.FINISHED
     if not unfinished or later.is_denial or goes_on:
         return False
-    task = topic_of(earlier.bag - unfinished) - _LIGHT_VERBS
+    task = topic_of(earlier.bag - unfinished) - _LIGHT_WORDS
     is_done = not later.bag.isdisjoint(lexicon.FINISHED) or is_past_tense(later.words[0])
     return (
         is_done and bool(task) and task <= later.topic and earlier.bag.isdisjoint(lexicon.FINISHED)
@@ -150,6 +178,10 @@ def _changed_value(earlier: Statement, later: Statement) -> Verdict | None:
         and (shared or kinds[0] == "name")
     ):
         return _CHANGED
+    # A thing is in one place at a time. A person, who has a bare name, may be in several clubs.
+    is_thing = len(subject) > 1 or earlier.content.startswith("The ")
+    if is_thing and all(it.words[(it.link or 0) + 1] in lexicon.PLACES for it in (earlier, later)):
+        return _CHANGED_OR_LIST if kinds[0] == kinds[1] and _are_brief(old, new) else None
     if is_label:
         return _CHANGED_OR_LIST if max(len(old), len(new)) <= 3 else None
     # "The capital of Peru is", "is a citizen of" and "was founded by" each expect one answer.
@@ -187,17 +219,64 @@ def _changed_word(earlier: Statement, later: Statement) -> Verdict | None:
     is_alike = start > (earlier.link or -1) + 1 and (end or len(new) == len(old))
     if later.says_now and is_alike and _are_brief(old, new):
         return _CHANGED
-    is_tool = before[-1] in ("uses", "use", "using") and after[0] in ("for", "as")
+    is_tool = before[-1] in ("uses", "use", "using", *lexicon.DECISIONS) and after[0] in (
+        "for",
+        "as",
+    )
     return (
         _CHANGED_OR_LIST if is_tool or (start and kind == "time" and before[1] != "has") else None
     )
 
 
+def _changed_measure(earlier: Statement, later: Statement) -> Verdict | None:
+    """One opening, then other amounts or times: "Swims on Mondays", "Swims on Fridays at 7"."""
+    if earlier.is_event or later.is_event or _has_label(earlier):
+        return None
+    start = _shared_start(earlier.words, later.words)
+    if max(len(earlier.words), len(later.words)) > start + _VALUE_WORDS:
+        return None
+    opening = earlier.words[:start]
+    old, new = (list(takewhile(_is_no_aside, it.words[start:])) for it in (earlier, later))
+    if not (topic_of(opening) and old and new) or opening[0] == "has" or "年" in old:
+        return None
+    kind = _kind(old)
+    if kind != _kind(new) or kind not in _MEASURES or _differ_in_scope(old, new):
+        return None
+    if opening[-1] in lexicon.NUMBERED or f"#{old[0]}" in earlier.content:
+        is_reached = opening[-1] in lexicon.STAGES and opening[-2:-1] in (["on"], ["in"])
+        return _CHANGED_OR_LIST if is_reached and len(old) == len(new) == 1 else None
+    # Beyond the measures, one may say more than the other, but not something else.
+    first, second = (topic_of(w for w in it if _kind([w]) not in _MEASURES) for it in (old, new))
+    is_same_thing = (first <= second or second <= first) and ("for" in old) == ("for" in new)
+    return _CHANGED_OR_LIST if is_same_thing and set(old) - set(new) else None
+
+
+def _is_no_aside(word: str) -> bool:
+    return word not in lexicon.ASIDES
+
+
+def _rival(earlier: Statement, later: Statement) -> Verdict | None:
+    """As in "Engaged to Kim", then "Married Kim in June": two states that rule each other out."""
+    if not (earlier.state and later.state):
+        return None
+    (old, subject), (new, also_subject) = earlier.state, later.state
+    if old == new or lexicon.ALTERNATIVES[old] != lexicon.ALTERNATIVES[new]:
+        return None
+    rest, more = earlier.topic - topic_of([old]), later.topic - topic_of([new])
+    return _CHANGED if subject == also_subject and rest <= more else None
+
+
 def _altered(earlier: Statement, later: Statement) -> Verdict | None:
     """As in "Uses PostgreSQL 14", then "Upgraded to PostgreSQL 16": some of it stays the same."""
+    if later.says_now and earlier.link and not (later.link or later.is_event):
+        # "Payment provider is Braintree", then "Now using Adyen as the payment provider".
+        subject = topic_of(earlier.words[: earlier.link])
+        return _CHANGED if len(subject) > 1 and earlier.topic & later.topic == subject else None
     if not later.altered or earlier.is_event or later.ended:
         return None
     kept, new = later.altered & earlier.topic, later.altered - earlier.topic
+    if len(later.altered) > 2 * _VALUE_WORDS:
+        return None
     if _has_number(new) and not _has_number(earlier.topic - kept):
         return None
     return _ENDED if new and len(new) <= 2 * len(kept) else None

@@ -22,6 +22,11 @@ FILLERS = _words("""
     user named called approximately about already 的 了 是 很 也 已 已经 已經 現在 现在 目前
 """)
 
+# Stop words that are no topic, yet make another claim: "Will visit Oslo" is not "Visited Oslo".
+NUANCES = _words("was were will would might could should must his her")
+# Two things can trade places around one of these, and mean the same.
+SYMMETRIC = _words("and or , is are : = と や 和 与 是")
+
 # The words that affirm a thing, then those that deny it.
 _OPPOSITES = """
     like likes liked love loves loved enjoy enjoys enjoyed prefer prefers preferred
@@ -67,8 +72,19 @@ LABEL_MARKS = _words(": =")
 COPULAS = _words("is are was were ist est es は 是 为 為")
 ALTERATIONS = _words("""
     changed moved postponed rescheduled pushed delayed extended raised rose increased bumped grew
-    lowered cut reduced decreased dropped updated upgraded downgraded switched 改为 改為 改成
+    lowered cut reduced decreased dropped updated upgraded downgraded switched promoted demoted
+    risen grown fell fallen shrank doubled halved shortened shifted slipped revised adjusted renamed
+    scaled
+    改为 改為 改成 变为 变成 推迟 提前 延期 延长 升级 降级 调整 增加 减少 提高 降低 涨到 降到
+    変わ 上が 下が 増え 前倒し
 """)
+# Patterns of phrases, and the plain words that they are read as.
+PARAPHRASES = (
+    (r"\b(?:went|gone) (?:up|down) (?=(?:to|from) \W?\d)", "changed "),
+    (r"\b(?:[Pp]ushed|[Bb]rought) (?:back|forward|out) (?=to |from )", "changed "),
+    (r"\b(?:is )?set to ", "is "),
+    (r"^(?:The n|N)ew (?=[a-z])", ""),
+)
 
 # Things of which one has one at a time, so that a second value replaces the first.
 ATTRIBUTES = _words("""
@@ -95,6 +111,8 @@ NUMBERED = _words("""
     step phase stage sprint issue ticket bug pr task item room chapter section part page line run
     build week day session round episode lesson note fact rule test case no number order invoice
 """)
+# But one is "on" or "in" only one of these at a time.
+STAGES = _words("step phase stage sprint chapter week round episode lesson page")
 # Predicates that hold of many things at once, even after "is".
 MANY_VALUED = _words("""
     interested allergic friends friend responsible familiar good fluent skilled experienced fond fan
@@ -109,11 +127,13 @@ _SINGLE_VALUED = """
     lives in, live in, living in, based in, resides in, moved to, relocated to, wohnt in, lebt in,
         vive en, habite à, mora em, 住んで, 在住, 引っ越, 住在, 搬到;
     works at, work at, working at, works for, employed at, employed by, job at, started at,
-        arbeitet bei, trabaja en, travaille chez, 勤務し, 勤めて, 転職, 就职于;
+        arbeitet bei, trabaja en, travaille chez, 勤務し, 勤めて, 転職, 就职于,
+        働いて, 上班, 工作, 任职;
     works as, work as, working as, promoted to, job title is, title is, role is;
     reports to, managed by, manager is;
     married to; engaged to; dating; studies at, studying at; drives a, drives an;
     hosted in, hosted on, hosted at; deployed to, deployed on, deploys to; assigned to; owned by;
+    runs on, running on; stored in, kept in; built with, built on;
     written in; licensed under; located in, located at; due on, due by; scheduled for; indents with
 """
 SINGLE_VALUED = {
@@ -121,11 +141,24 @@ SINGLE_VALUED = {
     for kind in _SINGLE_VALUED.split(";")
     for phrase in kind.split(",")
 }
+# With no subject, "Runs on Linux" is as likely to be one of a list.
+NEEDING_A_SUBJECT = frozenset(("runs on", "stored in", "built with"))
+
+# Each is a set of states that rule each other out.
+_ALTERNATIVES = """
+    single dating engaged married separated divorced widowed, vegan vegetarian pescatarian,
+    intern junior mid-level senior, beginner intermediate advanced, full-time part-time,
+    remote remotely hybrid on-site onsite, short concise brief long detailed verbose, dark light,
+    formal informal casual, tabs spaces, metric imperial
+"""
+ALTERNATIVES = {
+    word: number for number, group in enumerate(_ALTERNATIVES.split(",")) for word in group.split()
+}
 
 UNFINISHED = _words("""
     todo open pending progress ongoing underway wip blocked planned draft investigating waiting
     broken needs need must reading watching investigation review outstanding unfinished
-    plans planning 対応中 進行中 未着手 进行中 進行中 待办
+    plans planning awaiting hold 対応中 進行中 未着手 进行中 進行中 待办
 """)
 FINISHED = _words("""
     done complete completed finished delivered deployed submitted approved sent paid booked
@@ -133,6 +166,7 @@ FINISHED = _words("""
     canceled abandoned 完了 解決 完成 解决
 """)
 
+PLACES = _words("in on under at inside behind")
 IN_FORCE = _words("production live current latest deployed installed")
 
 # What follows one of these is over: "no longer drinks coffee", "instead of Heroku".
@@ -140,7 +174,8 @@ _ENDINGS = """
     no longer, instead of, rather than, gave up, given up, broke up, used to, replaced, replaces,
     replacing, dropping, moved off, got rid, unsubscribed, ended, disbanded, discontinued,
     stopped, quit, dropped, ditched, cancelled, canceled, sold, left, removed, abandoned, retired,
-    deprecated, uninstalled, previously, formerly, divorced, 不再, 放弃, 停止, 戒
+    to replace, in place, over from, scrapped, shelved, postponed, stolen, called off, are off,
+    is off, expired, deprecated, uninstalled, previously, formerly, divorced, 不再, 放弃, 停止, 戒
 """
 ENDINGS = frozenset(tuple(phrase.split()) for phrase in _ENDINGS.split(","))
 # With one of these, what follows "from" is over.
@@ -152,18 +187,24 @@ SWITCHES = _words("""
 FROM = _words("from 从 從")
 # In Japanese, the thing that is over comes first.
 FROM_AFTER = "から"
-ENDINGS_AFTER = _words("やめ 辞め 解約 廃止 退職")
+ENDINGS_AFTER = _words("やめ 辞め 解約 廃止 退職 中止 キャンセル 取消")
 CLAUSE_ENDS = _words("""
     , ; ( to with by and but for in at on after because since as when last this now so
     到 换 換 迁移 改用 搬到
 """)
 
-# Verbs that add little to their object: to stop taking a drug is to be done with the drug.
-LIGHT_VERBS = _words("""
+# What follows one of these only comments on the value before it.
+ASIDES = _words("( ; after because since following")
+
+# Words that add little to their object: to stop taking a drug is to be done with the drug.
+LIGHT_WORDS = _words("""
     use take do go have get see attend make write work run keep pay fix add finish buy
+    plan subscription membership result outcome reply response decision application 練習
 """)
 # These are in the past tense, but say what holds from then on.
 DECISIONS = _words("decided chose adopted picked agreed")
+# And so do these, after a subject: "Launch planned for June".
+STANDING = _words("planned scheduled fixed capped limited priced estimated retained expected")
 IRREGULAR_PAST = _words("""
     ran met went saw read wrote bought sold made took gave got had did spoke sent paid won lost ate
     drank flew drove swam found built began came left spent told said
@@ -172,11 +213,12 @@ CALENDAR = _words("""
     january february march april may june july august september october november december
     monday tuesday wednesday thursday friday saturday sunday
     mondays tuesdays wednesdays thursdays fridays saturdays sundays morning afternoon evening
-    mornings afternoons evenings daily weekly monthly
+    mornings afternoons evenings hourly nightly daily weekly fortnightly monthly quarterly yearly
+    annually every weekdays weekends q1 q2 q3 q4
 """)
 NUMBER_WORDS = _words("""
     one two three four five six seven eight nine ten eleven twelve twice
-    first second third fourth fifth sixth seventh eighth ninth tenth
+    first second third fourth fifth sixth seventh eighth ninth tenth 二 两 三 四 五 六 七 八 九 十
 """)
 
 UNSPACED = frozenset(

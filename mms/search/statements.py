@@ -21,6 +21,7 @@ _MARKS = frozenset(":=,;(")
 _IGNORED = STOP_WORDS | lexicon.NEGATIONS | lexicon.FILLERS | _MARKS
 _UNSPOKEN = frozenset(("a", "an", "the", "now", "still", "currently", "user"))
 _LINKS = lexicon.LABEL_MARKS | lexicon.COPULAS | lexicon.ALTERATIONS
+_NOTHING: tuple[list[str], ...] = ([], ["by"])  # by way of an object
 _ASCII_WORDS = bytes(byte if chr(byte).isalnum() else 32 for byte in range(128)).lower().ljust(256)
 _KIND_CUES = frozenset(phrase[0] for phrase in lexicon.SINGLE_VALUED)
 _CHANGE_CUES = lexicon.SWITCHES | lexicon.ALTERATIONS | lexicon.ENDINGS_AFTER
@@ -105,6 +106,8 @@ class Statement:
     def written(self) -> list[str]:
         """Its words and the marks that divide it, as written. `2.3.1` or a path is one word."""
         text = self.content[:_CHARACTERS]
+        for pattern, plain in lexicon.PARAPHRASES:
+            text = re.sub(pattern, plain, text)
         if text.isascii():
             found = _ascii_pieces().findall(text.replace("'", ""))
         else:
@@ -134,6 +137,12 @@ class Statement:
         return topic_of(self.bag)
 
     @cached_property
+    def nuances(self) -> frozenset[str]:
+        """What `topic` leaves out, though it matters: tense, a currency, a minus or a bound."""
+        signs = re.findall(r"[$€£¥₹<>≤≥]|(?<!\w)-(?=\d)", self.content[:_CHARACTERS])
+        return (self.bag & lexicon.NUANCES).union(signs)
+
+    @cached_property
     def denials(self) -> frozenset[str]:
         return lexicon.DENIALS.intersection(self.grammar)
 
@@ -144,7 +153,7 @@ class Statement:
     @property
     def says_now(self) -> bool:
         text = f" {self.content[:_CHARACTERS].lower().rstrip('.')} "
-        return " now " in text or " currently " in text
+        return " now " in text or " currently " in text or text.startswith((" new ", " the new "))
 
     @cached_property
     def link(self) -> int | None:
@@ -162,6 +171,7 @@ class Statement:
             return False
         # After a verb such as "Prefers", a word in -ed is an adjective.
         opening = self.words[: 1 if self.words[0].endswith("s") else 4]
+        opening[1:] = (word for word in opening[1:] if word not in lexicon.STANDING)
         return any(map(is_past_tense, opening)) or self.words[-1].endswith(("た", "了"))
 
     @cached_property
@@ -174,10 +184,23 @@ class Statement:
             for phrase in (tuple(words[place : place + size]) for size in (3, 2, 1)):
                 if kind := lexicon.SINGLE_VALUED.get(phrase):
                     before, after = words[:place], words[place + len(phrase) :]
-                    if before and "\u3041" <= before[-1][0] <= "\u3096":  # the verb comes last
+                    if not word.isascii() and "在" in before:  # as in 姐姐在华为上班
+                        start = before.index("在")
+                        before, after = before[:start], before[start + 1 :]
+                    elif before and "\u3041" <= before[-1][0] <= "\u3096":  # the verb comes last
                         start = self.link + 1 if self.link else 0
                         before, after = before[:start], before[start:]
+                    if kind in lexicon.NEEDING_A_SUBJECT and not topic_of(before):
+                        return None
                     return kind, topic_of(before), topic_of(_clause(after))
+        return None
+
+    @cached_property
+    def state(self) -> tuple[str, frozenset[str]] | None:
+        """For "Sister is engaged to Kim": the word that has alternatives, and what precedes it."""
+        for place, word in enumerate(self.grammar):
+            if word in lexicon.ALTERNATIVES:
+                return word, topic_of(self.words[:place])
         return None
 
     @property
@@ -200,7 +223,7 @@ class Statement:
             else:
                 continue
             # "Redis was removed" and "Jest replaced by Vitest" name it first.
-            if place and (words[place - 1] in (*lexicon.COPULAS, "been") or after[:1] == ["by"]):
+            if place and (words[place - 1] in (*lexicon.COPULAS, "been") or after[:1] in _NOTHING):
                 return topic_of(words[:place] + (_clause(after) if word == "no" else []))
             return topic_of(_clause(after))
         return frozenset()
@@ -215,8 +238,8 @@ class Statement:
                     return topic_of(words[:place] + words[place + 1 :])
                 if words[place + 1 : place + 2] == ["to"]:
                     return topic_of(words[:place] + _clause(words[place + 1 :]))
-                if place == 0 and "to" in words[:-1] and words[words.index("to") + 1][0].isdigit():
-                    return topic_of(words[1 : words.index("to") + 2])  # "Raised the rate to 55"
+                if place == 0 and "to" in words[:-1]:  # "Raised the rate to 55"
+                    return topic_of(words[1 : words.index("to") + 2])
         return frozenset()
 
 
@@ -226,7 +249,8 @@ def is_past_tense(word: str) -> bool:
 
 def _clause(words: list[str]) -> list[str]:
     """The words up to where the first thing that they name ends."""
-    start = next((place for place, word in enumerate(words) if is_topical(word)), len(words))
+    named = (n for n, word in enumerate(words) if is_topical(word) and word != "plan")
+    start = next(named, len(words))
     rest = takewhile(lambda word: word not in lexicon.CLAUSE_ENDS, words[start + 1 :])
     return [*words[start : start + 1], *rest]
 

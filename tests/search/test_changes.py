@@ -1,7 +1,7 @@
 """The comparison of two facts, against model-labelled pairs.
 
-The tuning pairs were written before the rules, and the held-out ones after the rules were fixed.
-Never tune a rule on those: write new ones.
+The held-out pairs were written by a model that had not seen the rules. Never tune a rule on those:
+write new ones.
 """
 
 from pathlib import Path
