@@ -5,13 +5,13 @@ import logging
 import os
 import socket
 import sys
-from pathlib import Path
 
 import trio
 
 from mms.api.service import MemoryService
 from mms.auth.bearer import TokenCheck, fixed_token, require_bearer
 from mms.auth.latch import Latch
+from mms.auth.oauth.settings import OAuthSettings, store_for
 from mms.auth.tokens import NamedTokens, TokenFile
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
@@ -39,6 +39,7 @@ async def serve_http(
     """Serve until `stop` is set. The endpoint's URL is logged, and reported to `task_status`."""
     address = server.resolve(settings.host)
     location = locate(memory_options(settings))
+    path = _mcp_path(settings)
     server.allow_many_connections()
     streams = Streams(settings.http_heartbeat, stop)
     async with trio.open_nursery() as background, open_dispatcher(service) as dispatcher:
@@ -46,12 +47,11 @@ async def serve_http(
         await _check_exposure(settings, address.ip, latch)
         mcp: App
         if settings.transport == "sse":
-            path, mcp = STREAM_PATH, HttpSse(dispatcher, streams)
+            mcp = HttpSse(dispatcher, streams)
         else:
-            path = settings.http_endpoint
             mcp = StreamableHttp(dispatcher, streams, path, stateless=settings.http_stateless)
         tokens = NamedTokens(TokenFile(location.path), background)
-        async with _authenticate(mcp, settings, path, location.path, tokens) as authenticated:
+        async with _authenticate(mcp, settings, tokens) as authenticated:
             app = _guard(authenticated, settings, is_authenticated=True)
             if not _asks_for_authentication(settings):
                 unauthenticated = _guard(mcp, settings, is_authenticated=False)
@@ -111,27 +111,36 @@ def _guard(app: App, settings: Settings, *, is_authenticated: bool) -> App:
 
 
 def _authenticate(
-    app: App, settings: Settings, endpoint: str, memory: Path, tokens: TokenCheck
+    app: App, settings: Settings, tokens: TokenCheck
 ) -> contextlib.AbstractAsyncContextManager[App]:
+    if oauth := oauth_settings(settings):
+        from mms.auth.oauth.app import open_oauth
+
+        return open_oauth(app, oauth, tokens)
+    fixed = [] if settings.auth_bearer is None else [fixed_token(settings.auth_bearer)]
+    return contextlib.nullcontext(require_bearer(app, *fixed, tokens))
+
+
+def oauth_settings(settings: Settings) -> OAuthSettings | None:
+    """None if OAuth is off. Raises UsageError for a value that it cannot work with."""
     if settings.oauth_user is None or settings.oauth_pass is None:
-        fixed = [] if settings.auth_bearer is None else [fixed_token(settings.auth_bearer)]
-        return contextlib.nullcontext(require_bearer(app, *fixed, tokens))
-
-    from mms.auth.oauth.app import open_oauth
-    from mms.auth.oauth.settings import OAuthSettings, store_for
-
-    oauth = OAuthSettings(
+        return None
+    memory = locate(memory_options(settings)).path
+    return OAuthSettings(
         user=settings.oauth_user,
         password=settings.oauth_pass,
         store=store_for(memory, settings.oauth_store),
         issuer=settings.oauth_issuer or "",
         replay_grace=settings.oauth_refresh_replay_grace,
-        endpoint=endpoint,
+        endpoint=_mcp_path(settings),
         space=memory.stem if memory.stem != "memory" else "",
         read_only=settings.read_only,
         client_documents=settings.oauth_client_documents,
     )
-    return open_oauth(app, oauth, tokens)
+
+
+def _mcp_path(settings: Settings) -> str:
+    return STREAM_PATH if settings.transport == "sse" else settings.http_endpoint
 
 
 def _tell_systemd_ready() -> None:

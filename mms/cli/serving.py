@@ -51,10 +51,13 @@ async def stop_on_signal() -> AsyncIterator[trio.Event]:
 
 
 async def _serve(settings: Settings) -> None:
+    if settings.transport != "stdio":
+        from mms.cli.http import oauth_settings, serve_http
+
+        # Refuse a bad value now. Opening may upgrade the memory, which shuts an older mms out.
+        oauth_settings(settings)
     async with stop_on_signal() as stop, open_service(settings, prune_history=True) as service:
         if settings.transport == "stdio":
             await serve_stdio(service, stop)
         else:
-            from mms.cli.http import serve_http
-
             await serve_http(service, settings, stop)

@@ -1,9 +1,11 @@
 """OAuth in front of the real transports, in a real process, with the Python SDK as the client."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import asynccontextmanager, closing
+from pathlib import Path
 
 import apsw
 import httpx2
@@ -209,6 +211,7 @@ def run_mms(*arguments, memory, python_flags=()):
 
 def test_the_memory_itself_is_refused_as_the_store_and_stays_usable(tmp_path):
     memory = tmp_path / "memory.db"
+    assert run_mms(memory=memory).returncode == 0
     refused = run_mms("-t", "http", "-p", "0", "--oauth-store", memory, memory=memory)
     assert refused.returncode == 2
     assert "--oauth-store" in refused.stderr
@@ -221,3 +224,18 @@ def test_stdio_imports_nothing_of_authlib(tmp_path):
     assert '"id":1' in ran.stdout
     assert "mms.transports.stdio" in ran.stderr
     assert "authlib" not in ran.stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--oauth-pass", "hunter2"),
+        ("--oauth-pass", PASSWORD, "--oauth-issuer", "https://memory.example/mcp"),
+    ],
+)
+def test_a_refused_setting_leaves_the_memory_fit_for_the_earlier_release(tmp_path, flags):
+    released = Path(__file__).parents[1] / "fixtures/0.1.0/memory.db"
+    memory = Path(shutil.copy(released, tmp_path))
+    refused = run_mms("-t", "http", "-p", "0", *flags, memory=memory)
+    assert (refused.returncode, flags[-2] in refused.stderr) == (2, True)
+    assert memory.read_bytes() == released.read_bytes()

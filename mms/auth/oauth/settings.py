@@ -28,6 +28,7 @@ class OAuthSettings:
             raise UsageError(
                 f"OAUTH_PASS (--oauth-pass) needs at least {PASSWORD_CHARACTERS} characters, since"
                 " anyone can try passwords at the login page. `openssl rand -base64 18` makes one."
+                " After a change, each connector signs in again."
             )
         if not self.issuer:
             return
