@@ -13,12 +13,12 @@ from mms import times
 from mms.cli.arguments import command, switch
 from mms.cli.hook.state import last_failure
 from mms.cli.memory import memory_options, repository_root
-from mms.cli.settings import SEMANTIC, Settings
+from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.setup import survey
 from mms.cli.setup.clients import known_clients
 from mms.cli.terminal import bold, green, print_item, printable, red, remark, yellow
 from mms.database import Connection
-from mms.errors import MmsError
+from mms.errors import MmsError, UsageError
 from mms.graph import integrity, reads
 from mms.search import index
 from mms.search.integrity import index_problems
@@ -36,6 +36,7 @@ from mms.version import VERSION
 from mms.wording import plural
 
 _LABEL_WIDTH = 13
+_SERVER_SECONDS = 10
 _PENDING = {
     "blank": "is made when a server first starts",
     "go": "is the Go server's, and is upgraded when mms first serves it",
@@ -43,11 +44,23 @@ _PENDING = {
 }
 
 
-@command("mms doctor --repair", *SEMANTIC, repair=switch("rebuild the search index and the counts"))
+@command(
+    "mms doctor --repair",
+    *SEMANTIC,
+    *REMOTE,
+    repair=switch("rebuild the search index and the counts"),
+)
 def doctor(settings: Settings, repair: bool) -> int:
+    if settings.url:
+        if repair:
+            raise UsageError("--repair works only on files. Run it on the server.")
+        return _check_server(settings)
     options = memory_options(settings)
     location = locate(options)
-    _describe(location, settings.memory_named_by)
+    named_by = settings.memory_named_by
+    is_variable = named_by and not named_by.startswith("-")
+    _describe(str(location.path))
+    _row("Why", [f"{location.why} (${named_by} is set)" if is_variable else location.why])
     _check_clients(str(location.path))
     _describe_file(location)
     has_model = _check_model(settings) if settings.semantic else True
@@ -80,13 +93,29 @@ def doctor(settings: Settings, repair: bool) -> int:
     return 0 if agrees and has_model else 1
 
 
-def _describe(location: Location, named_by: str | None) -> None:
+def _check_server(settings: Settings) -> int:
+    from mms.cli.remote import Server
+
+    server = Server(settings)
+    _describe(server.url)
+    _check_clients(server.url)
+    try:
+        tools = server.ask("tools/list", {}, "mms doctor", _SERVER_SECONDS)["tools"]
+    except MmsError as error:
+        _verdict("Server", [str(error)], red)
+        return 1
+    _verdict("Server", [], red)
+    can_write = any(tool["name"] == "create_entities" for tool in tools)
+    _row("Rights", ["read-write" if can_write else "read-only"])
+    remark("To check the memory's file, run `mms doctor` on the server.")
+    return 0
+
+
+def _describe(memory: str) -> None:
     versions = f"Python {platform.python_version()}, SQLite {apsw.sqlite_lib_version()}"
     _row("Version", [f"mms {VERSION}, on {versions}"])
     # A path is not wrapped, so that it can be copied.
-    print("Memory".ljust(_LABEL_WIDTH) + bold(printable(str(location.path))))
-    is_variable = named_by and not named_by.startswith("-")
-    _row("Why", [f"{location.why} (${named_by} is set)" if is_variable else location.why])
+    print("Memory".ljust(_LABEL_WIDTH) + bold(printable(memory)))
 
 
 def _describe_file(location: Location) -> None:
@@ -106,7 +135,7 @@ def _describe_file(location: Location) -> None:
 
 def _check_clients(memory: str) -> None:
     """A client reports neither a server that is gone nor a hook that fails, or only in its log."""
-    connected, problems, hooked = [], [], {memory, os.environ.get("MMS_URL") or memory}
+    connected, problems, hooked = [], [], {memory}
     for client, root in product(known_clients().values(), (None, repository_root())):
         try:
             found = survey.connections(client, root)

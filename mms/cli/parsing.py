@@ -98,7 +98,7 @@ def _refuse_command(name: str) -> NoReturn:
 
 def _refuse_the_default_memory(name: str) -> None:
     """Someone who has set MMS_URL would think that the server's memory was backed up, or purged."""
-    if name not in (SERVE, "doctor", "merge", "spaces"):
+    if name not in (SERVE, "merge", "spaces"):
         raise UsageError(
             f"MMS_URL names a server, but `mms {name}` works only on files. Run it on that server,"
             " or name a memory here with --memory or --space."

@@ -18,7 +18,7 @@ async def relaying(upstream, token):
     stop = trio.Event()
     server = Server(Settings(url=upstream.url, auth_bearer=token), count_uses=False)
     async with trio.open_nursery() as nursery:
-        url = await nursery.start(serve_page, relay(server), stop)
+        url = await nursery.start(serve_page, relay(server), 0, stop)
         yield Http(upstream.client, f"{url}/mcp", stop)
         stop.set()
 

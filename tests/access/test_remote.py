@@ -76,6 +76,20 @@ def test_writes_are_undone_and_failures_keep_the_tools_words(mms, remote):
         mms("call", "search_nodes", r'{"query": "\ud83d"}', **remote)
 
 
+def test_doctor_checks_the_server_and_not_a_file_here(remote, memory):
+    reader = run_mms("access", "add", "viewer", "--read-only", "-m", memory).stdout.strip()
+    for token, status, told in (
+        (remote["MMS_AUTH_BEARER"], 0, "read-write"),
+        (reader, 0, "read-only"),
+        ("wrong", 1, "refused the token"),
+    ):
+        done = run_mms("doctor", **remote | {"MMS_AUTH_BEARER": token})
+        assert (done.returncode, told in done.stdout) == (status, True)
+        assert remote["MMS_URL"] in done.stdout
+        assert "memory.db" not in done.stdout + done.stderr
+    assert run_mms("doctor", "--repair", **remote).returncode == 2
+
+
 def test_a_missing_or_wrong_token_and_a_wrong_path_are_named(mms, remote):
     for change, message in (
         ({"MMS_AUTH_BEARER": ""}, "needs a token in MMS_AUTH_BEARER"),
