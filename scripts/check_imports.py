@@ -20,8 +20,6 @@ LAYERS = [
     "database",
     "ui",
     "times",
-    "json_text",
-    "lazy_logger",
     "wording",
     "limits",
     "errors",

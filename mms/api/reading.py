@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic_core import to_json
+
 from mms import times
 from mms.api.tool import Call, Place, Tool
 from mms.graph.usage import Use
-from mms.json_text import to_json
 from mms.store.backend import Backend
 
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from copy import copy
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
@@ -12,15 +13,12 @@ import trio
 from pydantic_core import from_json, to_json
 
 from mms import limits, times
-from mms.api import resources
-from mms.api.prompts import PROMPTS
 from mms.api.tool import Call, Place
 from mms.api.tools import READ_ONLY_INSTRUCTIONS, TOOLS, introduced
 from mms.api.uses import UseLog
 from mms.database import Connection
 from mms.errors import StorageError
 from mms.graph import reads, retention, usage
-from mms.graph.forgotten import Forgotten
 from mms.graph.settings import PURPOSE
 from mms.graph.similar import complete_names
 from mms.store.backend import Backend
@@ -29,6 +27,7 @@ from mms.version import VERSION
 
 if TYPE_CHECKING:
     from mms.api.semantic import Semantic
+    from mms.graph.forgotten import Forgotten
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -40,7 +39,7 @@ _LAPSE_SECONDS = 60  # a fact can end by the clock, with no write to notice
 _COMPLETIONS = 101  # one more than a reply holds, which shows whether there are more
 _CLIENT_CHARACTERS = 100
 _PURPOSE_SECONDS = 0.3
-_FIRST_PRUNING_SECONDS = 1
+_SETTLED_SECONDS = 1  # by when a client has had its first answers
 _PRUNING_SECONDS = 3600
 
 
@@ -64,6 +63,8 @@ async def open_service(
     service.place = place or service.place
     async with trio.open_nursery() as nursery:
         nursery.start_soon(uses.keep_saving)
+        if prune_history:
+            nursery.start_soon(_import_the_rest)
         if prune_history and not store.backend.read_only:
             if history_days is not None:
                 # In line from this moment, so that no client's write comes before it.
@@ -139,10 +140,12 @@ class MemoryService:
         return state
 
     async def fingerprint(self, uri: str) -> object:
+        from mms.api import resources
+
         return await self.store.read(self.job(lambda call: resources.fingerprint(call, uri)))
 
     async def keep_pruning(self) -> NoReturn:
-        await trio.sleep(_FIRST_PRUNING_SECONDS)
+        await trio.sleep(_SETTLED_SECONDS)
         while True:
             try:
                 await self.prune()
@@ -158,6 +161,14 @@ class MemoryService:
                 await trio.sleep(0.01)
 
 
+async def _import_the_rest() -> None:
+    """What start-up left out. A server may outlive an upgrade, and must not then mix releases."""
+    await trio.sleep(_SETTLED_SECONDS)
+    list(TOOLS.values())
+    for module in ("mms.api.prompts", "mms.api.resources", "mms.graph.forgotten"):
+        import_module(module)
+
+
 async def _log_outcome(storing: Awaitable[str | None]) -> None:
     try:
         if loss := await storing:
@@ -167,10 +178,11 @@ async def _log_outcome(storing: Awaitable[str | None]) -> None:
 
 
 def _without_writes(catalogue: Mapping[str, Any]) -> Mapping[str, Any]:
+    tools = catalogue["tools"]
     return {
         **catalogue,
-        "tools": [it for it in catalogue["tools"] if not TOOLS[it["name"]].writes],
-        "withheldTools": [name for name, tool in TOOLS.items() if tool.writes],
+        "tools": [it for it in tools if it["annotations"]["readOnlyHint"]],
+        "withheldTools": [it["name"] for it in tools if not it["annotations"]["readOnlyHint"]],
         "instructions": READ_ONLY_INSTRUCTIONS,
     }
 
@@ -180,7 +192,7 @@ def _state(call: Call) -> object:
     return reads.revision(db), reads.totals(db, call.now), usage.most_recent(db, 1, {})
 
 
-def _erase(backend: Backend, forgotten: Forgotten, reply: bytes) -> bytes:
+def _erase(backend: Backend, forgotten: "Forgotten", reply: bytes) -> bytes:
     """A permanent deletion is answered only once its bytes are gone, or it says where they are."""
     if not (forgotten.was_asked() and (left := backend.erase(forgotten.repeat))):
         return reply
@@ -204,6 +216,8 @@ class Caller:
         tool = TOOLS[name]
         client = client and client[:_CLIENT_CHARACTERS]
         if tool.writes and arguments.get("permanent"):
+            from mms.graph.forgotten import Forgotten
+
             forgotten = Forgotten()
             job = self._job(
                 lambda call: to_json(tool.call(call._replace(forgotten=forgotten), arguments)),
@@ -217,14 +231,21 @@ class Caller:
         return self._queue.read(job, is_look_up=tool.is_look_up(arguments))
 
     def read_resource(self, uri: str) -> Awaitable[bytes]:
+        from mms.api import resources
+
         job = self._job(lambda call: to_json(resources.read(call, uri)))
         return self._queue.read(job, is_look_up=resources.is_look_up(uri))
 
     def get_prompt(self, name: str, arguments: Mapping[str, str]) -> Awaitable[str]:
+        from mms.api.prompts import PROMPTS
+
         prompt = PROMPTS[name]
         return self._read(lambda call: prompt.render(call, arguments[prompt.argument]))
 
     def complete(self, reference: str, argument: str, typed: str) -> Awaitable[list[str]]:
+        from mms.api import resources
+        from mms.api.prompts import PROMPTS
+
         prompt = PROMPTS.get(reference)
         offers_names = (reference, argument) == (resources.ENTITY_TEMPLATE, "name") or (
             prompt is not None and prompt.completes_names and prompt.argument == argument

@@ -5,6 +5,7 @@ that is left, so that a long one doesn't crowd out those after it. The second ti
 all of it.
 """
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,7 +13,6 @@ from mms.briefing.sections import Gatherer, Item, Section
 from mms.database import Connection
 from mms.database.validity import When
 from mms.graph import reads, settings
-from mms.json_text import to_json
 from mms.search.dates import day_at
 from mms.wording import plural
 
@@ -205,4 +205,4 @@ def one_line(text: str, most_bytes: int) -> str:
 
 def size_of(line: str) -> int:
     """Its bytes with a line break, in JSON, which is how it travels and is never fewer."""
-    return len(to_json(line))
+    return len(json.dumps(line, ensure_ascii=False).encode())

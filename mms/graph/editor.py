@@ -8,6 +8,8 @@ which is what undo needs.
 
 from collections.abc import Iterable, Sequence
 
+from pydantic_core import to_json
+
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, POSITION_BITS, entity_of
 from mms.errors import InvalidRequest
@@ -16,7 +18,6 @@ from mms.graph.dismissals import Dismissal, Subject
 from mms.graph.journal import NO_ENTITY, Journal, Kind, NamedRelation, Synonym
 from mms.graph.records import Activity, Alias, EntityRow, Fact, Observation, Relation
 from mms.graph.tallies import Tallies
-from mms.json_text import to_json
 from mms.search import synonyms
 from mms.search.dates import worded_at
 from mms.search.index import IndexWriter

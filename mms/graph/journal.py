@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
+from pydantic_core import from_json, to_json
+
 from mms.database import Connection
 from mms.graph.dismissals import Dismissal
 from mms.graph.records import Activity, Alias, EntityRow, Fact, Observation, Relation
-from mms.json_text import from_json, to_json
 
 Kind = Literal[
     "entity", "name", "type", "alias", "observation", "relation", "activity", "synonym", "dismissal"

@@ -3,6 +3,7 @@
 A read that takes a `When` gives what holds then. Given None, it gives all, the past included.
 """
 
+import json
 from collections.abc import Iterator
 from itertools import chain, groupby
 from typing import Any
@@ -22,7 +23,6 @@ from mms.graph.records import (
     Relation,
     Totals,
 )
-from mms.json_text import from_json
 
 END = (1 << 63) - 1  # above every id
 
@@ -235,7 +235,7 @@ def _ids_after(entity_id: int, after: int, past: bool) -> dict[str, Any]:
 
 def _observation(row: tuple[Any, ...]) -> Observation:
     id, content, created_at, updated_at, source, confidence, tags, *dates = row
-    tags = tuple(from_json(tags)) if tags else ()
+    tags = tuple(json.loads(tags)) if tags else ()
     return Observation(id, Fact(content, created_at, updated_at, source, confidence, tags, *dates))
 
 

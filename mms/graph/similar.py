@@ -1,5 +1,6 @@
 """Names that are alike: those that someone may have meant, and those that may be one thing."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
@@ -7,7 +8,6 @@ from itertools import combinations
 from mms import limits
 from mms.database import Connection
 from mms.graph import dismissals, reads
-from mms.json_text import from_json, to_json
 from mms.search.rowids import END, NAME_ROWS, matching_rows
 from mms.search.text.cjk import all_grams
 from mms.search.text.spelling import edits_between, slips
@@ -33,7 +33,7 @@ def near_names(db: Connection, name: str) -> list[str]:
             UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key > ?1 ORDER BY 1 LIMIT ?3)
             UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key < ?1 ORDER BY 1 DESC LIMIT ?3)
         """,
-        (key, to_json(spellings).decode(), _NEIGHBOURS),
+        (key, json.dumps(spellings), _NEIGHBOURS),
     )
     most = 0 if len(key) < 2 else 1 if len(key) < 7 else 2
     typed = fold(key)
@@ -59,7 +59,7 @@ def similar_names(db: Connection, created: Sequence[tuple[int, str]]) -> dict[st
             FROM json_each(?) CROSS JOIN entity AS new ON new.id = value WHERE same_key != '[]'""",
         (str([id for id, _ in created]),),
     ):
-        older[id] = from_json(same_key)
+        older[id] = json.loads(same_key)
     for id, name in created[:_COMPARED_CLOSELY]:
         if variants := _older_variants(db, id, name):
             older.setdefault(id, []).extend(variants)
@@ -97,7 +97,7 @@ def _older_variants(db: Connection, id: int, name: str) -> list[int]:
     found = db.execute(
         f"""SELECT id FROM {_KEYS}
             WHERE name_key IN (SELECT value FROM json_each(?)) AND id < ? LIMIT {_HINTS}""",
-        (to_json(sorted(keys)).decode(), id),
+        (json.dumps(sorted(keys)), id),
     ).fetchall()
     ids = [row[0] for row in found]
     return ids + [other for other in _namesakes(db, id, name) if other < id]
@@ -134,7 +134,7 @@ def duplicate_entities(db: Connection, entity_id: int | None = None) -> list[lis
     """
     only = "WHERE name_key = (SELECT name_key FROM entity WHERE id = :id)" if entity_id else ""
     query = f"SELECT json_group_array(id) FROM entity {only} GROUP BY name_key HAVING count(*) > 1"
-    groups = [sorted(from_json(ids)) for (ids,) in db.execute(query, {"id": entity_id})]
+    groups = [sorted(json.loads(ids)) for (ids,) in db.execute(query, {"id": entity_id})]
     first_names = db.execute(
         "SELECT id, name FROM entity WHERE id = :id"
         if entity_id

@@ -1,10 +1,10 @@
 """Time decay: a small lift for the entities that were used lately and often."""
 
+import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from mms.database import Connection
-from mms.json_text import from_json
 from mms.times import DAY
 
 # Less than one more word of a query is worth, so that it orders only results of like relevance.
@@ -28,7 +28,7 @@ class Recency(NamedTuple):
                     SELECT id FROM entity ORDER BY used_at DESC LIMIT {_LAST_USED})"""
         ).fetchone()
         latest = sorted(unsaved, key=unsaved.__getitem__, reverse=True)[:_LAST_USED]
-        return [*latest, *from_json(saved)]
+        return [*latest, *json.loads(saved)]
 
     def lift(self, entity_id: int, used_at: int, uses: int) -> float:
         """What the entity's scores are multiplied by."""

@@ -1,12 +1,12 @@
 """A search's filters, as conditions for SQL in which `e` is an entity and `o` an observation."""
 
+import json
 from math import isqrt
 from typing import NamedTuple
 
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 from mms.database.validity import HELD_THEN, When
-from mms.json_text import from_json, to_json
 from mms.search.rowids import matching_rows, one_of_each
 from mms.search.text.words import tag_word
 
@@ -48,7 +48,7 @@ class Conditions:
         if filters.entity_type is not None:
             wanted = filters.entity_type.casefold()
             types = db.execute("SELECT type FROM type_count WHERE kind = 'entity'")
-            self.values["types"] = to_json([t for (t,) in types if t.casefold() == wanted]).decode()
+            self.values["types"] = json.dumps([t for (t,) in types if t.casefold() == wanted])
             self.type = " AND e.type IN (SELECT value FROM json_each(:types))"
         if filters.since is not None:
             self.values["since"] = filters.since
@@ -113,5 +113,5 @@ class Conditions:
     def _ids(self, select: str, limit: int, **more: str) -> list[int]:
         statement = f"SELECT json_group_array(id) FROM ({select} LIMIT :limit)"
         found = self._db.execute(statement, {"limit": limit, **more, **self.values}).fetchone()[0]
-        ids: list[int] = from_json(found)
+        ids: list[int] = json.loads(found)
         return ids

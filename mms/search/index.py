@@ -10,12 +10,12 @@ of each fact. So a word names one row that holds it, its *witness*. Say facts 1 
 for another holder, which becomes the witness; if there is none, "tea" goes.
 """
 
+import json
 from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import Any
 
 from mms.database import Connection
-from mms.json_text import from_json, to_json
 from mms.search.dates import date_words, day_at, worded_at
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
 from mms.search.synonyms import rekey_synonyms, seed_synonyms
@@ -142,7 +142,7 @@ class IndexWriter:
         met = sorted(filter(is_listed, witnesses))
         new = self._db.execute(
             "SELECT value FROM json_each(?) WHERE value NOT IN (SELECT word FROM word)",
-            (to_json(met).decode(),),
+            (json.dumps(met),),
         ).fetchall()
         if new:
             self._db.executemany(
@@ -159,12 +159,12 @@ class IndexWriter:
         words = set[str]().union(*lost.values())
         listed = self._db.execute(
             "SELECT word, witness FROM json_each(?) CROSS JOIN word ON word = value",
-            (to_json(list(words)).decode(),),
+            (json.dumps(list(words)),),
         ).fetchall()
         orphans = [word for word, witness in listed if word in lost.get(witness, ())]
         if not orphans:
             return
-        found = self._db.execute(_ANY_HOLDER, (to_json(orphans).decode(),)).fetchall()
+        found = self._db.execute(_ANY_HOLDER, (json.dumps(orphans),)).fetchall()
         if held := [(word, row) for word, row in found if row is not None]:
             self._db.executemany("UPDATE word SET witness = ?2 WHERE word = ?1", held)
         if gone := [(word,) for word, row in found if row is None]:
@@ -221,7 +221,7 @@ def rebuild(db: Connection) -> None:
         changed = []
         for id, content, tags, old_words, *moments in observations:
             worded = worded_at(*moments)
-            words = writer.add_observation(id, content, from_json(tags) if tags else (), worded)
+            words = writer.add_observation(id, content, json.loads(tags) if tags else (), worded)
             if words != old_words:
                 changed.append((words, id))
         db.executemany("UPDATE observation SET words = ? WHERE id = ?", changed)

@@ -1,10 +1,10 @@
 """Checking that the index agrees with the graph. It reads everything and writes nothing."""
 
+import json
 from collections.abc import Iterator
 from itertools import groupby, islice
 
 from mms.database import Connection
-from mms.json_text import from_json
 from mms.search.dates import DATE_MARK
 from mms.search.index import Analyser, entity_texts, is_current
 from mms.search.rowids import END, NAME_ROWS, TYPE_ROWS
@@ -55,7 +55,7 @@ def _rows(db: Connection) -> Iterator[tuple[int, str | None, str | None]]:
     observations = db.execute("SELECT id, content, tags, words FROM observation")
     while batch := list(islice(observations, _BATCH)):
         for id, content, tags, words in batch:
-            yield id, words, analyser.words(id, content, from_json(tags) if tags else ())
+            yield id, words, analyser.words(id, content, json.loads(tags) if tags else ())
         analyser = Analyser()
     ids = db.execute("SELECT id FROM entity UNION SELECT entity_id FROM entity_words")
     while batch := list(islice(ids, _BATCH)):

@@ -1,11 +1,11 @@
 """Reading an entity's relations. The work is bounded, however many it has."""
 
+import json
 from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
 from mms.database.validity import SCHEDULED_RELATIONS
-from mms.json_text import to_json
 from mms.search.postings import Reader
 
 _NEWEST = 12  # in each direction
@@ -37,7 +37,7 @@ def links_of(reader: Reader, entity_id: int, types: Collection[str] | None = Non
     if types is None:
         return _read(reader, entity_id, reader.when.holds, "")
     test = "WHERE type IN (SELECT value FROM json_each(:asked))"
-    return _read(reader, entity_id, reader.when.holds, test, asked=to_json(list(types)).decode())
+    return _read(reader, entity_id, reader.when.holds, test, asked=json.dumps(list(types)))
 
 
 def ended_links_of(reader: Reader, entity_id: int) -> list[Link]:

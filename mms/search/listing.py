@@ -1,11 +1,11 @@
 """A search with no words: the entities that pass the filters, newest first."""
 
+import json
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
 from mms.database.ids import LAST_POSITION
-from mms.json_text import to_json
 from mms.search.hits import Hit, counted
 from mms.search.postings import EXACT_TOTAL, NO_BOUND, Reader, Row
 from mms.search.snippets import window
@@ -71,7 +71,8 @@ class Listing:
         rows = self._reader.observations_of(entity_id, most, newest=True, below=below)
         is_all, room = len(rows) < most, self._room
         for count, row in enumerate(rows):
-            room -= len(to_json(window(row.content, ()))) + _BYTES_AROUND_SNIPPET
+            snippet = json.dumps(window(row.content, ()), ensure_ascii=False)
+            room -= len(snippet.encode()) + _BYTES_AROUND_SNIPPET
             if room < 0 and count:
                 rows, is_all = rows[:count], False
                 break

@@ -4,6 +4,7 @@ Whatever leaves this module is without the bit PAST. A position is never used tw
 so a search `asOf` some moment can treat the facts that held then like any others.
 """
 
+import json
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
@@ -14,7 +15,6 @@ from mms import times
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 from mms.database.validity import HELD_THEN, SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS, When
-from mms.json_text import from_json, to_json
 from mms.search.filters import NO_FILTERS, Conditions, Filters
 from mms.search.query import Term
 from mms.search.rowids import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows
@@ -73,7 +73,7 @@ class Reader:
         self.entity_count, self.observation_count, self.last_entity_id = sizes
         self.relation_types: str = types  # a JSON list
         # The facts whose end the clock has passed since they were written lie among the present.
-        self.lapsed: frozenset[int] = frozenset(from_json(lapsed))
+        self.lapsed: frozenset[int] = frozenset(json.loads(lapsed))
         self.has_past_facts = bool(past_facts)
         self.has_past_relations = bool(past_relations or lapsed_relations)
         self.are_counts_stored = not (when.as_of or self.lapsed or lapsed_relations)
@@ -226,7 +226,7 @@ class Reader:
         """As `matching_rows`, with a further condition on each."""
         values = {"match": match, "low": low, "high": high, "limit": limit, **self.values}
         (found,) = self.db.execute(ROWS_MATCHING.format(test), values).fetchone()
-        rows: list[int] = from_json(found)
+        rows: list[int] = json.loads(found)
         return rows
 
     def entities_named(self, keys: list[str]) -> list[tuple[int, str, str]]:
@@ -238,7 +238,7 @@ class Reader:
                 UNION ALL SELECT e.id, a.name, a.name_key FROM json_each(:keys)
                 CROSS JOIN alias AS a ON a.name_key = value
                 CROSS JOIN entity AS e ON e.id = a.entity_id{test}""",
-            {"keys": to_json(keys).decode(), **self.values},
+            {"keys": json.dumps(keys), **self.values},
         ).fetchall()
 
     def passing(self, ids: list[int]) -> list[int]:

@@ -6,12 +6,12 @@ question names a role too. In "Ash's manager" and "who manages Ash?" it is that 
 sought, and in "whom does Ash manage?" it is Ash's own. The two together give the direction.
 """
 
+import json
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from mms.json_text import from_json
 from mms.search.text.english import STOP_WORDS
 from mms.search.text.stemming import stem
 from mms.search.text.words import HAN, fold, tokens
@@ -114,7 +114,7 @@ def _closeness(word: Word, keys: frozenset[str]) -> tuple[float, bool | None]:
 def _types_by_key(all_types: str) -> dict[str, list[str]]:
     roles = _roles()
     by_key: dict[str, list[str]] = {}
-    for type in from_json(all_types):
+    for type in json.loads(all_types):
         keys = frozenset().union(*relation_type(type).words)
         lines = {roles[key][0] for key in keys if key in roles}
         for key in keys.union(key for key, (line, _) in roles.items() if line in lines):

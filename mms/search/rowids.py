@@ -4,10 +4,10 @@ An observation's row has the observation's id. Types lie above all observations 
 all types, so reading a word's rows downwards meets the names first and the oldest facts last.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 
 from mms.database import Connection
-from mms.json_text import from_json
 
 TYPE_ROWS = 1 << 60
 NAME_ROWS = 2 << 60
@@ -24,7 +24,7 @@ _UNFILTERED = ROWS_MATCHING.format("")
 def matching_rows(db: Connection, match: str, low: int, high: int, limit: int) -> list[int]:
     """The highest rows from `low` up to but excluding `high`, highest first."""
     values = {"match": match, "low": low, "high": high, "limit": limit}
-    rows: list[int] = from_json(db.execute(_UNFILTERED, values).fetchone()[0])
+    rows: list[int] = json.loads(db.execute(_UNFILTERED, values).fetchone()[0])
     return rows
 
 

@@ -1,10 +1,10 @@
 """Looking among the stored words for those that a typed word may stand for."""
 
+import json
 from collections.abc import Collection
 from string import ascii_lowercase
 
 from mms.database import Connection
-from mms.json_text import from_json, to_json
 from mms.search.text.spelling import edits_between, slips
 from mms.search.text.stemming import stem, stem_in
 
@@ -32,7 +32,7 @@ def look_up(
     Every word of every query needs all three, so they share a statement.
     """
     same, longer, synonyms = db.execute(_LOOK_UP, (word_stem, start)).fetchone()
-    return (same or "").split(), (longer or "").split(), from_json(synonyms)
+    return (same or "").split(), (longer or "").split(), json.loads(synonyms)
 
 
 def forms(db: Connection, word: str) -> list[str]:
@@ -43,9 +43,7 @@ def forms(db: Connection, word: str) -> list[str]:
 def forms_by_stem(db: Connection, stems: Collection[str]) -> dict[str, list[str]]:
     """The stored words that have each of these stems, for those that have any."""
     found: dict[str, list[str]] = {}
-    for word_stem, word in (
-        db.execute(_MANY_FORMS, (to_json(list(stems)).decode(),)) if stems else ()
-    ):
+    for word_stem, word in db.execute(_MANY_FORMS, (json.dumps(list(stems)),)) if stems else ():
         found.setdefault(word_stem, []).append(word)
     return found
 
@@ -130,6 +128,6 @@ def _is_believable(typed: str, word: str, edits: int) -> bool:
 
 def _stored(db: Connection, words: list[str]) -> list[str]:
     rows = db.execute(
-        "SELECT word FROM json_each(?) CROSS JOIN word ON word = value", (to_json(words).decode(),)
+        "SELECT word FROM json_each(?) CROSS JOIN word ON word = value", (json.dumps(words),)
     )
     return [word for (word,) in rows]

@@ -1,5 +1,6 @@
 """What a store stands on: where its transactions come from."""
 
+import logging
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -7,10 +8,9 @@ from typing import Protocol
 
 from mms.database import Connection
 from mms.errors import StorageError
-from mms.lazy_logger import get_logger
 from mms.store.copies import changed_sources
 
-log = get_logger(__name__)
+log = logging.getLogger(__name__)
 
 
 class Backend(Protocol):

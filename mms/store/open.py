@@ -3,6 +3,7 @@
 Only `open_memory` loads trio, so that a command which needs no threads starts quickly.
 """
 
+import logging
 import os
 import threading
 from collections.abc import AsyncIterator, Iterator
@@ -13,7 +14,6 @@ from typing import TYPE_CHECKING
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction, use_wal
 from mms.errors import StorageError
-from mms.lazy_logger import get_logger
 from mms.search import index
 from mms.store import wal
 from mms.store.atomic_files import BRIEF_SECONDS, lock_file, locked
@@ -27,7 +27,7 @@ from mms.store.user_files import index_file
 if TYPE_CHECKING:
     from mms.store.threads import Store
 
-log = get_logger(__name__)
+log = logging.getLogger(__name__)
 
 # A file up to this size is read whole before the handshake, so that its faults stop the start.
 _QUICK_BYTES = 1_000_000

@@ -16,6 +16,7 @@ none, what they hold is first saved as `m.rescued-TIME.db`. `wal.py` keeps the o
 the new file.
 """
 
+import logging
 import os
 import sys
 import threading
@@ -35,7 +36,6 @@ from mms.database.connection import (
     use_wal,
 )
 from mms.errors import StorageError
-from mms.lazy_logger import get_logger
 from mms.search import index
 from mms.store import copies, wal
 from mms.store.atomic_files import BRIEF_SECONDS, dated_name, file_version, has_waited_enough
@@ -43,7 +43,7 @@ from mms.store.backend import Backend
 from mms.store.databases import connect_reader, connect_untouched, copy_database, kind_of
 from mms.store.errors import Damaged, NotReady, explained, require_writable, why_unwritable
 
-log = get_logger(__name__)
+log = logging.getLogger(__name__)
 
 # A commit reaches the WAL before readers can see it, and files' clocks tick coarsely.
 _SETTLING_SECONDS = 0.25

@@ -16,6 +16,7 @@ A server that still has the old file open keeps its descriptors, and rescues wha
 """
 
 import glob
+import logging
 import os
 import sys
 import time
@@ -27,11 +28,10 @@ import apsw
 from mms.database import Connection
 from mms.database.connection import connect, connect_immutable
 from mms.errors import StorageError
-from mms.lazy_logger import get_logger
 from mms.store.atomic_files import dated_name, sidecar_files
 from mms.store.errors import Locked, why_unwritable
 
-log = get_logger(__name__)
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 # How long a permanent deletion waits for readers that can still see the deleted text.

@@ -1,11 +1,11 @@
 import subprocess
 
 import pytest
+from pydantic_core import to_json
 
 from mms.briefing.project import names_of
 from mms.briefing.text import brief
 from mms.graph import settings
-from mms.json_text import to_json
 from mms.times import DAY
 from tests.search.memory import Memory
 

@@ -1,19 +1,10 @@
 """Every tool, in the order listed, and what a model is told about them as a whole."""
 
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Any
 
 from mms.api.tool import Tool
-from mms.api.tools import (
-    briefing,
-    conflicts,
-    create,
-    delete,
-    history,
-    open_nodes,
-    read_graph,
-    search_nodes,
-    update,
-)
 
 # Some clients show a model only the first 250 characters of the first line.
 _FIRST_LINE_CHARACTERS = 250
@@ -50,25 +41,43 @@ def introduced(instructions: str, space: str | None, purpose: str) -> str:
     return f"{opening[: room - 1]}…{rest}\n- {opening}"
 
 
-TOOLS: dict[str, Tool[Any]] = {
-    tool.name: tool
-    for tool in (
-        create.CREATE_ENTITIES,
-        create.CREATE_RELATIONS,
-        create.ADD_OBSERVATIONS,
-        delete.DELETE_ENTITIES,
-        delete.DELETE_OBSERVATIONS,
-        delete.DELETE_RELATIONS,
-        briefing.READ_BRIEFING,
-        search_nodes.SEARCH_NODES,
-        open_nodes.OPEN_NODES,
-        read_graph.READ_GRAPH,
-        update.MERGE_ENTITIES,
-        update.UPDATE_ENTITIES,
-        update.UPDATE_OBSERVATIONS,
-        conflicts.DETECT_CONFLICTS,
-        conflicts.DISMISS_CONFLICTS,
-        history.READ_HISTORY,
-        history.UNDO_CHANGE,
-    )
-}
+class _Tools(Mapping[str, Tool[Any]]):
+    """A tool's module is imported when it is first wanted, since all of them together would add a
+    tenth to a server's start. It holds the tool under its name in capitals."""
+
+    def __init__(self, **modules: str) -> None:
+        self._modules = modules
+        self._loaded: dict[str, Tool[Any]] = {}
+
+    def __getitem__(self, name: str) -> Tool[Any]:
+        if name not in self._loaded:
+            module = import_module(f"{__name__}.{self._modules[name]}")
+            self._loaded[name] = getattr(module, name.upper())
+        return self._loaded[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._modules)
+
+    def __len__(self) -> int:
+        return len(self._modules)
+
+
+TOOLS = _Tools(
+    create_entities="create",
+    create_relations="create",
+    add_observations="create",
+    delete_entities="delete",
+    delete_observations="delete",
+    delete_relations="delete",
+    read_briefing="briefing",
+    search_nodes="search_nodes",
+    open_nodes="open_nodes",
+    read_graph="read_graph",
+    merge_entities="update",
+    update_entities="update",
+    update_observations="update",
+    detect_conflicts="conflicts",
+    dismiss_conflicts="conflicts",
+    read_history="history",
+    undo_change="history",
+)
