@@ -33,7 +33,7 @@ def near_names(db: Connection, name: str) -> list[str]:
             UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key > ?1 ORDER BY 1 LIMIT ?3)
             UNION SELECT * FROM (SELECT * FROM {_KEYS} WHERE name_key < ?1 ORDER BY 1 DESC LIMIT ?3)
         """,
-        (key, json.dumps(spellings), _NEIGHBOURS),
+        (key, json.dumps(list(spellings)), _NEIGHBOURS),
     )
     most = 0 if len(key) < 2 else 1 if len(key) < 7 else 2
     typed = fold(key)
