@@ -5,13 +5,13 @@ can still be undone.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from mms.database import Connection
 from mms.graph import journal, lineage, names, periods, reads, writes
 from mms.graph.editor import Editor
-from mms.graph.journal import EDIT_COLUMNS, Edit
+from mms.graph.journal import Edit
 from mms.graph.records import Entity, Observation
 
 
@@ -24,13 +24,15 @@ def forget_entity(editor: Editor, name: str) -> bool:
         return False
     # A merge that was undone leaves copies in the history of an entity that lives on.
     if targets := lineage.with_merge_targets(db, forgotten) - forgotten:
-        texts = {text for edit in _edits_of(db, forgotten) for text in _texts(edit)}
+        texts = {text for edit in journal.edits_of(db, forgotten) for text in _texts(edit)}
         if living:
             texts.add(name)
             texts.update(alias.name for alias in reads.aliases(db, living.id))
             texts.update(content for _, content in reads.contents(db, living.id, None))
         unheld = {text for text in texts if not _is_held(db, targets, text)}
-        _erase_edits(editor, [it for it in _edits_of(db, targets) if unheld & set(_texts(it))])
+        _erase_edits(
+            editor, [it for it in journal.edits_of(db, targets) if unheld & set(_texts(it))]
+        )
     if living:
         writes.delete_entity(editor, living.id)
     for entity_id in forgotten:
@@ -46,7 +48,7 @@ def forget_name(editor: Editor, name: str) -> list[Entity]:
     db = editor.db
     holder = names.holder(db, name)
     bearers = {}
-    for entity_id in lineage.former_holders(db, name) | ({holder.id} if holder else set()):
+    for entity_id in lineage.all_holders(db, name):
         if (living := lineage.successor(db, entity_id)) and living.name != name:
             bearers[entity_id] = living
     if holder and holder.name != name:
@@ -54,7 +56,9 @@ def forget_name(editor: Editor, name: str) -> list[Entity]:
         editor.remove_alias(holder.id, alias)
     for entity_id, living in bearers.items():
         family = lineage.with_merge_targets(db, [entity_id])
-        naming = [it for it in _edits_of(db, family) if it.kind != "entity" and name in it.names]
+        naming = [
+            it for it in journal.edits_of(db, family) if it.kind != "entity" and name in it.names
+        ]
         _erase_edits(editor, naming)
         _rename_in_history(db, entity_id, name, living.name)
         editor.mark_changed()
@@ -77,22 +81,24 @@ def _rename_in_history(db: Connection, entity_id: int, name: str, instead: str) 
             )
 
 
-def forget_observations(editor: Editor, name: str, contents: Collection[str]) -> set[str]:
+def forget_observations(
+    editor: Editor, name: str, contents: Collection[str], memory: Connection | None = None
+) -> set[str]:
     """Returns the texts that were there: present, past or in history.
 
-    A fact takes its earlier wordings with it. An earlier wording goes alone.
+    A fact takes its earlier wordings with it. An earlier wording goes alone. In a snapshot it
+    may still look like the latest, so there the wordings that `memory` has kept are spared.
     """
     db = editor.db
     # `name` may come from a line of history, so it is followed through renames and merges.
-    holder = names.holder(db, name)
-    bearers = lineage.former_holders(db, name) | ({holder.id} if holder else set())
+    holder, bearers = names.holder(db, name), lineage.all_holders(db, name)
     owners = (
         [holder] if holder else list(filter(None, (lineage.successor(db, it) for it in bearers)))
     )
     family = lineage.with_earlier_lives(db, bearers | {owner.id for owner in owners})
     family = lineage.with_merge_targets(db, family)
     holding: defaultdict[str, list[Edit]] = defaultdict(list)
-    for edit in _edits_of(db, family):
+    for edit in journal.edits_of(db, family):
         if edit.kind == "observation":
             for text in set(_texts(edit)):
                 holding[text].append(edit)
@@ -109,7 +115,9 @@ def forget_observations(editor: Editor, name: str, contents: Collection[str]) ->
     if series := {it.fact.series for it in latest} - {None}:
         for owner in owners:
             rows = reads.observations(db, owner.id, None)
-            doomed.update(it for it in rows if it.fact.series in series)
+            for it in [row for row in rows if row.fact.series in series]:
+                if not (memory and reads.find_observations(memory, owner.id, it.fact.content)):
+                    doomed.add(it)
     for observation in sorted(doomed):
         editor.remove_observation(observation)
 
@@ -161,12 +169,6 @@ def _called(db: Connection, name: str) -> set[int]:
     else:  # while the name is an alias, deleting needs its entity's exact name
         found = lineage.deleted_as(db, name)
     return lineage.with_earlier_lives(db, found)
-
-
-def _edits_of(db: Connection, entity_ids: Iterable[int]) -> Iterator[Edit]:
-    for entity_id in entity_ids:
-        query = f"SELECT {EDIT_COLUMNS} FROM edit WHERE entity_id = ?"
-        yield from journal.decode(db.execute(query, (entity_id,)))
 
 
 def _texts(edit: Edit) -> list[str]:

@@ -75,12 +75,12 @@ class Forgotten:
         editor = Editor(db, tool="forget", now=times.now(), keep_history=False)
         editor.make_permanent()
         for name, texts in self._former_wordings(memory, db).items():
-            forgetting.forget_observations(editor, name, texts)
+            forgetting.forget_observations(editor, name, texts, memory)
         for identity, texts in self._texts.items():
             if known_as := _name_of(db, identity):
-                forgetting.forget_observations(editor, known_as, texts)
+                forgetting.forget_observations(editor, known_as, texts, memory)
         for name, texts in self._observations.items():
-            forgetting.forget_observations(editor, name, texts)
+            forgetting.forget_observations(editor, name, texts, memory)
         for identity in self._entities:
             if known_as := _name_of(db, identity):
                 forgetting.forget_entity(editor, known_as)
@@ -147,8 +147,7 @@ def preview(editor: Editor, name: str, contents: Collection[str]) -> dict[str, l
 
 def _family(db: Connection, name: str) -> set[int]:
     """Every entity that may hold, or have held, the facts of one by this name."""
-    holder = names.holder(db, name)
-    bearers = lineage.former_holders(db, name) | ({holder.id} if holder else set())
+    bearers = lineage.all_holders(db, name)
     return lineage.with_earlier_lives(db, lineage.with_merge_targets(db, bearers))
 
 
@@ -160,7 +159,7 @@ def _known(db: Connection, entity_ids: set[int]) -> tuple[set[Identity], set[str
         if living := db.execute(_IDENTITY, (entity_id,)).fetchone():
             entities.add(living)
             texts.update(content for _, content in reads.contents(db, entity_id, None))
-        for edit in _edits(db, entity_id):
+        for edit in journal.edits_of(db, [entity_id]):
             if edit.kind == "entity":
                 entities.update((entity_id, row.created_at) for row in edit.values)
             elif edit.kind == "observation":
@@ -182,17 +181,17 @@ def _survivor(memory: Connection, db: Connection, name: str) -> Entity | None:
     return None
 
 
-def _edits(db: Connection, entity_id: int) -> Iterator[journal.Edit]:
-    query = f"SELECT {journal.EDIT_COLUMNS} FROM edit WHERE entity_id = ? ORDER BY change_id, step"
-    return iter(journal.decode(db.execute(query, (entity_id,)).fetchall()))
-
-
 def _name_of(db: Connection, identity: Identity) -> str | None:
     """Its name here, or its last one if it was deleted and nobody else has that now."""
     entity_id, created_at = identity
     if entity := reads.entity(db, entity_id):
         return entity.name if db.execute(_IDENTITY, (entity_id,)).fetchone() == identity else None
-    rows = [row for edit in _edits(db, entity_id) if edit.kind == "entity" for row in edit.values]
+    rows = [
+        row
+        for edit in journal.edits_of(db, [entity_id])
+        if edit.kind == "entity"
+        for row in edit.values
+    ]
     if rows and rows[-1].created_at == created_at and not names.exact(db, rows[-1].name):
         return str(rows[-1].name)
     return None

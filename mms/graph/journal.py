@@ -119,6 +119,13 @@ def decode(rows: Iterable[tuple[Any, ...]]) -> Iterator[Edit]:
         yield Edit(change_id, step, kind, entity_id, entity_name, other_id, old, new)
 
 
+def edits_of(db: Connection, entity_ids: Iterable[int]) -> Iterator[Edit]:
+    """Each entity's, oldest first."""
+    query = f"SELECT {EDIT_COLUMNS} FROM edit WHERE entity_id = ? ORDER BY change_id, step"
+    for entity_id in entity_ids:
+        yield from decode(db.execute(query, (entity_id,)))
+
+
 def change(db: Connection, change_id: int) -> Change | None:
     row = db.execute(f"SELECT {CHANGE_COLUMNS} FROM change WHERE id = ?", (change_id,)).fetchone()
     return Change(*row) if row else None

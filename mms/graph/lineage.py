@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mms.database import Connection
-from mms.graph import reads
+from mms.graph import names, reads
 from mms.graph.records import Entity
 
 _MERGED_INTO = """
@@ -24,6 +24,12 @@ _LAST_EDIT = """
 def former_holders(db: Connection, name: str) -> set[int]:
     """The entities that once had this name or alias, and have given it up."""
     return {id for (id,) in db.execute("SELECT entity_id FROM edit WHERE freed_name = ?", (name,))}
+
+
+def all_holders(db: Connection, name: str) -> set[int]:
+    """Those, and the one that has it now."""
+    holder = names.holder(db, name)
+    return former_holders(db, name) | ({holder.id} if holder else set())
 
 
 def deleted_as(db: Connection, name: str) -> set[int]:

@@ -15,7 +15,7 @@ from mms.store.atomic_files import locked
 from mms.store.backup import back_up, restore
 from mms.store.sqlite_file import SqliteFile
 from mms.store.user_files import index_file
-from tests.files.support import contents_of, graph, names, options, serve
+from tests.files.support import contents_of, graph, names, options, records, serve
 from tests.store.test_released_memory import RELEASED
 from tests.support.graphs import entity
 from tests.support.process import run_mms
@@ -254,3 +254,18 @@ async def test_forgetting_what_is_long_gone_clears_the_index_and_lists_copies(pa
         reply = await forget(memory, "Ash", "Code is zebrafish")
         assert holders(path.parent, "ebrafis") == ["monday"]
     assert "monday (backup)" in reply["message"]
+
+
+async def test_a_past_wording_goes_alone_from_a_snapshot_in_which_it_is_the_latest(path):
+    async with serve(path) as memory:
+        await memory.create_entities(entities=[entity("Ash", "In Oslo")])
+        await memory.update_observations(
+            entityName="Ash", oldContent="In Oslo", newContent="In Rome"
+        )
+    async with serve(path) as memory:
+        await memory.update_observations(
+            entityName="Ash", oldContent="In Rome", newContent="In Bern"
+        )
+        await forget(memory, "Ash", "In Rome")
+    ((snapshot,),) = [records(it, read_only=True) for it in snapshots.listed(path)]
+    assert [text for text, _ in snapshot.facts()] == ["In Oslo"]
