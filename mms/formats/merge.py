@@ -35,7 +35,7 @@ Dated = TypeVar("Dated", Details, RelationRecord)
 
 
 def merge_files(base: bytes, ours: bytes, theirs: bytes, now: int) -> bytes:
-    versions = [_read(content) for content in (base, ours, theirs)]
+    versions = _free_reused_names([_read(content) for content in (base, ours, theirs)])
     names = _Names(*map(_entities_by_name, versions))
     old, left, right = (_Version(records, names) for records in versions)
 
@@ -104,6 +104,43 @@ def _entities_by_name(records: Iterable[Record]) -> Entities:
         if isinstance(record, EntityRecord):
             entities[record.name].append(record)
     return dict(entities)
+
+
+def _free_reused_names(versions: list[list[Record]]) -> list[list[Record]]:
+    """One side may rename API to API v1, and then make a new API.
+
+    Doing that rename in the other versions too leaves each name with one meaning.
+    """
+    base, *sides = map(_entities_by_name, versions)
+    ours, theirs = (_moves_from_reused_names(base, side) for side in sides)
+    freed = []
+    for records, done in zip(versions, ({}, ours, theirs), strict=True):
+        moves = {old: new for old, new in (theirs | ours).items() if old not in done}
+        freed.append([_renamed(record, moves) for record in records])
+    return freed
+
+
+def _moves_from_reused_names(base: Entities, side: Entities) -> dict[str, str]:
+    reused = {
+        name
+        for name in base.keys() & side.keys()
+        if base[name][0].created_at not in (None, side[name][0].created_at)
+    }
+    rest = {name: records for name, records in side.items() if name not in reused}
+    return {old: new for old, new in _moves(base, rest) if old in reused and new not in base}
+
+
+def _renamed(record: Record, moves: Mapping[str, str]) -> Record:
+    def moved(*names: str) -> list[str]:
+        return [moves.get(name, name) for name in names]
+
+    if isinstance(record, EntityRecord) and moves.keys() & {record.name, *record.aliases}:
+        name, *aliases = moved(record.name, *record.aliases)
+        return record._replace(name=name, aliases=aliases, text=None)
+    if isinstance(record, RelationRecord) and moves.keys() & {record.from_name, record.to_name}:
+        start, end = moved(record.from_name, record.to_name)
+        return record._replace(from_name=start, to_name=end, text=None)
+    return record
 
 
 class _Names:

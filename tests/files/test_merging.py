@@ -16,7 +16,7 @@ from mms.errors import InvalidRequest
 from mms.formats.merge import merge_files
 from mms.formats.records import EntityRecord, RelationRecord
 from tests.files.support import entity_line, graph, records, relation_line, serve, write
-from tests.support.graphs import entity
+from tests.support.graphs import entity, relation
 from tests.support.process import run_mms
 
 LIVE = {"storage": "jsonl"}
@@ -91,6 +91,37 @@ async def test_two_rewordings_are_both_kept_and_forgotten_with_their_past(tmp_pa
         deletion = {"entityName": "Mira K", "observations": ["Lives in Bergen"]}
         await memory.delete_observations(deletions=[deletion], permanent=True)
     assert "Oslo" not in file.read_text()
+
+
+@pytest.mark.parametrize("new_name", [None, "Old API"])
+async def test_edits_follow_a_renamed_entity_whose_name_was_used_again(tmp_path, new_name):
+    old = entity_line("API", "In Go", "On 8080", createdAt="2026-01-01T00:00:00Z")
+    base = write(tmp_path / "base", old, NOOR).read_bytes()
+
+    async def succeed(memory):
+        await memory.update_entities(name="API", newName="API v1")
+        await memory.update_entities(name="API v1", aliases=[])
+        await memory.create_entities(entities=[entity("API", "In Rust")])
+
+    async def edit(memory):
+        await memory.add_observations(observations=[{"entityName": "API", "contents": ["On 80"]}])
+        deletion = {"entityName": "API", "observations": ["On 8080"]}
+        await memory.delete_observations(deletions=[deletion])
+        await memory.create_relations(relations=[relation("Noor", "runs", "API")])
+        if new_name:
+            await memory.update_entities(name="API", newName=new_name)
+
+    ours = await branch(tmp_path / "ours", base, succeed)
+    theirs = await branch(tmp_path / "theirs", base, edit)
+    name = new_name or "API v1"
+    for sides in (ours, theirs), (theirs, ours):
+        lines = merge_files(base, *sides, times.now()).decode().splitlines()
+        assert facts(lines) == {name: ["In Go", "On 80"], "Noor": ["Rows"], "API": ["In Rust"]}
+        parsed = list(map(json.loads, lines))
+        assert [it["to"] for it in parsed if "to" in it] == [name]
+        assert not any("API" in it.get("aliases", ()) for it in parsed)
+    for other in base, ours:
+        assert merge_files(base, ours, other, times.now()) == ours
 
 
 def state_of(path):
