@@ -282,6 +282,7 @@ class JsonlFile(Backend):
         try:
             with self._turn, self._explained():
                 self._recent.clear()
+                self._index.remove_orphans()
                 db = self._index.connection()
                 with transaction(db):
                     mirror.drop_leftovers(db)

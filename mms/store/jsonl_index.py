@@ -87,7 +87,7 @@ class Index:
     def _open(self) -> Connection:
         if make_private_file(self.path):
             self.path.with_suffix(".path").write_bytes(os.fsencode(self._live_file))
-            _remove_orphans(self.path.parent)
+            self.remove_orphans()
         self._inode = _inode(self.path)
         with ExitStack() as undo:
             db = undo.enter_context(closing(connect(self.path, lock_wait=self._lock_wait)))
@@ -109,6 +109,14 @@ class Index:
                     version.store(db)
         finally:
             db.set_busy_timeout(round(self._lock_wait * 1000))
+
+    def remove_orphans(self) -> None:
+        """A memory that was deleted, as with a clone or worktree, must not live on in the cache."""
+        for pointer in self.path.parent.glob("*.path"):
+            with suppress(OSError):
+                if (live_file := pointer.read_bytes()) and not os.path.exists(live_file):
+                    _remove(pointer.with_suffix(".db"))
+                    pointer.unlink()
 
     def discard(self) -> None:
         self.close()
@@ -138,15 +146,6 @@ def _prepare(db: Connection, path: Path) -> None:
             db.execute("INSERT INTO indexed_version VALUES ('[]')")
             # From the clock, so that a change id from an earlier index matches nothing.
             db.execute("UPDATE state SET last_change_id = ?", (times.now(),))
-
-
-def _remove_orphans(folder: Path) -> None:
-    """A memory that was deleted must not live on in the cache."""
-    for pointer in folder.glob("*.path"):
-        with suppress(OSError):
-            if (live_file := pointer.read_bytes()) and not os.path.exists(live_file):
-                _remove(pointer.with_suffix(".db"))
-                pointer.unlink()
 
 
 def _remove(path: Path) -> None:

@@ -348,6 +348,17 @@ async def test_forgetting_and_purging_reach_the_index(file):
         assert b"ylophon" not in traces(file)
 
 
+async def test_forgetting_reaches_the_index_of_a_checkout_that_was_removed(file):
+    other = file.with_name("worktree.jsonl")
+    for path in file, other:
+        graph(write(path, entity_line("Mira", "PIN is zebrafish")), **LIVE)
+    other.unlink()
+    async with serve(file, **LIVE) as memory:
+        assert b"ebrafish" in index_file(other).read_bytes()
+        await memory.delete_entities(entityNames=["Mira"], permanent=True)
+    assert not index_file(other).exists()
+
+
 def test_settings_last(file):
     assert (
         run_mms(
