@@ -38,6 +38,31 @@ def give_way(editor: Editor, entity: Entity, content: str, start: str) -> None:
         _set_end(editor, old, periods.earlier_end(old.period, times.end_before(start)))
 
 
+def _ending_as_it_begins(editor: Editor, entity_id: int, period: Period) -> list[Observation]:
+    if (start := period.starts_at) is None:
+        return []
+    held = reads.observations(editor.db, entity_id, None)
+    return [it for it in held if it.fact.valid_until and it.period.ends_at == start]
+
+
+def giving_way_to(editor: Editor, entity_id: int, content: str) -> list[Fact]:
+    """If the text is only a plan so far, the facts that are set to end as it begins."""
+    found = periods.unended(reads.find_observations(editor.db, entity_id, content), editor.now)
+    if not (found and found[0].period.starts_after(editor.now)):
+        return []
+    return [it.fact for it in _ending_as_it_begins(editor, entity_id, found[0].period)]
+
+
+def widen(editor: Editor, entity_id: int, facts: Sequence[Fact]) -> None:
+    """Make the entity's copies of these facts hold for their periods too."""
+    for fact in facts:
+        same = reads.find_observations(editor.db, entity_id, fact.content)
+        if held := periods.repeated(fact.period, same, editor.now):
+            period = periods.widened(held.period, fact.period, editor.now)
+            if period != held.period:
+                editor.revise_observation(held, held.fact._replace(**period._asdict()))
+
+
 def _set_end(editor: Editor, observation: Observation, valid_until: str) -> None:
     if observation.fact.valid_until != valid_until:
         editor.revise_observation(observation, observation.fact._replace(valid_until=valid_until))
@@ -67,6 +92,7 @@ def check_period(period: Period) -> Period:
 class Updated(NamedTuple):
     kept_as_past: bool
     joined_a_repeat: bool
+    dropped_end: str | None  # of the old wording, if the new one has none
 
 
 def update(
@@ -75,7 +101,7 @@ def update(
     """Give a fact the field values in `changes`. It keeps its position.
 
     If its text changes and this is no correction, the old wording is kept as a fact that ends
-    where the new one begins.
+    where the new one begins. If that start is moved later on, the end moves with it.
     """
     old = require(editor, entity, content)
     new = old.fact._replace(**changes)
@@ -87,7 +113,7 @@ def update(
             code="alreadyEnded",
         )
     start = changes.get("valid_from") or times.to_iso(editor.now)
-    if old.period.starts_after(editor.now) and old.period.starts_after(times.start_of(start) - 1):
+    if old.period.starts_after(editor.now):
         succeeds = False  # the old wording never comes to hold, so it has no past to keep
     if succeeds:
         series = old.fact.series or int.from_bytes(os.urandom(6))
@@ -96,7 +122,10 @@ def update(
         check_period(new.period)
 
     others = [it for it in reads.find_observations(editor.db, entity.id, new.content) if it != old]
-    if repeat := periods.repeated(new.period, others, editor.now):
+    joined = False
+    while repeat := periods.repeated(new.period, others, editor.now):
+        joined = True
+        others.remove(repeat)
         editor.remove_observation(repeat)
         new = _joined(editor, entity.id, new, repeat.fact, changes)
     if new != old.fact:
@@ -106,7 +135,13 @@ def update(
         editor.add_observations(
             entity.id, [old.fact._replace(valid_until=valid_until, series=new.series)]
         )
-    return Updated(succeeds, repeat is not None)
+    elif new.series and new.valid_from and new.valid_from != old.fact.valid_from:
+        for before in _ending_as_it_begins(editor, entity.id, old.period):
+            if before.fact.series == new.series and before.fact.content != new.content:
+                _set_end(editor, before, times.end_before(new.valid_from))
+    return Updated(
+        succeeds, joined, old.fact.valid_until if succeeds and not new.valid_until else None
+    )
 
 
 def _joined(
@@ -119,7 +154,7 @@ def _joined(
         if field not in changes and getattr(fact, field) in (None, ())
     }
     if "valid_from" not in changes:
-        lacking["valid_from"] = repeat.valid_from  # it has been true since before this update
+        lacking["valid_from"] = periods.widened(repeat.period, fact.period, editor.now).valid_from
     fact = fact._replace(**lacking)
     _join_series(editor, entity_id, repeat.series, fact.series)
     return fact

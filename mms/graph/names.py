@@ -36,6 +36,11 @@ def holder(db: Connection, name: str) -> Entity | None:
     return Entity(*row) if row else None
 
 
+def exact_or_me(db: Connection, name: str) -> Entity | None:
+    """For changing a fact or a relation. Models are told to call the user "me", and they do."""
+    return holder(db, name) if name == "me" else exact(db, name)
+
+
 def find(db: Connection, name: str) -> Entity | None:
     """A name beats an alias. Failing both, another case will do, unless that is ambiguous."""
     if found := holder(db, name):

@@ -45,6 +45,15 @@ def repeated(period: Period, same: Iterable[Row], now: int) -> Row | None:
     return next((row for row in unended(same, now) if row.period.overlaps(period)), None)
 
 
+def widened(held: Period, other: Period, now: int) -> Period:
+    """One period for two that overlap, so that a fact holds whenever either did."""
+    is_later = held.starts_after(now if other.starts_at is None else other.starts_at)
+    is_shorter = held.ends_at is not None and not other.has_ended(held.ends_at)
+    return Period(
+        (other if is_later else held).valid_from, (other if is_shorter else held).valid_until
+    )
+
+
 def earlier_end(period: Period, end: str) -> str:
     """`end`, unless the period is over before that anyway."""
     if period.valid_until and period.has_ended(times.end_of(end)):

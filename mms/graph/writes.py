@@ -65,8 +65,8 @@ def relate(editor: Editor, origin: Entity, target: Entity, type: str, period: Pe
 
 
 def find_relations(editor: Editor, link: Link) -> list[Relation]:
-    origin = names.exact(editor.db, link.from_name)
-    target = names.exact(editor.db, link.to_name)
+    origin = names.exact_or_me(editor.db, link.from_name)
+    target = names.exact_or_me(editor.db, link.to_name)
     if origin is None or target is None:
         return []
     return reads.find_relations(editor.db, origin.id, target.id, link.type)
@@ -121,14 +121,26 @@ def merge(editor: Editor, source: Entity, target: Entity) -> tuple[int, int]:
         editor.add_alias(target.id, name)
     gained = periods.unended(facts.adopt(editor, target.id, held), editor.now)
     facts.keep_meta(editor, target.id, held)
+    facts.widen(editor, target.id, held)
     gained_relations = 0
     for relation in relations:
         ends = (relation.from_id, relation.to_id)
         if target.id not in ends:
             from_id, to_id = (target.id if end == source.id else end for end in ends)
-            if editor.add_relation(relation._replace(from_id=from_id, to_id=to_id)):
+            moved = relation._replace(from_id=from_id, to_id=to_id)
+            if editor.add_relation(moved):
                 gained_relations += not periods.is_past(relation, editor.now)
+            else:
+                _widen_relation(editor, moved)
     return len(gained), gained_relations
+
+
+def _widen_relation(editor: Editor, repeat: Relation) -> None:
+    same = reads.find_relations(editor.db, repeat.from_id, repeat.to_id, repeat.type)
+    if held := periods.repeated(repeat.period, same, editor.now):
+        period = periods.widened(held.period, repeat.period, editor.now)
+        if period != held.period:
+            editor.replace_relation(held, held._replace(**period._asdict()))
 
 
 def replace_aliases(

@@ -117,6 +117,66 @@ async def test_a_plan_can_be_reworded_or_called_off_before_it_starts(ash):
     assert await held(ash) == await held(ash, asOf="2026-10-01") == ["Lives in Berlin"]
 
 
+async def test_a_plan_that_is_put_off_does_not_come_true_meanwhile(ash):
+    await add(ash, "Joins Acme in July", validFrom="2026-07-01")
+    await update(ash, "Joins Acme in July", "Joins Acme in August", validFrom="2026-08-01")
+    assert (await periods(ash))[1:] == [("Joins Acme in August", "2026-08-01", None)]
+
+
+@pytest.mark.parametrize("first", ["2026-05-01", "2026-09-01"])
+async def test_the_old_wording_ends_where_the_new_is_moved_to(ash, first):
+    await update(ash, "Lives in Berlin", "Lives in Hamburg", validFrom=first)
+    await update(ash, "Lives in Hamburg", "Lives in Hamburg", validFrom="2026-07-01")
+    assert await held(ash, asOf="2026-06-30") == ["Lives in Berlin"]
+    assert await held(ash, asOf="2026-07-01") == ["Lives in Hamburg"]
+
+
+async def test_calling_off_a_plan_names_what_was_to_give_way(ash):
+    await add(ash, "Lives in Hamburg", validFrom="2026-09-01", replaces=["Lives in Berlin"])
+    reply = await delete(ash, "Lives in Hamburg", endedAt="now")
+    assert '"Lives in Berlin" (2026-08-31)' in reply["message"]
+    assert "dates that still stand" in (await add(ash, "Lives in Berlin"))["message"]
+
+
+@pytest.mark.parametrize("by_update", [True, False])
+async def test_a_plan_can_come_true_early(ash, by_update):
+    await add(ash, "Lives in Hamburg", validFrom="2026-09-01")
+    if by_update:
+        await update(ash, "Lives in Berlin", "Lives in Hamburg")
+    else:
+        await add(ash, "Lives in Hamburg", replaces=["Lives in Berlin"])
+    assert await held(ash, asOf="now") == ["Lives in Hamburg"]
+
+
+async def test_a_period_that_is_extended_over_later_ones_keeps_its_start(ash):
+    for month in "06", "07", "08":
+        await add(ash, "On call", validFrom=f"2026-{month}-08", validUntil=f"2026-{month}-14")
+    await update(ash, "On call", "On call", validUntil="2026-08-31")
+    assert (await periods(ash))[1:] == [("On call", "2026-06-08", "2026-08-31")]
+
+
+async def test_a_merge_keeps_the_longer_of_two_periods(ash):
+    await ash.create_entities(entities=[entity("A.", "On leave")])
+    await add(ash, "On leave", validUntil="2026-06-14")
+    links = [relation("A.", "at", "Acme"), relation("Ash", "at", "Acme") | {"validFrom": "2027"}]
+    await ash.create_relations(relations=links)
+    await ash.merge_entities(sourceName="A.", targetName="Ash")
+    then = await ash.open_nodes(names=["Ash"], asOf="2026-07-01")
+    assert "On leave" in then["entities"][0]["observations"]
+    assert then["relations"] == [relation("Ash", "at", "Acme")]
+
+
+async def test_the_facts_of_the_user_can_be_changed_under_the_name_me(ash):
+    await ash.update_entities(name="Ash", aliases=["me"])
+    link = relation("me", "works at", "Acme")
+    await ash.create_relations(relations=[link])
+    assert (await ash.delete_relations(relations=[link], endedAt="now"))["ended"] == 1
+    await ash.update_observations(entityName="me", oldContent="Lives in Berlin", newContent="x")
+    deletions = [{"entityName": "me", "observations": ["x"]}]
+    assert (await ash.delete_observations(deletions=deletions, endedAt="now"))["ended"] == 1
+    assert (await ash.delete_entities(entityNames=["me"]))["deleted"] == 0
+
+
 @pytest.mark.parametrize("ended_at", ["now", "today", "2026-06-10", "2026-06-10T08:00"])
 async def test_what_ended_today_is_past_at_once(ash, ended_at):
     link = relation("Ash", "works at", "Acme")

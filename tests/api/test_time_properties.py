@@ -63,7 +63,13 @@ class Model:
         self.drop(moved)
         for what, start, end in moved:
             if target not in what:
-                self.add(tuple(target if it == source else it for it in what), start, end, now)
+                what = tuple(target if it == source else it for it in what)
+                if held := self.repeat(what, start, end, now):
+                    if held[1] > (now if start == -inf else start):
+                        held[1] = start
+                    held[2] = max(held[2], end)
+                else:
+                    self.rows.append([what, start, end])
 
 
 def random_step(rng, model, now):

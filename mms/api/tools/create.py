@@ -22,6 +22,7 @@ from mms.graph.similar import similar_names
 
 _CONFLICTS_SHOWN = 3
 _CONFLICTS_WEIGHED = 30
+_REPEATS_CHECKED = 20
 # Meta is stored with each observation beside it, so a small call could otherwise fill the disk.
 _META_CHARACTERS_PER_CALL = 8 * limits.MESSAGE_BYTES
 
@@ -36,7 +37,10 @@ _META_UNUSED = (
 )
 _DATES_UNUSED = (
     "A relation that was already held kept its own dates. To end it, use delete_relations with "
-    "endedAt; to change when it began, delete it and create it again."
+    "endedAt; to change its dates otherwise, delete it and create it again."
+)
+_HELD_FOR_A_TIME = (
+    "{} was already held, with dates that still stand. To change them, use update_observations."
 )
 _STILL_HELD = (
     "What has ended was stored as an earlier period of something that is still held as true. "
@@ -151,6 +155,10 @@ def create_relations(call: Call, arguments: CreateRelations) -> Result:
                     notes.add(_STILL_HELD.format("delete_relations"))
             elif all(it.period != period for it in same):
                 notes.add(_DATES_UNUSED)
+        elif not is_new:
+            same = reads.find_relations(call.db, origin.id, target.id, type)
+            if _is_limited(period, same, call.now):
+                notes.add(_DATES_UNUSED)
     return results.written(call, editor.finish(), {"relations": added}, message=str(notes))
 
 
@@ -166,6 +174,8 @@ def add_observations(call: Call, arguments: AddObservations) -> Result:
             period = _replace(editor, entity, replaced, item["contents"], period)
         given = _facts(call, item, item["contents"], period, notes)
         added = editor.add_observations(entity.id, given)
+        if replaced and len(added) < len(given):
+            facts.widen(editor, entity.id, given)  # a plan that has come true early
         _review(call, item, entity, given, added, notes)
         contents = [observation.fact.content for observation in added]
         echoes.append({"entityName": entity.name, "addedObservations": contents})
@@ -231,11 +241,23 @@ def _review(
         item.get(key, []) != [] for key in Described.__annotations__
     ):
         notes.add(_META_UNUSED)
+    elif len(added) < len(given):
+        for fact in given[:_REPEATS_CHECKED]:
+            same = reads.find_observations(call.db, entity.id, fact.content)
+            if _is_limited(fact.period, same, call.now):
+                notes.add(_HELD_FOR_A_TIME.format(quoted(fact.content)))
+                break
     if "validUntil" in item:
         for _, fact in added:
             same = reads.find_observations(call.db, entity.id, fact.content)
             if _is_still_held(fact.period, same, call.now):
                 notes.add(_STILL_HELD.format("delete_observations"))
+
+
+def _is_limited(period: Period, same: Iterable[periods.Row], now: int) -> bool:
+    """Whether the row that this period repeats starts later or ends sooner."""
+    held = periods.repeated(period, same, now)
+    return held is not None and periods.widened(held.period, period, now) != held.period
 
 
 def _is_still_held(period: Period, same: Iterable[periods.Row], now: int) -> bool:

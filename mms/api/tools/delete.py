@@ -1,8 +1,9 @@
 """The tools that delete something, end it, or forget it for good."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NotRequired, TypedDict
 
+from mms import times
 from mms.api import results
 from mms.api.arguments import UNLISTED, KnownContent, KnownName, Moment
 from mms.api.schemas import (
@@ -19,12 +20,13 @@ from mms.api.schemas import (
 )
 from mms.api.times import read_ended_at
 from mms.api.tool import Call, Result, Tool
+from mms.database import Connection
 from mms.errors import InvalidRequest
 from mms.graph import facts, mentions, names, writes
 from mms.graph.editor import Editor
 from mms.graph.forgotten import Forgotten, preview
 from mms.graph.names import quoted
-from mms.graph.records import Link
+from mms.graph.records import Fact, Link
 from mms.search import index
 from mms.wording import plural
 
@@ -98,7 +100,7 @@ def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
     sentences = [
         f"Deleted {what}{' permanently' if permanent and deleted else ''}.",
         *notes,
-        *_on_missing(call, missing),
+        *_on_missing(call, missing, names.exact),
         *(_on_copies(call) if permanent else ()),
     ]
     result = {"success": True, "message": " ".join(sentences), "deleted": len(deleted)}
@@ -119,21 +121,33 @@ def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
         contents.update(dict.fromkeys(item["observations"]))
     ends: list[str | None] = []
     missing = []
+    giving_way: list[Fact] = []
     for (name, end), contents in wanted.items():
         if permanent:
             done = forgotten.forget_observations(editor, name, contents)
-        elif (entity := names.exact(call.db, name)) is None:
+        elif (entity := names.exact_or_me(call.db, name)) is None:
             done = set()
-        elif end:
-            done = {it for it in contents if facts.end(editor, entity.id, it, end)}
         else:
-            done = {it for it in contents if facts.delete(editor, entity.id, it)}
+            for content in list(contents)[:_NAMED]:
+                before = facts.giving_way_to(editor, entity.id, content)
+                giving_way += (it for it in before if it.content not in contents)
+            if end:
+                done = {it for it in contents if facts.end(editor, entity.id, it, end)}
+            else:
+                done = {it for it in contents if facts.delete(editor, entity.id, it)}
         ends += [end] * len(done)
         if left := [content for content in contents if content not in done]:
             missing.append({"entityName": name, "observations": left})
     names_missed = [str(item["entityName"]) for item in missing]
     ending = any(end for _, end in wanted)
-    return _report(call, editor, "observation", ends, missing, names_missed, ending, permanent)
+    result = _report(call, editor, "observation", ends, missing, names_missed, ending, permanent)
+    if giving_way:
+        listed = ", ".join(f"{quoted(it.content)} ({it.valid_until})" for it in giving_way[:_NAMED])
+        result["message"] += (
+            f" Still set to end as that plan began: {listed}. If one goes on, call "
+            'update_observations with its text and clear: ["validUntil"].'
+        )
+    return result
 
 
 def _preview(call: Call, arguments: DeleteObservations) -> Result:
@@ -204,18 +218,27 @@ def _report(
         )
     if ending:
         sentences.append(f"Ended {plural(ended, noun)}{', kept as the past' * bool(ended)}.")
-    sentences += _on_missing(call, names_missed, " or had already ended" * ending)
+    if any(end and times.end_of(end) > call.now for end in set(ends)):
+        sentences.append("What ends later is shown as true until then.")
+    sentences += _on_missing(
+        call, names_missed, names.exact_or_me, " or had already ended" * ending
+    )
     if permanent:
         sentences += _on_copies(call)
     result = {"success": True, "message": " ".join(sentences), "deleted": deleted}
     return results.written(call, change_id, result, ended=ended, notFound=missing)
 
 
-def _on_missing(call: Call, names_missed: Sequence[str], or_else: str = "") -> list[str]:
+def _on_missing(
+    call: Call,
+    names_missed: Sequence[str],
+    look_up: Callable[[Connection, str], object],
+    or_else: str = "",
+) -> list[str]:
     if not names_missed:
         return []
     sentences = [f"See notFound for what matched nothing{or_else}."]
-    unknown = next((name for name in names_missed if not names.exact(call.db, name)), None)
+    unknown = next((name for name in names_missed if not look_up(call.db, name)), None)
     return sentences if unknown is None else [*sentences, names.explain_missing(call.db, unknown)]
 
 

@@ -80,7 +80,8 @@ def _listed(aliases: list[str]) -> str:
 
 
 def update_observations(call: Call, arguments: UpdateObservations) -> Result:
-    entity = names.require_exact(call.db, arguments["entityName"])
+    name = arguments["entityName"]
+    entity = names.exact_or_me(call.db, name) or names.require_exact(call.db, name)
     editor = call.editor()
     updated = facts.update(
         editor,
@@ -96,6 +97,8 @@ def update_observations(call: Call, arguments: UpdateObservations) -> Result:
     sentences = [f"Updated the observation of {quoted(entity.name)}."]
     if updated.kept_as_past:
         sentences.append("The old wording is kept as the past.")
+    if updated.dropped_end:
+        sentences.append(f"It was to end at {updated.dropped_end}; the new one has no validUntil.")
     if updated.joined_a_repeat:
         sentences.append("It already held the new text, so one copy remains.")
     return results.outcome(call, change_id, " ".join(sentences))
