@@ -185,15 +185,17 @@ async def test_since_a_date_goes_by_the_dates_that_replies_show(local, time_zone
     }
 
 
-async def test_a_merge_keeps_the_meta_of_a_repeat(local):
+async def test_a_merge_keeps_the_meta_of_a_repeat_and_names_what_it_drops(local):
     await local.create_entities(
         entities=[
             entity("Ash", "Owes rent", tags=["todo"], source="mail"),
             entity("Elm", "Owes rent", tags=["money"], confidence=0.5),
         ]
     )
+    await local.create_relations(relations=[relation("Ash", "owes", "Elm")])
     before = await local.open_nodes(names=["Ash", "Elm"], details=True)
     merge = await local.merge_entities(sourceName="Ash", targetName="Elm")
+    assert merge["message"] == 'The relations between the two were dropped: "owes".'
     (elm,) = (await local.open_nodes(names=["Elm"], details=True))["entities"]
     (fact,) = elm["observationDetails"]
     assert (fact["tags"], fact["source"], fact["confidence"]) == (["money", "todo"], "mail", 0.5)

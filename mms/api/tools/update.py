@@ -8,7 +8,7 @@ from mms.api.schemas import BOOLEAN, INTEGER
 from mms.api.times import read_period
 from mms.api.tool import Call, Result, Tool
 from mms.errors import InvalidRequest
-from mms.graph import facts, names, writes
+from mms.graph import facts, names, reads, writes
 from mms.graph.names import quoted
 
 _NAMED = 10
@@ -39,12 +39,19 @@ def merge_entities(call: Call, arguments: MergeEntities) -> Result:
     source = names.require_exact(call.db, arguments["sourceName"])
     target = names.require_exact(call.db, arguments["targetName"])
     editor = call.editor()
+    between = [
+        it.type
+        for it in reads.relations(call.db, source.id)
+        if {it.from_id, it.to_id} == {source.id, target.id}
+    ]
     observations, relations = writes.merge(editor, source, target)
-    result = {
+    result: Result = {
         "mergedObservations": observations,
         "mergedRelations": relations,
         "sourceDeleted": True,
     }
+    if between:
+        result["message"] = f"The relations between the two were dropped: {_listed(between)}."
     return results.written(call, editor.finish(), result)
 
 
@@ -74,9 +81,9 @@ def update_entities(call: Call, arguments: UpdateEntities) -> Result:
     return results.outcome(call, editor.finish(), message)
 
 
-def _listed(aliases: list[str]) -> str:
-    more = f" and {len(aliases) - _NAMED} more" if len(aliases) > _NAMED else ""
-    return ", ".join(map(quoted, aliases[:_NAMED])) + more
+def _listed(texts: list[str]) -> str:
+    more = f" and {len(texts) - _NAMED} more" if len(texts) > _NAMED else ""
+    return ", ".join(map(quoted, texts[:_NAMED])) + more
 
 
 def update_observations(call: Call, arguments: UpdateObservations) -> Result:
