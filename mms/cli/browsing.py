@@ -77,8 +77,6 @@ def search(
         remark(f'Searched for "{used}" in place of "{typed}".')
     if pending := result.get("semanticPending"):
         remark(f"{plural(pending, 'observation')} can so far be found only by words.")
-    for notice in result.get("notices", ()):
-        remark(notice)
     # In the result's own order, which puts first the part that answers the question.
     parts = [(_PARTS[key], items) for key, items in result.items() if key in _PARTS and items]
     for place, (print_part, items) in enumerate(parts):
@@ -156,7 +154,10 @@ def read_whole(settings: Settings, tool: str, arguments: Result) -> Result:
     """Looking changes nothing, and a person is not held to a model's reply budget."""
     read_only = not (settings.semantic and not settings.url and _can_keep_vectors(settings))
     settings = settings.replace(read_only=read_only, max_reply_bytes=sys.maxsize)
-    return call_once(settings, tool, arguments, count_uses=False)
+    result = call_once(settings, tool, arguments, count_uses=False)
+    for notice in result.get("notices", ()):
+        remark(notice)
+    return result
 
 
 def _can_keep_vectors(settings: Settings) -> bool:

@@ -50,6 +50,8 @@ async def open_memory(options: MemoryOptions, *, create: bool = True) -> AsyncIt
 def read_memory(options: MemoryOptions) -> Iterator[Connection]:
     """One snapshot. Nothing is created, upgraded or written."""
     with open_backend(options._replace(read_only=True)) as backend, backend.reading() as db:
+        for notice in backend.search_notices(db):
+            log.warning("%s", notice)
         yield db
 
 

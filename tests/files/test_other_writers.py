@@ -22,6 +22,7 @@ from tests.files.support import (
     write_many,
 )
 from tests.support.graphs import entity
+from tests.support.process import run_mms
 
 LIVE = {"storage": "jsonl"}
 
@@ -126,8 +127,13 @@ async def test_conflict_markers_refuse_writes_and_are_announced(file):
             await memory.read_graph(),
             await memory.search_nodes(query="Mira"),
             await memory.open_nodes(names=["Mira"]),
+            await memory.read_briefing(),
         ):
             assert "conflict markers" in reply["notices"][0]
+        start = json.dumps({"hook_event_name": "SessionStart", "source": "startup"})
+        for command in ["show", "Mira"], ["export"], ["hook"]:
+            ran = run_mms(*command, "--memory", file, input=start)
+            assert "conflict markers" in ran.stdout + ran.stderr
         write(file, theirs)
         await memory.create_entities(entities=[entity("Noor")])
 

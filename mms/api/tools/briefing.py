@@ -58,6 +58,8 @@ def read_briefing(call: Call, arguments: ReadBriefing) -> Result:
         brief = text.written_out(chosen)
         if "project" in arguments and all(it.name != "project" for it in chosen.sections):
             more["message"] = names.explain_missing(call.db, arguments["project"])
+        if notices := call.backend.search_notices(call.db):
+            more["notices"] = notices
         if arguments.get("details"):
             more["sections"] = {it.name: list(map(_described, it.items)) for it in chosen.sections}
     if "shown" in arguments:
@@ -90,6 +92,7 @@ READ_BRIEFING = Tool(
         "briefing": STRING,
         "keys": optional(STRINGS),
         "sections": optional(map_of(list_of(_ITEM))),
+        "notices": optional(STRINGS),
         **CUT,
     },
 )

@@ -126,11 +126,12 @@ def _ask(
                 return "", []
             arguments["prompt"] = prompt
         result = Server(settings).call("read_briefing", arguments, "hook", _SERVER_SECONDS)
-        return result["briefing"], result["keys"]
+        return "\n".join([*result.get("notices", ()), result["briefing"]]), result["keys"]
     options = memory_options(settings)._replace(read_only=True)
     with open_backend(options, lock_wait=_LOCK_SECONDS) as backend, backend.reading() as db:
         if event.prompt is None:
             found = brief(db, times.now(), space=settings.space, projects=projects, max_bytes=room)
+            found = found._replace(text="\n".join([*backend.search_notices(db), found.text]))
         else:
             from mms.briefing.prompt import remind  # which loads all of search
 
