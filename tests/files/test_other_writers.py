@@ -131,7 +131,7 @@ async def test_conflict_markers_refuse_writes_and_are_announced(file):
         ):
             assert "conflict markers" in reply["notices"][0]
         start = json.dumps({"hook_event_name": "SessionStart", "source": "startup"})
-        for command in ["show", "Mira"], ["export"], ["hook"]:
+        for command in ["show", "Mira"], ["export"], ["brief"], ["hook"]:
             ran = run_mms(*command, "--memory", file, input=start)
             assert "conflict markers" in ran.stdout + ran.stderr
         write(file, theirs)
