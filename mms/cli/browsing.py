@@ -121,7 +121,8 @@ def _print_past(facts: list[Result]) -> None:
     print(bold("Past"))
     for fact in facts:
         period = _period({"validFrom": fact.get("from"), "validUntil": fact["until"]})
-        print_item("  - ", f"{fact['entityName']}: {fact['content']}", note=period)
+        note = f"called off {fact['until']}" if fact.get("calledOff") else period
+        print_item("  - ", f"{fact['entityName']}: {fact['content']}", note=note)
 
 
 _PARTS: dict[str, Callable[[list[Any]], None]] = {

@@ -9,9 +9,15 @@ from typing import NamedTuple
 
 from mms.database.ids import PAST
 
-_NOT_ENDED = "(ends_at IS NULL OR ends_at > :at)"
-PRESENT = f"id < {PAST} AND {_NOT_ENDED}"  # includes what starts later, which is shown too
-HELD_THEN = f"(starts_at IS NULL OR starts_at <= :at) AND {_NOT_ENDED}"
+# This includes what starts later, which is shown too.
+PRESENT = f"id < {PAST} AND (ends_at IS NULL OR ends_at > :at)"
+
+# `starts_at` and `ends_at` are in the time zone of the writer. Someone who has since moved west
+# would see the next day's facts, so a bound that is a day is compared as one.
+_DAY = "(SELECT date(:at / 1000, 'unixepoch', 'localtime'))"
+_NOT_BEGUN = f"iif(length(valid_from) = 10, valid_from > {_DAY}, starts_at > :at)"
+_ENDED_THEN = f"iif(length(valid_until) = 10, valid_until < {_DAY}, ends_at <= :at)"
+HELD_THEN = f"{_NOT_BEGUN} IS NOT TRUE AND {_ENDED_THEN} IS NOT TRUE"
 
 # The few rows that the clock alone can change. These repeat the terms of two partial indexes.
 SCHEDULED_OBSERVATIONS = f"""observation INDEXED BY observation_scheduled WHERE id < {PAST}
@@ -32,4 +38,4 @@ class When(NamedTuple):
 
     @property
     def ended(self) -> str:
-        return "ends_at <= :at" if self.as_of else f"(id >= {PAST} OR ends_at <= :at)"
+        return _ENDED_THEN if self.as_of else f"(id >= {PAST} OR ends_at <= :at)"

@@ -169,10 +169,9 @@ def conflicts_of(
 
     `following` is the next fact, which shows whether the first two items of a list are just that.
     """
-    may_bear_on = fact.statement.may_bear_on
-    found = [
-        it for other in partners if may_bear_on(other.statement) and (it := _judge(other, fact))
-    ]
+    may_bear_on, began = fact.statement.may_bear_on, fact.began
+    likely = [it for it in partners if it.began > began or may_bear_on(it.statement)]
+    found = [it for other in likely if (it := _judge(other, fact))]
     if not found:
         return found
     if doubtful := [it for it in found if it.verdict.may_be_list]:
@@ -186,11 +185,11 @@ def conflicts_of(
 
 def successor(db: Connection, now: int, fact: Held, others: Iterable[Held]) -> Held | None:
     """The latest of the others that clearly replaces or repeats the fact, and has begun."""
-    may_bear_on, place = fact.statement.may_bear_on, (fact.began, fact.id)
+    earlier, place = fact.statement, (fact.began, fact.id)
     later = [
         it
         for it in others
-        if (it.began, it.id) > place and may_bear_on(it.statement) and fact.precedes(it)
+        if (it.began, it.id) > place and it.statement.may_bear_on(earlier) and fact.precedes(it)
     ]
     for other in sorted(later, key=lambda it: (it.began, it.id), reverse=True):
         conflict = _judge(fact, other) if other.began <= now else None

@@ -55,9 +55,9 @@ class Statement:
         self._has_cue = not _CUES.isdisjoint(rough)
 
     def may_bear_on(self, other: "Statement") -> bool:
-        """A quick test that nearly all pairs fail. Only those that pass are taken apart."""
+        """A quick test against an earlier fact, which nearly all fail. The rest are taken apart."""
         if self._has_cue or other._has_cue:
-            if self._tells_of_a_change_to(other) or other._tells_of_a_change_to(self):
+            if self._tells_of_a_change_to(other):
                 return True
             mine, theirs = self._roots, other._roots
         else:

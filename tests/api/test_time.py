@@ -117,6 +117,29 @@ async def test_a_plan_can_be_reworded_or_called_off_before_it_starts(ash):
     assert await held(ash) == await held(ash, asOf="2026-10-01") == ["Lives in Berlin"]
 
 
+async def test_search_tells_a_plan_that_was_called_off_from_one_that_took_place(ash):
+    await add(ash, "Trip to Kyoto", validFrom="2026-09-01", validUntil="2026-09-09")
+    await add(ash, "Trip to Oslo", validFrom="2026-01-01", validUntil="2026-01-09")
+    await delete(ash, "Trip to Kyoto", endedAt="now")
+    past = (await ash.search_nodes(query="trip"))["past"]
+    assert [(it["content"], it.get("calledOff")) for it in past] == [
+        ("Trip to Kyoto", True),
+        ("Trip to Oslo", None),
+    ]
+
+
+@pytest.mark.parametrize("zone", ["America/Los_Angeles", "Asia/Tokyo"])
+async def test_a_day_holds_the_same_facts_in_another_time_zone(ash, time_zone, zone):
+    await update(ash, "Lives in Berlin", "Lives in Hamburg", validFrom="2026-05-01")
+    time_zone(zone)
+    for moment, city in (
+        ("2026-04-30", "Berlin"),
+        ("2026-05-01T00:00", "Hamburg"),
+    ):
+        [found] = (await ash.search_nodes(query="lives", asOf=moment))["entities"]
+        assert found["snippets"] == await held(ash, asOf=moment) == [f"Lives in {city}"]
+
+
 async def test_a_plan_that_is_put_off_does_not_come_true_meanwhile(ash):
     await add(ash, "Joins Acme in July", validFrom="2026-07-01")
     await update(ash, "Joins Acme in July", "Joins Acme in August", validFrom="2026-08-01")

@@ -182,7 +182,15 @@ def _step(link: Link) -> Result:
 def _past(past: Past, search: Search) -> Result:
     start = {"from": past.since} if past.since else {}
     content = window(past.content, search.query.terms)
-    return {"entityName": past.entity_name, "content": content, **start, "until": past.until}
+    shown: Result = {
+        "entityName": past.entity_name,
+        "content": content,
+        **start,
+        "until": past.until,
+    }
+    if past.since and past.since > past.until:
+        shown["calledOff"] = True  # or the dates would read as something that took place
+    return shown
 
 
 def _numbers(position: Position) -> list[int]:
@@ -242,6 +250,7 @@ SEARCH_NODES = Tool(
                         "content": STRING,
                         "from": optional(STRING),
                         "until": STRING,
+                        "calledOff": optional(BOOLEAN),
                     }
                 )
             )
