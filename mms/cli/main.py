@@ -5,7 +5,7 @@ import io
 import os
 import sys
 
-from mms.cli.commands import load
+from mms.cli.commands import SERVE, load
 from mms.cli.parsing import command_named, parse
 from mms.errors import MmsError, UsageError
 
@@ -34,12 +34,18 @@ def main() -> int:
     except* (MmsError, OSError) as failures:
         status = _report(failures)
     # To a client, 2 from a hook is an order to block the user's prompt.
-    if status and command_named(sys.argv[1:]) == "hook":
+    if status and _is_hook(sys.argv[1:], status):
         status = 0
     _settle_output()
     # Everything is closed by now, so the collection at exit would only make the caller wait.
     gc.freeze()
     return status
+
+
+def _is_hook(words: list[str], status: int) -> bool:
+    """After a flag that it doesn't take, as in `mms --read-only hook`, no command is recognised."""
+    name = command_named(words)
+    return name == "hook" or (name == SERVE and status == 2 and "hook" in words)
 
 
 def _run(words: list[str]) -> int:

@@ -207,8 +207,13 @@ def test_a_failure_exits_with_0_and_doctor_says_why(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("words", "event"),
-    [(["hook"], "[" * 100_000), (["hook", "--what"], "{}"), (["--space", "a/b", "hook"], start())],
-    ids=["event", "flag", "space"],
+    [
+        (["hook"], "[" * 100_000),
+        (["hook", "--what"], "{}"),
+        (["--read-only", "hook"], "{}"),
+        (["--space", "a/b", "hook"], start()),
+    ],
+    ids=["event", "flag", "flag first", "space"],
 )
 def test_a_usage_error_exits_with_0_too(words, event):
     done = mms(*words, input=event if isinstance(event, str) else json.dumps(event))

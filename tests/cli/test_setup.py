@@ -223,6 +223,25 @@ def test_comments_and_other_settings_survive(home, client, file, text, newline):
     assert path.read_bytes().decode().split() == text.split()
 
 
+def test_a_comment_stays_above_the_section_that_it_is_about(home):
+    mine, later = '[mcp_servers.a]\nurl = "a"\n\n# Fast\n[b]\nx = 1\n', "\n# Slow\n[c]\nx = 2\n"
+    path = put(home / ".codex/config.toml", mine)
+    setup("codex", "--write")
+    assert mine in path.read_text()
+    put(path, path.read_text() + later)
+    setup("codex", "--remove")
+    assert path.read_text().lstrip() == mine + later
+
+
+@pytest.mark.parametrize("client", ["codex", "gemini"])
+def test_a_second_run_keeps_the_order_of_the_flags(home, client):
+    words = client, "--hooks", "--write", "-m", str(home / "a.jsonl"), "--storage", "jsonl"
+    setup(*words)
+    first = files(home)
+    setup(*words)
+    assert files(home) == first
+
+
 def test_codex_is_told_to_wait_and_gets_small_replies(home, capsys):
     path = put(home / ".codex/config.toml", CODEX)
     setup("codex", "--hooks", "--write")
@@ -291,7 +310,7 @@ def test_an_entry_for_the_same_memory_keeps_its_other_choices(home):
     old = {"command": "mms", "args": ["-m", "~/a.db", "--read-only"], "disabled": False}
     assert servers_after(home, old, "-m", home / "a.db") == {
         "memory": OURS
-        | {"args": ["--read-only", "--memory", str(home / "a.db")], "disabled": False}
+        | {"args": ["--memory", str(home / "a.db"), "--read-only"], "disabled": False}
     }
 
 

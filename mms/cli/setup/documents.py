@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, MutableMapping
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ from mms.store.atomic_files import atomic_write, dated_name
 
 # Follows a top-level TOML setting that mms added, so that --remove can tell it from the user's.
 _ADDED_BY_MMS = "added by mms setup"
+# Lines up to the last that is neither blank, a comment nor the next header.
+_SECTION_BODY = r"(?:(?:[ \t]*(?:#.*|\r)?\n)*[ \t]*[^#\[\s].*\n?)*+"
 
 
 class Document:
@@ -68,10 +71,11 @@ class Document:
     def render(self) -> str:
         if not self._is_toml:
             return jsonc.updated(self._text, self.value)
+        start = _with_sections_changed(self._text, self._saved, self.value)
         # Among dotted keys, tomlkit can put a table's header where it captures the keys below it.
         for make_table in (dict, _inline_table):
-            document = tomlkit.parse(self._text)
-            _update_toml(document, self._saved, self.value, make_table)
+            document = tomlkit.parse(start)
+            _update_toml(document, tomllib.loads(start), self.value, make_table)
             text = document.as_string()
             if tomllib.loads(text) == self.value:
                 return re.sub(r"\r?\n", "\r\n", text) if "\r\n" in self._text else text
@@ -92,6 +96,29 @@ class Document:
         # Through a link, since such files are often kept in a repository of dotfiles.
         with atomic_write(self.path.resolve(), keep_mode=True) as draft:
             draft.write_bytes(text.encode(errors="backslashreplace"))
+
+
+def _with_sections_changed(text: str, old: dict[str, Any], new: dict[str, Any]) -> str:
+    """Add each new [table.name] at the end, and cut out each that is gone, where the text allows.
+
+    To tomlkit, the comments above a header belong to the section before it. It would put a new
+    section between them and their header, and delete them along with ours.
+    """
+    for key, table in (old | new).items():
+        if not isinstance(table, dict):
+            continue
+        before, after = old.get(key, {}), new.get(key, {})
+        for name in (it for it in before | after if (it in before) != (it in after)):
+            if name in after:
+                gap = "\n" * (bool(text) + (bool(text) and not text.endswith("\n")))
+                changed = text + gap + tomlkit.dumps({key: {name: after[name]}})
+            else:
+                header = rf"\[{re.escape(key)}\.{re.escape(name)}(?:\.\w+)?\]"
+                changed = re.sub(rf"(?m)^(?:\r?\n)?{header}.*\n{_SECTION_BODY}", "", text)
+            with suppress(tomllib.TOMLDecodeError):  # as when the table is an inline one
+                tomllib.loads(changed)
+                text = changed
+    return text
 
 
 def _update_toml(

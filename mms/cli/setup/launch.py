@@ -55,7 +55,7 @@ class Launch(NamedTuple):
 
     def over(self, old: "Launch") -> "Launch":
         """This, with the choices of `old` that it does not make anew."""
-        replaced = CHOICES if self.choice() else ()
+        replaced = set(CHOICES) - self.flags.keys() if self.choice() else ()
         kept = {name: it for name, it in old.flags.items() if name not in replaced}
         return Launch(self.program, kept | self.flags, old.env, self.has_token or old.has_token)
 
