@@ -1,13 +1,19 @@
 // Which view is shown, and when it is loaded and drawn.
 //
 // A view is made by `(app, params) => ({ title(), load(signal), render() })`. `load` fetches what
-// it shows, and is run again after every change to the memory; `render` describes it.
+// it shows, and is run again after every change to the memory; `render` describes it. A view that
+// holds drafts also has `discard(texts)`, for texts that have been forgotten.
+//
+// Each entry of the browser's history is a visit, with a view and a place (see place.js). Going
+// back finds the view as it was left. If the memory has changed meanwhile, it is loaded before it
+// is shown, since it may hold something that has been forgotten.
 
 import { Palette } from "./colours.js";
 import { draw, h } from "./dom.js";
 import { header } from "./header.js";
-import { follow, paced } from "./live.js";
+import { follow, paced, retryDelay } from "./live.js";
 import { empty } from "./parts.js";
+import { Place } from "./place.js";
 import { currentRoute } from "./routes.js";
 import { Toast } from "./toast.js";
 import { conflictsView } from "./views/conflicts.js";
@@ -19,7 +25,7 @@ import { searchView } from "./views/search.js";
 
 const VIEWS = new Map([
   ["conflicts", conflictsView],
-  ["entity", entityView],
+  ["entity", (app, params) => (params.name?.trim() ? entityView : overviewView)(app, params)],
   ["graph", graphView],
   ["history", historyView],
   ["search", searchView],
@@ -31,14 +37,15 @@ export class App {
   toast = new Toast(document.querySelector("#toast"));
   palette = new Palette();
   isConnected = true;
-  // By history entry, so that going back finds a view as it was left.
+  place;
   #visits = new Map();
   #visit;
   #loading;
   #loaded;
+  #retry;
 
-  constructor({ client, name, canWrite, canUndo }) {
-    Object.assign(this, { client, name, canWrite, canUndo });
+  constructor({ client, name, flags, canWrite, canUndo }) {
+    Object.assign(this, { client, name, flags, canWrite, canUndo });
   }
 
   async start() {
@@ -47,6 +54,8 @@ export class App {
     this.palette.deal(types?.entityTypes ?? {});
     history.scrollRestoration = "manual";
     addEventListener("popstate", () => this.#arrive());
+    addEventListener("pagehide", () => this.#leave());
+    addEventListener("focusin", ({ target }) => this.#visit.isPlaced && this.place.note(target));
     addEventListener("resize", () => this.redraw());
     setInterval(() => this.redraw(), 60_000); // "5 min ago" ages
     this.#arrive();
@@ -54,15 +63,19 @@ export class App {
       await this.#settled();
       await this.reload();
     });
-    follow(this.client, refresh, (isConnected) => {
+    const onChange = () => {
+      for (const visit of this.#visits.values()) visit.isStale = true;
+      refresh();
+    };
+    follow(this.client, onChange, (isConnected) => {
       if (isConnected === this.isConnected) return;
       this.isConnected = isConnected;
       this.redraw();
     });
   }
 
-  go(href) {
-    history.pushState(null, "", href);
+  go(href, { replace } = {}) {
+    history[replace ? "replaceState" : "pushState"](null, "", href);
     return this.#arrive();
   }
 
@@ -71,8 +84,20 @@ export class App {
     if (href !== location.hash) history.replaceState(history.state, "", href);
   }
 
+  /** Drop whatever could still show these forgotten texts, or without them, a forgotten entity. */
+  discard(texts) {
+    for (const [id, visit] of this.#visits) {
+      visit.isStale = true;
+      visit.place.clearText();
+      if (texts) visit.view.discard?.(texts);
+      else this.#visits.delete(id);
+    }
+    Place.clearAll();
+  }
+
   /** Load the view afresh. Resolves once it is drawn, by this load or by one that took over. */
   reload() {
+    clearTimeout(this.#retry);
     this.#loading?.abort();
     this.#loading = new AbortController();
     this.#loaded = this.#load(this.#visit, this.#loading.signal);
@@ -85,51 +110,72 @@ export class App {
 
   async #load(visit, signal) {
     let error = null;
+    visit.isStale = false;
     try {
       await visit.view.load(signal);
     } catch (failure) {
       error = failure;
+      visit.isStale = true;
     }
     if (signal.aborted) return;
     visit.error = error;
+    if (error) this.#retry = setTimeout(() => this.reload(), retryDelay(visit.failures++));
+    else Object.assign(visit, { failures: 0, isVeiled: false, isLoaded: true });
     this.redraw();
+    if (!error && !visit.isPlaced) this.#takePlace();
   }
 
   redraw() {
-    const { id, view, error } = this.#visit;
+    const { id, view, error, isVeiled } = this.#visit;
     const hadFocus = this.main.contains(document.activeElement);
-    document.title = [view.title(), this.name, "mms"].filter(Boolean).join(" · ");
+    document.title = [!isVeiled && view.title(), this.name, "mms"].filter(Boolean).join(" · ");
     draw(document.querySelector("header"), header(this));
+    const shown = !isVeiled && view.render();
     draw(
       this.main,
-      error && this.isConnected && h("p.banner.bad", { role: "alert" }, error.message),
-      h("div", { key: id }, view.render() || (!error && h("div.loading", empty("Loading…")))),
+      error &&
+        this.isConnected &&
+        h("p.banner.bad", { role: "alert" }, error.message, " Trying again…"),
+      h("div", { key: id }, shown || (!error && h("div.loading", empty("Loading…")))),
     );
     if (hadFocus && document.activeElement === document.body) {
       this.main.focus({ preventScroll: true });
     }
   }
 
+  #leave() {
+    if (this.#visit?.isPlaced) this.place.save();
+  }
+
+  #takePlace() {
+    this.place.restore(this.main);
+    this.#visit.isPlaced = true;
+  }
+
   #arrive() {
-    if (this.#visit) this.#visit.scroll = scrollY;
+    this.#leave();
     const { view, params } = currentRoute();
     const id = history.state ?? crypto.randomUUID();
     history.replaceState(id, "");
-    const make = VIEWS.get(view) ?? overviewView;
-    this.#visit = this.#visits.get(id) ?? { id, view: make(this, params), scroll: 0 };
+    const visit = this.#visits.get(id) ?? { id, place: new Place(id), failures: 0 };
+    [this.#visit, this.place] = [visit, visit.place];
+    visit.view ??= (VIEWS.get(view) ?? overviewView)(this, params);
+    visit.isVeiled ||= visit.isStale;
+    visit.isPlaced = false;
     this.#visits.delete(id);
-    this.#visits.set(id, this.#visit);
+    this.#visits.set(id, visit);
     if (this.#visits.size > VISITS_KEPT) this.#visits.delete(this.#visits.keys().next().value);
 
     document.querySelector("dialog")?.close();
     this.redraw();
-    scrollTo(0, this.#visit.scroll);
+    scrollTo(0, 0);
     const box = document.querySelector("#query");
     const query = view === "search" ? (params.q ?? "") : "";
     if (box.value !== query) box.value = query;
     if (view !== "search" || document.activeElement !== box) {
       this.main.focus({ preventScroll: true });
     }
+    if (visit.isLoaded && !visit.isVeiled) this.#takePlace();
     return this.reload();
   }
 }

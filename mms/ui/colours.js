@@ -8,12 +8,13 @@ export class Palette {
   #styles = new Map();
 
   deal(counts) {
-    for (const [type] of byCount(counts)) this.style(type);
+    for (const [type] of entityTypesByCount(counts)) this.style(type);
   }
 
   /** The style that colours an element, and those inside it. An unknown type stays grey. */
   style(type) {
     if (type === undefined) return null;
+    type = type.toLowerCase();
     if (!this.#styles.has(type)) {
       const dealt = this.#styles.size;
       const hue = HUES[dealt] ?? (dealt * GOLDEN_ANGLE) % 360;
@@ -21,6 +22,13 @@ export class Palette {
     }
     return this.#styles.get(type);
   }
+}
+
+/** Search takes a type in any case, so "Person" counts with "person", under the commoner. */
+export function entityTypesByCount(counts) {
+  const groups = Map.groupBy(byCount(counts), ([type]) => type.toLowerCase()).values();
+  const total = (spellings) => spellings.reduce((sum, [, count]) => sum + count, 0);
+  return byCount(Object.fromEntries([...groups].map((group) => [group[0][0], total(group)])));
 }
 
 export function byCount(counts) {

@@ -7,7 +7,8 @@ const SVG = "http://www.w3.org/2000/svg";
 
 /**
  * `selector` is "tag.class.class". Among the optional `props`, `key` identifies an element among
- * its siblings, `on…` are listeners, `style` is an object, and the rest are attributes.
+ * its siblings, `on…` are listeners, `style` is an object, and the rest are attributes. `held` is a
+ * control's value, for one that must follow the description even after the user has changed it.
  */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -63,17 +64,19 @@ function create(parent, child) {
 function update(element, { props, children }) {
   const before = element.props ?? {};
   element.props = props;
+  draw(element, ...children); // first, since a list can only hold one of its options
   for (const name of Object.keys({ ...before, ...props })) {
     const value = props[name];
     if (name === "key" || value === before[name]) continue;
     if (name.startsWith("on")) element[name] = value;
-    else if (name === "style") {
+    else if (name === "held") {
+      if (element.value !== value) element.value = value; // setting it would move the caret
+    } else if (name === "style") {
       element.removeAttribute(name);
       for (const entry of Object.entries(value ?? {})) element.style.setProperty(...entry);
     } else if (value == null || value === false) element.removeAttribute(name);
     else element.setAttribute(name, value === true ? "" : value);
   }
-  draw(element, ...children);
 }
 
 export function focus(selector) {

@@ -2,15 +2,14 @@
 
 import { field, input, openDialog, suggestingField } from "./dialog.js";
 import { h } from "./dom.js";
+import { openAfresh } from "./reads.js";
 import { entityHref } from "./routes.js";
-import { counted, quoted } from "./words.js";
-import { write } from "./writes.js";
+import { lines } from "./text.js";
+import { quoted } from "./words.js";
+import { NO_UNDO, merging, write } from "./writes.js";
 
-const lines = (text) =>
-  text
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+// The type that mms gives up for the first real one that it hears.
+const UNKNOWN_TYPE = "unknown";
 
 function typeField(app, label, kind, props) {
   const suggest = async (typed) => {
@@ -20,8 +19,20 @@ function typeField(app, label, kind, props) {
   return suggestingField(label, `${kind}Type`, suggest, props);
 }
 
-function entityField(app, label, name, props) {
+export function entityField(app, label, name, props) {
   return suggestingField(label, name, (typed) => app.client.completeName(typed), props);
+}
+
+/** Remedies for a name that no entity has: to put a near one in the `fields` that hold it. */
+async function nearNames(app, { code, name }, typed, fields) {
+  if (code !== "noEntity") return [];
+  const found = await app.client.call("open_nodes", { names: [name] }).catch(() => ({}));
+  const near = found.entities?.[0] ? [found.entities[0].name] : found.suggestions?.[name];
+  const wrong = fields.filter((key) => typed[key].trim().normalize() === name);
+  return (wrong.length ? (near ?? []) : []).map((it) => [
+    `Use ${quoted(it)}`,
+    Object.fromEntries(wrong.map((key) => [key, it])),
+  ]);
 }
 
 export async function newEntity(app, suggestedName) {
@@ -34,17 +45,25 @@ export async function newEntity(app, suggestedName) {
       field("Observations", h("textarea", { name: "facts", rows: 4 }), "One fact on each line."),
     ],
     confirm: "Create",
+    remedies: ({ holder }) => holder && [[`Add to ${quoted(holder)}`, { name: holder }]],
     async submit({ name, entityType, facts }) {
       const entities = [{ name, entityType, observations: lines(facts) }];
-      const result = await write(app, "create_entities", { entities }, describeCreation);
+      const done = (result) => describeCreation(result, entityType.trim());
+      const result = await write(app, "create_entities", { entities }, done);
+      if (!result.changeId) app.toast.show(done(result));
       stored = (result.existing ?? result.entities)[0].name;
     },
   });
   if (stored) await app.go(entityHref(stored));
 }
 
-function describeCreation({ entities, existing, similar }) {
-  if (existing) return `${quoted(existing[0].name)} already existed, and was added to.`;
+function describeCreation({ entities, existing, similar, changeId }, wantedType) {
+  if (existing) {
+    const [{ name, entityType }] = existing;
+    const kept = ` Its type is still ${quoted(entityType)}, not ${quoted(wantedType)}.`;
+    const outcome = `${quoted(name)} already existed${changeId ? ", and was added to" : ""}.`;
+    return entityType === wantedType ? outcome : outcome + kept;
+  }
   const near = Object.values(similar ?? {})
     .flat()
     .map(quoted)
@@ -55,7 +74,27 @@ function describeCreation({ entities, existing, similar }) {
 /** Resolves to the entity's new name, if it was saved. */
 export async function editEntity(app, { name, entityType, aliases }) {
   let saved;
+  let holder;
   const listed = aliases.join("\n");
+
+  // Only what was edited is sent, so as not to overwrite what others wrote meanwhile.
+  async function save(typed) {
+    const now = await openAfresh(app.client, name);
+    const isRenamed = typed.newName !== name.replace(/[\r\n]/g, "");
+    const args = { name: now.name };
+    if (isRenamed) args.newName = typed.newName;
+    if (typed.entityType !== entityType) args.entityType = typed.entityType;
+    if (typed.aliases !== listed) {
+      const [before, wanted] = [listed, typed.aliases].map((text) => new Set(lines(text)));
+      const kept = now.aliases.filter((alias) => wanted.has(alias) || !before.has(alias));
+      args.aliases = [...kept, ...[...wanted].filter((alias) => !before.has(alias))];
+    }
+    if (Object.keys(args).length === 1) return;
+    const done = isRenamed ? `Renamed ${quoted(name)} to ${quoted(typed.newName)}.` : "Saved.";
+    await write(app, "update_entities", args, done);
+    saved = args.newName ?? now.name;
+  }
+
   await openDialog({
     title: `Edit ${quoted(name)}`,
     body: [
@@ -68,29 +107,15 @@ export async function editEntity(app, { name, entityType, aliases }) {
       field("Aliases", h("textarea", { name: "aliases", rows: 3 }, listed), "One on each line."),
     ],
     confirm: "Save",
-    // Only what was edited is sent, so as not to overwrite what others wrote meanwhile.
-    async submit(typed) {
-      const isRenamed = typed.newName !== name.replace(/[\r\n]/g, "");
-      const newName = isRenamed ? typed.newName : name;
-      const args = isRenamed ? { name, newName } : { name };
-      if (typed.entityType !== entityType) args.entityType = typed.entityType;
-      if (typed.aliases !== listed) args.aliases = lines(typed.aliases);
-      if (Object.keys(args).length === 1) return;
-      const done = isRenamed ? `Renamed ${quoted(name)} to ${quoted(newName)}.` : "Saved.";
-      await write(app, "update_entities", args, done);
-      saved = newName;
-    },
+    remedies: ({ holder }) =>
+      holder && [[`Merge ${quoted(name)} into ${quoted(holder)}…`, { holder }]],
+    submit: (typed) => (holder = typed.holder) || save(typed),
   });
+  if (holder) await mergeEntity(app, name, holder);
   return saved;
 }
 
-export function describeMerge(sourceName, targetName) {
-  return ({ mergedObservations, mergedRelations }) =>
-    `Merged ${quoted(sourceName)} into ${quoted(targetName)}, which gained ` +
-    `${counted(mergedObservations, "observation")} and ${counted(mergedRelations, "relation")}.`;
-}
-
-export async function mergeEntity(app, sourceName) {
+export async function mergeEntity(app, sourceName, suggestedName) {
   const isDone = await openDialog({
     title: `Merge ${quoted(sourceName)}`,
     body: [
@@ -98,16 +123,12 @@ export async function mergeEntity(app, sourceName) {
         "p",
         "Its observations and relations move to the other entity, and its name becomes an alias there.",
       ),
-      entityField(app, "Merge into", "targetName"),
+      entityField(app, "Merge into", "targetName", { value: suggestedName }),
+      !app.canUndo && h("p.banner", NO_UNDO),
     ],
     confirm: "Merge",
-    submit: ({ targetName }) =>
-      write(
-        app,
-        "merge_entities",
-        { sourceName, targetName },
-        describeMerge(sourceName, targetName),
-      ),
+    remedies: (problem, typed) => nearNames(app, problem, typed, ["targetName"]),
+    submit: ({ targetName }) => write(app, ...merging(sourceName, targetName)),
   });
   if (isDone) await app.reload();
 }
@@ -129,8 +150,33 @@ export async function newRelation(app, name) {
       h("button.plain", { type: "button", onclick: swap }, "⇅ Swap the ends"),
     ],
     confirm: "Add",
-    submit: (relation) =>
-      write(app, "create_relations", { relations: [relation] }, "Added the relation."),
+    remedies: async (problem, typed) =>
+      problem.code === "noEntity" && [
+        ...(await nearNames(app, problem, typed, ["from", "to"])),
+        [`Create ${quoted(problem.name)}`, { newName: problem.name }],
+      ],
+    async submit({ newName, ...relation }) {
+      if (newName) {
+        const entities = [{ name: newName, entityType: UNKNOWN_TYPE, observations: [] }];
+        await app.client.call("create_entities", { entities });
+      }
+      await write(app, "create_relations", { relations: [relation] }, "Added the relation.");
+    },
+  });
+  if (isDone) await app.reload();
+}
+
+/** The user's own entity is the one with the alias "me". */
+export async function chooseOwner(app) {
+  const isDone = await openDialog({
+    title: "Which entity is you?",
+    body: [h("p", "What is known of it opens every briefing."), entityField(app, "Name", "name")],
+    confirm: "That is me",
+    remedies: (problem, typed) => nearNames(app, problem, typed, ["name"]),
+    async submit(typed) {
+      const { name, aliases } = await openAfresh(app.client, typed.name);
+      await write(app, "update_entities", { name, aliases: [...aliases, "me"] }, "Saved.");
+    },
   });
   if (isDone) await app.reload();
 }

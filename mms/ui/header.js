@@ -6,7 +6,7 @@ import { showKeys } from "./keys.js";
 import { button, icon, iconButton } from "./parts.js";
 import { currentRoute, link } from "./routes.js";
 
-const PLACES = { "": "Overview", graph: "Graph", history: "History", conflicts: "Conflicts" };
+const PLACES = { "": "Overview", graph: "Graph", history: "History", conflicts: "Review" };
 
 export function header(app) {
   const here = currentRoute().view;

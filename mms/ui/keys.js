@@ -45,8 +45,10 @@ export function listenForKeys(app) {
     if (document.querySelector("dialog")) return;
     const isTyping = target.matches("input, textarea, select");
     if (key === "ArrowDown" || key === "ArrowUp") step(event, key === "ArrowDown" ? 1 : -1);
-    else if (key === "Escape" && isTyping) app.main.focus({ preventScroll: true });
-    else if (actions.has(key) && !isTyping && !event.repeat) {
+    else if (key === "Escape" && isTyping) {
+      event.preventDefault(); // or a search box would be emptied, with no event to say so
+      app.main.focus({ preventScroll: true });
+    } else if (actions.has(key) && !isTyping && !event.repeat) {
       event.preventDefault();
       actions.get(key)();
     }

@@ -1,30 +1,26 @@
-// What `mms ui` tells the page through its link: the token, the memory's name, whether Undo works.
+// The token that `mms ui` puts in its link, and what it then tells of this launch.
 
 import { Client, Unauthorized } from "./mcp.js";
 
 // Local storage lets reloads and new tabs work. Unlike a cookie, no other port can see it.
-const KEY = "launch";
+const KEY = "token";
+const PREFIX = "#token=";
 
 export function isLaunchLink() {
-  return location.hash.startsWith("#token=");
+  return location.hash.startsWith(PREFIX);
 }
 
 /** Resolves to null if there is no token that the server takes. */
 export async function connect() {
-  const given = isLaunchLink() ? location.hash.slice(1) : null;
+  const given = isLaunchLink() ? location.hash.slice(PREFIX.length) : null;
   if (given) history.replaceState(null, "", "#/");
-  for (const text of [given, localStorage.getItem(KEY)].filter(Boolean)) {
-    const launch = new URLSearchParams(text);
-    const client = new Client(launch.get("token"));
+  for (const token of [given, localStorage.getItem(KEY)].filter(Boolean)) {
+    const client = new Client(token);
     try {
-      const tools = await client.toolNames();
-      localStorage.setItem(KEY, text);
-      return {
-        client,
-        name: launch.get("name"),
-        canWrite: tools.includes("create_entities"),
-        canUndo: launch.get("undo") !== "no",
-      };
+      const launch = await client.launch();
+      localStorage.setItem(KEY, token);
+      const canWrite = !launch.isMissing && (await client.toolNames()).includes("create_entities");
+      return { ...launch, client, canWrite };
     } catch (error) {
       if (!(error instanceof Unauthorized)) throw error;
     }

@@ -23,7 +23,7 @@ export function follow(client, onChange, onConnected) {
       await client.listen(EVERYTHING, onNews, signal).catch(() => {});
       if (signal.aborted) return;
       onConnected(false);
-      await sleep(Math.min(1000 * 2 ** failures++, LONGEST_RETRY_MS));
+      await sleep(retryDelay(failures++));
     }
   }
 
@@ -55,6 +55,10 @@ export function paced(work) {
   };
 }
 
-function sleep(milliseconds) {
+export function retryDelay(failures) {
+  return Math.min(1000 * 2 ** failures, LONGEST_RETRY_MS);
+}
+
+export function sleep(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }

@@ -2,6 +2,8 @@ import { App } from "./app.js";
 import { draw, h } from "./dom.js";
 import { listenForKeys } from "./keys.js";
 import { connect, isLaunchLink } from "./launch.js";
+import { sleep } from "./live.js";
+import { welcome } from "./views/welcome.js";
 
 function explain(title, ...text) {
   draw(document.querySelector("main"), h("div.locked", h("h1", title), h("p", text)));
@@ -11,7 +13,12 @@ function explain(title, ...text) {
 addEventListener("popstate", () => isLaunchLink() && location.reload());
 
 try {
-  const launch = await connect();
+  let launch = await connect();
+  while (launch?.isMissing) {
+    draw(document.querySelector("main"), h("div.narrow", welcome(launch)));
+    await sleep(1000);
+    launch = await connect();
+  }
   if (launch) {
     const app = new App(launch);
     await app.start();

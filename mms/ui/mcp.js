@@ -1,5 +1,7 @@
 // A client for MCP 2026-07-28 over Streamable HTTP, which needs no handshake and no session.
 
+import { Refused } from "./problems.js";
+
 const VERSION = "2026-07-28";
 const META = {
   "io.modelcontextprotocol/protocolVersion": VERSION,
@@ -19,7 +21,7 @@ export class Client {
 
   async call(name, args, signal) {
     const result = await this.#request("tools/call", { name, arguments: args }, signal);
-    if (result.isError) throw new Error(result.content[0].text);
+    if (result.isError) throw new Refused(result.content[0].text, result.problem);
     return result.structuredContent;
   }
 
@@ -36,6 +38,11 @@ export class Client {
   async read(uri, signal) {
     const { contents } = await this.#request("resources/read", { uri }, signal);
     return JSON.parse(contents[0].text);
+  }
+
+  /** The memory's `name`, the `flags` that choose it, whether it `isMissing`, and `canUndo`. */
+  async launch() {
+    return (await this.#fetch("/launch", {})).json();
   }
 
   async toolNames() {
@@ -74,22 +81,28 @@ export class Client {
     return result;
   }
 
-  async #post(method, params, signal) {
+  #post(method, params, signal) {
     const name = params.name ?? params.uri;
     const message = { jsonrpc: "2.0", id: ++this.#lastId, method };
-    const response = await fetch("/mcp", {
+    return this.#fetch("/mcp", {
       method: "POST",
       signal,
       headers: {
         Accept: "application/json, text/event-stream",
-        Authorization: `Bearer ${encodeURIComponent(this.#token)}`,
         "Content-Type": "application/json",
         "MCP-Protocol-Version": VERSION,
         "Mcp-Method": method,
         ...(name && { "Mcp-Name": name }),
       },
       body: JSON.stringify({ ...message, params: { ...params, _meta: META } }),
-    }).catch((error) => {
+    });
+  }
+
+  async #fetch(path, request) {
+    const { signal } = request;
+    const Authorization = `Bearer ${encodeURIComponent(this.#token)}`;
+    const headers = { ...request.headers, Authorization };
+    const response = await fetch(path, { ...request, headers }).catch((error) => {
       throw signal?.aborted ? error : new Error("mms is not answering. Is mms ui still running?");
     });
     if (response.status === 401) throw new Unauthorized("This page's link has expired.");

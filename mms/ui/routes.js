@@ -5,8 +5,8 @@ export function link(view, params = {}) {
   return `#/${view}${query.size ? `?${query}` : ""}`;
 }
 
-export function entityHref(name) {
-  return link("entity", { name });
+export function entityHref(name, more) {
+  return link("entity", { name, ...more });
 }
 
 export function currentRoute() {

@@ -47,8 +47,8 @@ export class Toast {
     }
   }
 
-  fail(error) {
-    this.show(error.message, { lasting: true, isError: true });
+  fail(error, action) {
+    this.show(error.message, { action, lasting: true, isError: true });
   }
 
   act() {

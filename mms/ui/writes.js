@@ -1,8 +1,13 @@
 // Changing the memory. Each change can be undone from its toast, or else is confirmed first.
 
-import { openDialog } from "./dialog.js";
+import { momentOf, today } from "./dates.js";
+import { dateInput, field, openDialog } from "./dialog.js";
 import { h } from "./dom.js";
-import { quoted } from "./words.js";
+import { openAfresh, readChange } from "./reads.js";
+import { changeInWords, quoted } from "./words.js";
+
+export const PINNED = "pinned";
+export const NO_UNDO = "No history is kept, so this cannot be undone.";
 
 /** Call a tool, and say `done` (a text, or a function of the result). Throws if it is refused. */
 export async function write(app, tool, args, done, undoLabel = "Undo") {
@@ -16,10 +21,10 @@ export async function write(app, tool, args, done, undoLabel = "Undo") {
   return result;
 }
 
-/** `write` for a control that has nowhere to show an error. Resolves to whether it worked. */
-export async function attempt(app, ...what) {
+/** For a control that has nowhere to show an error. Resolves to whether `writing` worked. */
+export async function attempt(app, writing) {
   try {
-    await write(app, ...what);
+    await writing;
     return true;
   } catch (error) {
     app.toast.fail(error);
@@ -27,12 +32,58 @@ export async function attempt(app, ...what) {
   }
 }
 
-export async function undo(app, changeId, isRedo) {
-  const [done, next] = isRedo ? ["Redone.", "Undo"] : ["Undone.", "Redo"];
-  if (await attempt(app, "undo_change", { changeId }, done, next)) await app.reload();
+/**
+ * A write that loses something, from one click. If it could not be undone, the user is first asked
+ * "`verb` `what`?". Resolves to whether it was done.
+ */
+export async function risk(app, verb, what, ...writing) {
+  // The setting can change while the page is open.
+  if (
+    !(await attempt(
+      app,
+      app.client.launch().then(({ canUndo }) => (app.canUndo = canUndo)),
+    ))
+  ) {
+    return false;
+  }
+  const question = { title: `${verb} ${what}?`, body: h("p", NO_UNDO), confirm: verb };
+  const isWanted = app.canUndo || (await openDialog({ ...question, isDangerous: true }));
+  const isDone = isWanted && (await attempt(app, write(app, ...writing)));
+  if (isDone) app.reload();
+  return isDone;
 }
 
-/** What to delete: the tool, its arguments, and the words for it. */
+export async function undo(app, changeId, isRedo) {
+  const [done, next] = isRedo ? ["Redone.", "Undo"] : ["Undone.", "Redo"];
+  try {
+    await write(app, "undo_change", { changeId }, done, next);
+  } catch (error) {
+    const later = error.problem?.changeIds;
+    const run = () => attempt(app, undoSeveral(app, [...later, changeId]));
+    app.toast.fail(error, later && { label: "Undo those too…", run });
+  }
+  await app.reload();
+}
+
+async function undoSeveral(app, changeIds) {
+  const changes = await Promise.all(changeIds.map((id) => readChange(app.client, id)));
+  const left = [...changeIds];
+  await openDialog({
+    title: `Undo these ${changeIds.length} changes?`,
+    body: h(
+      "ul.listed",
+      changes.map((change) => change && h("li", `#${change.changeId} ${changeInWords(change)}`)),
+    ),
+    confirm: "Undo them all",
+    async submit() {
+      for (; left.length; left.shift()) await app.client.call("undo_change", { changeId: left[0] });
+      app.toast.show(`Undid ${changeIds.length} changes. History can bring each of them back.`);
+    },
+  });
+  await app.reload();
+}
+
+/** What to delete, end or forget: the tool, its arguments, and the words for it. */
 export const target = {
   entity: (name) => ["delete_entities", { entityNames: [name] }, quoted(name)],
   observation: (entityName, content) => [
@@ -40,41 +91,62 @@ export const target = {
     { deletions: [{ entityName, observations: [content] }] },
     quoted(content),
   ],
-  relation: (relation) => [
+  relation: ({ from, relationType, to }) => [
     "delete_relations",
-    { relations: [relation] },
-    quoted(`${relation.from} ${relation.relationType} ${relation.to}`),
+    { relations: [{ from, relationType, to }] },
+    quoted(`${from} ${relationType} ${to}`),
   ],
 };
 
-/** Resolves to whether it was done. */
-export async function remove(app, [tool, args, what]) {
-  const isWanted =
-    app.canUndo ||
-    (await openDialog({
-      title: `Delete ${what}?`,
-      body: h("p", "This launch keeps no history (--history-days 0), so it cannot be undone."),
-      confirm: "Delete",
-      isDangerous: true,
-    }));
-  const isDone = isWanted && (await attempt(app, tool, args, `Deleted ${what}.`));
+// Each of these resolves to whether it was done.
+
+export function remove(app, [tool, args, what]) {
+  return risk(app, "Delete", what, tool, args, `Deleted ${what}.`);
+}
+
+export function merge(app, sourceName, targetName) {
+  const what = `${quoted(sourceName)} into ${quoted(targetName)}`;
+  return risk(app, "Merge", what, ...merging(sourceName, targetName));
+}
+
+export async function end(app, [tool, args, what], endedAt, done = `Ended ${what}.`) {
+  const isDone = await attempt(app, write(app, tool, { ...args, endedAt }, done));
   if (isDone) app.reload();
   return isDone;
 }
 
-/** Resolves to whether it was confirmed and done. */
-export async function forget(app, [tool, args, what]) {
+export async function askAndEnd(app, [tool, args, what]) {
   const isDone = await openDialog({
-    title: `Forget ${what}?`,
-    body: h("p", "It is erased from the memory and from all history. This cannot be undone."),
-    confirm: "Forget permanently",
-    isDangerous: true,
-    async submit() {
-      const { message } = await app.client.call(tool, { ...args, permanent: true });
-      // The message names any copies that may still hold it.
-      app.toast.show(message, { lasting: true });
-    },
+    title: `End ${what}?`,
+    body: [
+      h("p", "It leaves the present, and stays on the timeline as something that was true."),
+      field("Last day", dateInput("day", { required: true, value: today() })),
+    ],
+    confirm: "End it",
+    submit: ({ day }) => write(app, tool, { ...args, endedAt: momentOf(day) }, `Ended ${what}.`),
   });
-  if (isDone) await app.reload();
+  if (isDone) app.reload();
   return isDone;
+}
+
+/** The arguments of `write` for a merge. */
+export function merging(sourceName, targetName) {
+  const done = `Merged ${quoted(sourceName)} into ${quoted(targetName)}.`;
+  return ["merge_entities", { sourceName, targetName }, done];
+}
+
+/** A pinned fact is in every briefing. */
+export async function setPinned(app, entityName, content, isPinned) {
+  async function retag() {
+    const { observations } = await openAfresh(app.client, entityName);
+    const held = observations.find((it) => it.content === content)?.tags ?? [];
+    const tags = held.filter((tag) => !isPin(tag)).concat(isPinned ? PINNED : []);
+    const args = { entityName, oldContent: content, newContent: content, tags };
+    await write(app, "update_observations", args, isPinned ? "Pinned." : "Unpinned.");
+  }
+  if (await attempt(app, retag())) await app.reload();
+}
+
+export function isPin(tag) {
+  return tag.replace(/^#/, "").toLowerCase() === PINNED;
 }

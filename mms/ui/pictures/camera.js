@@ -4,12 +4,18 @@ const KEY_PIXELS = 60;
 const DRAG_PIXELS = 4;
 export const ZOOM_STEP = 1.4;
 
+function fromMiddle(frame, { clientX, clientY }) {
+  const { left, top, width, height } = frame.getBoundingClientRect();
+  return [clientX - left - width / 2, clientY - top - height / 2];
+}
+
 export class Camera {
   x = 0;
   y = 0;
   scale = 1;
   #onMove;
-  #drag;
+  // The last event of each pointer that is down: one drags, and two pinch.
+  #pointers = new Map();
 
   constructor(onMove) {
     this.#onMove = onMove;
@@ -38,26 +44,30 @@ export class Camera {
   listeners = {
     onwheel: (event) => {
       event.preventDefault();
-      const { left, top, width, height } = event.currentTarget.getBoundingClientRect();
       // A pinch on a touchpad arrives as a wheel with Ctrl, in small steps.
       const factor = Math.exp(-event.deltaY * (event.ctrlKey ? 0.01 : 0.002));
-      this.zoom(factor, event.clientX - left - width / 2, event.clientY - top - height / 2);
+      this.zoom(factor, ...fromMiddle(event.currentTarget, event));
     },
     onpointerdown: (event) => {
-      this.#drag = event.button === 0 ? event : null;
+      if (event.isPrimary) this.#pointers.clear();
+      if (event.button === 0) this.#pointers.set(event.pointerId, event);
     },
-    onpointerup: () => {
-      this.#drag = null;
+    onpointerup: ({ pointerId }) => {
+      this.#pointers.delete(pointerId);
     },
     onpointermove: (event) => {
       const { currentTarget: frame, pointerId } = event;
-      if (!event.buttons || this.#drag?.pointerId !== pointerId) return;
-      const [x, y] = [event.clientX - this.#drag.clientX, event.clientY - this.#drag.clientY];
+      const last = this.#pointers.get(pointerId);
+      if (!event.buttons || !last) return;
+      const [x, y] = [event.clientX - last.clientX, event.clientY - last.clientY];
       // Capturing only once it moves leaves a click to the entity under it.
       if (!frame.hasPointerCapture(pointerId) && Math.hypot(x, y) < DRAG_PIXELS) return;
       frame.setPointerCapture(pointerId);
-      this.#drag = event;
-      this.pan(x, y);
+      this.#pointers.set(pointerId, event);
+      const other = [...this.#pointers.values()].find((it) => it.pointerId !== pointerId);
+      if (!other) return this.pan(x, y);
+      const reach = (it) => Math.hypot(it.clientX - other.clientX, it.clientY - other.clientY) || 1;
+      this.zoom(reach(event) / reach(last), ...fromMiddle(frame, other));
     },
     ondragstart: (event) => event.preventDefault(),
     onkeydown: (event) => {

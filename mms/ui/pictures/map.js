@@ -1,4 +1,4 @@
-// A whole graph as one picture, which can be moved and zoomed.
+// A graph as one picture, which can be moved and zoomed.
 //
 // Text keeps its size at any zoom, so zooming in makes room for more names.
 
@@ -14,7 +14,8 @@ const NAME_FONT = "500 12px";
 const LABEL_FONT = "400 11px";
 const MARGIN = [30, 26];
 
-export function graphMap(app) {
+/** A click on an entity opens it, unless `onPick(name)` returns true. */
+export function graphMap(app, onPick) {
   const camera = new Camera(redrawSoon);
   let nodes = [];
   let edges = [];
@@ -91,6 +92,9 @@ export function graphMap(app) {
         "aria-label": `${node.name} (${node.type})`,
         style: app.palette.style(node.type),
         transform: `translate(${x} ${y})`,
+        onclick: (event) => {
+          if (!event.ctrlKey && !event.metaKey && onPick(node.name)) event.preventDefault();
+        },
         onpointerenter: () => point(node.name),
         onpointerleave: () => point(null),
         onfocus,
@@ -141,7 +145,7 @@ export function graphMap(app) {
           viewBox: `0 0 ${size.join(" ")}`,
           tabindex: 0,
           role: "group",
-          "aria-label": "The whole graph. Arrow keys move it; plus and minus zoom.",
+          "aria-label": "The graph. Arrow keys move it; plus and minus zoom.",
           ...camera.listeners,
         },
         edges.map((edge) => drawEdge(edge, endsOf(edge), edge.ends.includes(focus), focus)),

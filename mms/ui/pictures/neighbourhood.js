@@ -4,6 +4,7 @@
 // each kind of relation is drawn as one bundle, which opens in the list.
 
 import { h } from "../dom.js";
+import { typesOf } from "../reads.js";
 import { entityHref } from "../routes.js";
 import { counted, number } from "../words.js";
 import { fitted, widthOf } from "./text.js";
@@ -185,16 +186,4 @@ function chooseRows(name, relations, isOutgoing) {
     rows.push(bundle(`${number(rare.length)} other kinds`, `${number(count)} more`, labels));
   }
   return rows;
-}
-
-/** Relations give only names. Asking anew, not by cursor, skips the rest of a large neighbour. */
-async function typesOf(client, names, signal) {
-  const types = new Map();
-  while (names.length) {
-    const { entities } = await client.call("open_nodes", { names }, signal);
-    for (const { name, entityType } of entities) types.set(name, entityType);
-    const unseen = names.filter((name) => !types.has(name));
-    names = unseen.length < names.length ? unseen : [];
-  }
-  return types;
 }

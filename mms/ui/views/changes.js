@@ -1,38 +1,25 @@
 // A list of changes, each with its edits and its Undo.
 
+import { periodInWords } from "../dates.js";
 import { openDialog } from "../dialog.js";
 import { h } from "../dom.js";
+import { forgetObservation } from "../forget.js";
 import { Portion, button, empty, entityLink, joined, when } from "../parts.js";
-import { quoted, shortened } from "../words.js";
-import { forget, target, undo } from "../writes.js";
+import { readChange } from "../reads.js";
+import { deed, quoted, shortened } from "../words.js";
+import { attempt, undo } from "../writes.js";
 
 const EDITS_SHOWN = 4;
-const OTHERS_NAMED = 3;
+const NAMED = 3;
 const BRIEF_CHARACTERS = 200;
-const DEEDS = new Map([
-  ["add_observations", "Added"],
-  ["create_entities", "Created"],
-  ["create_relations", "Related"],
-  ["delete_entities", "Deleted"],
-  ["delete_observations", "Deleted"],
-  ["delete_relations", "Deleted"],
-  ["import", "Imported"],
-  ["merge_entities", "Merged"],
-  ["undo_change", "Undid"],
-  ["update_entities", "Edited"],
-  ["update_observations", "Edited"],
-]);
 
 /** `subject()` gives the name of the entity that the list is about, if it is about one. */
 export function changeList(app, { size, isBrief, subject = () => undefined }) {
-  const portion = new Portion(app, size);
-  const editPortions = new Map();
+  const portion = new Portion(app, "changes", size);
+  const { lists } = app.place;
   let changes;
 
-  function editsOf({ changeId }) {
-    if (!editPortions.has(changeId)) editPortions.set(changeId, new Portion(app, EDITS_SHOWN));
-    return editPortions.get(changeId);
-  }
+  const editsOf = ({ changeId }) => new Portion(app, `change ${changeId}`, EDITS_SHOWN);
 
   async function load(signal) {
     const read = (args) =>
@@ -60,64 +47,76 @@ export function changeList(app, { size, isBrief, subject = () => undefined }) {
     change.isCut = Boolean(cursor);
   }
 
-  // An entity's history shows only its own part of a change, but Undo reverses it all.
-  async function undoWhole({ changeId, edits }) {
-    const whole =
-      subject() && (await app.client.call("read_history", { before: changeId + 1, limit: 1 }));
-    const others = new Set(whole?.changes[0]?.edits.map(({ entityName }) => entityName));
-    for (const { entityName } of edits) others.delete(entityName);
-    const some = [...others].slice(0, OTHERS_NAMED).map(quoted).join(", ");
+  // An entity's history shows only its own part of a change, but Undo reverses it all. So it is
+  // asked first if there is more to it than can be seen here, and always for an import.
+  async function undoWhole({ changeId, tool, summary, edits }) {
+    const whole = (await readChange(app.client, changeId))?.edits ?? edits;
+    const touched = new Set(whole.map(({ entityName }) => entityName).filter(Boolean));
+    const seen = new Set(edits.slice(0, EDITS_SHOWN).map(({ entityName }) => entityName));
+    const some = [...touched].slice(0, NAMED).map(quoted).join(", ");
+    const isWide = !summary && [...touched].some((name) => !seen.has(name));
     const isWanted =
-      !others.size ||
+      (tool !== "import" && !isWide) ||
       (await openDialog({
-        title: `Undo all of change #${changeId}?`,
-        body: h("p", `It also touched ${some}${others.size > OTHERS_NAMED ? " and others" : ""}.`),
+        title: `Undo all of ${tool === "import" ? "this import" : `change #${changeId}`}?`,
+        body: h("p", `It touched ${some}${touched.size > NAMED ? " and others" : ""}.`),
         confirm: "Undo it all",
       }));
     if (isWanted) await undo(app, changeId);
   }
 
   function describe(change) {
-    const { changeId, tool, client, at, undoneBy, permanent, edits } = change;
+    const { changeId, summary, client, at, undoneBy, permanent, edits } = change;
     const canUndo = app.canWrite && app.canUndo && !undoneBy && !permanent;
-    const shown = editsOf(change).of(edits);
+    // A summary says it all, for most purposes.
+    const isFolded = summary && !lists[`unfolded ${changeId}`];
+    const shown = isFolded ? [] : editsOf(change).of(edits);
     const named = (index) => shown[index]?.entityName ?? subject();
+    function unfold() {
+      lists[`unfolded ${changeId}`] = true;
+      app.redraw();
+    }
     return h(
       "li",
       { key: changeId, class: undoneBy && "undone" },
       h(
         "div.about",
-        h("strong", permanent && !edits.length ? "Forgotten" : (DEEDS.get(tool) ?? tool)),
+        h("strong", h("bdi", deed(change))),
         h("span.quiet", joined([when(at), client && h("bdi", client), `#${changeId}`], " · ")),
         undoneBy && h("span.badge", `Undone by #${undoneBy}`),
         permanent && h("span.badge", "Permanent"),
         canUndo &&
-          button("Undo", () => undoWhole(change).catch((error) => app.toast.fail(error)), "plain", {
+          button("Undo", () => attempt(app, undoWhole(change)), "plain", {
             "aria-label": `Undo change ${changeId}`,
           }),
       ),
       shown.map((edit, index) => [
-        named(index) !== named(index - 1) && h("div.subject", entityLink(edit.entityName)),
-        describeEdit(edit, !undoneBy),
+        edit.entityName &&
+          named(index) !== named(index - 1) &&
+          h("div.subject", entityLink(edit.entityName)),
+        describeEdit(edit),
       ]),
-      editsOf(change).more(edits, change.isCut),
+      isFolded
+        ? !isBrief && button("Show its edits", unfold, "more")
+        : editsOf(change).more(edits, change.isCut),
     );
   }
 
-  function describeEdit({ entityName, kind, old, new: now }, stands) {
-    const label = !["observation", "relation"].includes(kind) && h("span.kind", kind);
+  function describeEdit(edit) {
+    const { entityName, kind, old, new: now } = edit;
+    const isPlain = ["observation", "relation"].includes(kind);
+    const label = !isPlain && h("span.kind", kind.replace(/^(past) .*/, "$1"));
+    const period = periodInWords(edit);
     function text(value) {
       // These start with the entity's name, which stands above them already.
-      const rest = ["entity", "relation"].includes(kind)
-        ? value.replace(`${entityName} `, "")
-        : value;
+      const rest = /entity|relation/.test(kind) ? value.replace(`${entityName} `, "") : value;
       return h("bdi", isBrief ? shortened(rest, BRIEF_CHARACTERS) : rest);
     }
-    const canForget = app.canWrite && !isBrief && stands && kind === "observation" && !now;
-    const forgetIt = () => forget(app, target.observation(entityName, old));
+    const canForget = app.canWrite && !isBrief && kind.endsWith("observation");
+    const forgetIt = () => forgetObservation(app, entityName, old);
     return [
       old && h("del", label, text(old), canForget && button("Forget…", forgetIt, "plain")),
-      now && h("ins", label, text(now)),
+      now && h("ins", label, text(now), period && h("small", ` · ${period}`)),
     ];
   }
 

@@ -1,35 +1,52 @@
-// Facts that may contradict or repeat each other, and entities that may be the same.
+// The review queue: facts that may be replaced, repeated or over, and entities that may be one.
 
+import { dayInWords, dayOf, momentOf } from "../dates.js";
 import { h } from "../dom.js";
-import { describeMerge } from "../forms.js";
-import { Portion, button, empty, entityLink } from "../parts.js";
+import { Portion, button, day, empty, entityLink, heading, joined, typeChip } from "../parts.js";
+import { typesOf } from "../reads.js";
 import { quoted } from "../words.js";
-import { attempt, remove, target } from "../writes.js";
+import { attempt, end, merge, remove, target, write } from "../writes.js";
 
-const urgency = ({ names, type }) => (type === "potential_contradiction" ? 0 : names ? 1 : 2);
+// In order of urgency.
+const KINDS = {
+  potential_contradiction: "Contradiction?",
+  potential_change: "Changed?",
+  outdated: "Over?",
+  names: "Same entity?",
+  potential_duplicate: "Repeat?",
+};
+const urgency = ({ type }) => Object.keys(KINDS).indexOf(type);
+const MOST_DISMISSED_NAMES = 20;
 
 export function conflictsView(app) {
   const conflicts = conflictList(app, { size: 20 });
+  const spellings = (groups) =>
+    groups.length > 0 &&
+    h(
+      "section",
+      heading("Relation types spelt in several ways"),
+      h("small", "To make them one, ask your assistant, or delete and add those relations."),
+      groups.map((types) => h("p", joined(types.map(quoted), " and "))),
+    );
   return {
-    title: () => "Conflicts",
+    title: () => "Review",
     load: conflicts.load,
     render: () =>
       h(
         "div.narrow",
-        h("h1", "Conflicts"),
-        h(
-          "p.lede",
-          "These are hints, found by comparing words. Leave alone whatever is right as it is.",
-        ),
+        h("h1", "Review"),
+        h("p.lede", "These are hints, found by comparing words. Each leaves once you answer it."),
         h("section", conflicts.render() ?? empty("Reading the whole memory…")),
+        spellings(conflicts.spellings()),
       ),
   };
 }
 
 /** `subject()` gives the name of the entity that the list is about, if it is about one. */
 export function conflictList(app, { size, subject = () => undefined }) {
-  const portion = new Portion(app, size);
+  const portion = new Portion(app, "conflicts", size);
   let items;
+  let spellings = [];
   let isPartial;
   const count = () => items?.length ?? 0;
   // A large memory takes seconds to read, so a portion is shown as it arrives, until it is full.
@@ -37,108 +54,160 @@ export function conflictList(app, { size, subject = () => undefined }) {
   const isGrowing = () => filledSize < portion.size;
 
   async function load(signal) {
-    const found = [];
-    for await (const page of app.client.pages(
-      "detect_conflicts",
-      { entityName: subject() },
-      signal,
-    )) {
+    const [found, spelt] = [[], []];
+    const args = { entityName: subject() };
+    for await (const page of app.client.pages("detect_conflicts", args, signal)) {
+      const { conflicts, outdated = [], duplicateEntities = [] } = page;
+      const more = [
+        ...conflicts,
+        ...outdated.map((item) => ({ ...item, type: "outdated" })),
+        ...duplicateEntities.map((names) => ({ names, type: "names" })),
+      ];
       // Each page is sorted alone, so that nothing moves under the pointer when the next comes.
-      const doubled = (page.duplicateEntities ?? []).map((names) => ({ names }));
-      found.push(...[...doubled, ...page.conflicts].sort((a, b) => urgency(a) - urgency(b)));
+      found.push(...more.sort((a, b) => urgency(a) - urgency(b)));
+      spelt.push(...(page.duplicateRelationTypes ?? []));
+      await learnTypes(portion.of(found), signal);
       const isEnough = !page.nextCursor || found.length > portion.size;
       if (isEnough) filledSize = portion.size;
       if (isEnough || (isGrowing() && found.length >= count())) {
-        [items, isPartial] = [[...found], Boolean(page.nextCursor)];
+        [items, spellings, isPartial] = [[...found], spelt, Boolean(page.nextCursor)];
         app.redraw();
       }
       if (isEnough) break;
     }
   }
 
-  // Reading a large memory again takes seconds, so what is settled leaves the list at once.
-  function strike(isSettled) {
-    items = items.filter((item) => !isSettled(item));
-    app.redraw();
+  async function learnTypes(some, signal) {
+    const groups = some.filter(({ names, types }) => names && !types);
+    const names = groups.flatMap((group) => group.names);
+    const types = await typesOf(app.client, names, signal);
+    for (const group of groups) group.types = types;
   }
 
-  function pair({ entityName, observation1, observation2, type, reason }) {
-    async function drop(content) {
-      if (!(await remove(app, target.observation(entityName, content)))) return;
-      strike(
-        (item) =>
-          item.entityName === entityName &&
-          [item.observation1, item.observation2].includes(content),
-      );
+  /**
+   * A button for `act`, which resolves to whether it was done. Reading a large memory again takes
+   * seconds, so the items that `isSettled` picks leave the list at once.
+   */
+  function answer(label, act, isSettled, style) {
+    async function settle() {
+      if (!(await act())) return;
+      items = items.filter((item) => !isSettled(item));
+      app.redraw();
     }
-    const side = (age, content, other) =>
-      h(
-        "div.side",
-        h("span.kind", age),
-        h("p", { dir: "auto" }, content),
-        app.canWrite &&
-          button("Keep only this", () => drop(other), null, {
-            title: `Delete ${quoted(other)}`,
-          }),
-      );
-    const isContradiction = type === "potential_contradiction";
+    return app.canWrite && button(label, settle, style);
+  }
+
+  function dismissal(label, item, args) {
+    async function dismiss() {
+      const isDone = await attempt(app, write(app, "dismiss_conflicts", args, "Left as it is."));
+      if (isDone) app.reload();
+      return isDone;
+    }
+    return answer(label, dismiss, (other) => other === item);
+  }
+
+  const about = (entityName, content) => (item) =>
+    item.entityName === entityName &&
+    [item.observation, item.observation1, item.observation2].includes(content);
+
+  function card(item, reason, sides, answers) {
+    const { type, entityName, names, observation, observation1, observation2 } = item;
     return h(
       "li",
-      { key: JSON.stringify([entityName, observation1, observation2]) },
+      { key: JSON.stringify([entityName, names, observation, observation1, observation2]) },
       h(
         "div.about",
-        h(
-          "span.badge",
-          { class: isContradiction && "warning" },
-          isContradiction ? "Contradiction?" : "Repeat?",
-        ),
-        !subject() && entityLink(entityName),
+        h("span.badge", { class: urgency(item) < 2 && "warning" }, KINDS[type] ?? type),
+        entityName && !subject() && entityLink(entityName),
         h("span.quiet", reason),
       ),
-      side("older", observation1, observation2),
-      side("newer", observation2, observation1),
+      sides,
+      app.canWrite && h("div.buttons", answers),
+    );
+  }
+
+  function pair(item) {
+    const { entityName, observation1, observation2, date1, date2, type, reason } = item;
+    const drop = (label, content) =>
+      answer(
+        label,
+        () => remove(app, target.observation(entityName, content)),
+        about(entityName, content),
+        "plain",
+      );
+    const side = (age, date, content) =>
+      h(
+        "div.side",
+        h("span.kind", age, " · ", day(date)),
+        h("p", { dir: "auto" }, content),
+        drop(type === "potential_duplicate" ? "Delete this one" : "Never true", content),
+      );
+    // An end includes its day, and the two should not both hold on the day that the newer began.
+    const endedAt = date1 < date2 ? dayOf(date2, -1) : momentOf(date2);
+    const replace = () => end(app, target.observation(entityName, observation1), endedAt);
+    const conflicts = [{ entityName, observation1, observation2 }];
+    return card(
+      item,
+      reason,
+      [side("older", date1, observation1), side("newer", date2, observation2)],
+      [
+        type !== "potential_duplicate" &&
+          answer("The newer replaces it", replace, about(entityName, observation1)),
+        dismissal("Both are right", item, { conflicts }),
+      ],
+    );
+  }
+
+  function outdated(item) {
+    const { entityName, observation, until } = item;
+    const close = () => end(app, target.observation(entityName, observation), until);
+    return card(
+      item,
+      `It speaks of ${dayInWords(until)}, which has passed.`,
+      h("div.side", h("p", { dir: "auto" }, observation)),
+      [
+        answer("It is over", close, about(entityName, observation)),
+        dismissal("Still true", item, { outdated: [{ entityName, observation }] }),
+      ],
     );
   }
 
   // One merge at a time, so that each has its own Undo.
-  function doubles({ names }) {
-    function side(targetName) {
-      const sourceName = names.findLast((name) => name !== targetName);
-      async function merge() {
-        const done = describeMerge(sourceName, targetName);
-        if (!(await attempt(app, "merge_entities", { sourceName, targetName }, done))) return;
-        strike((item) => item.names?.includes(sourceName));
-        app.reload();
-      }
+  function doubles(item) {
+    const { names, types } = item;
+    function side(name) {
+      const source = names.findLast((other) => other !== name);
+      const type = types?.get(name);
       return h(
         "div.side",
-        h("p", entityLink(targetName)),
-        app.canWrite && button(`Merge ${quoted(sourceName)} into this`, merge),
+        h("p", entityLink(name), " ", type && typeChip(app, type)),
+        answer(
+          `Merge ${quoted(source)} into this`,
+          () => merge(app, source, name),
+          (other) => other.names?.includes(source),
+        ),
       );
     }
-    return h(
-      "li",
-      { key: JSON.stringify(names) },
-      h(
-        "div.about",
-        h("span.badge", "Same entity?"),
-        h("span.quiet", "The names differ only in form."),
-      ),
+    const duplicateEntities = [names.slice(0, MOST_DISMISSED_NAMES)];
+    return card(
+      item,
+      "The names look alike.",
       names.map(side),
+      dismissal("They are different", item, { duplicateEntities }),
     );
   }
 
   function render() {
     if (!items) return null;
-    if (!items.length && !isPartial) return empty("Nothing seems to conflict.");
+    if (!items.length && !isPartial) return empty("Nothing is left to review.");
     return [
       h(
         "ol.conflicts",
-        portion.of(items).map((item) => (item.names ? doubles(item) : pair(item))),
+        portion.of(items).map((item) => (({ names: doubles, outdated })[item.type] ?? pair)(item)),
       ),
       isGrowing() ? empty("Reading on…") : portion.more(items, isPartial),
     ];
   }
 
-  return { load, render, count };
+  return { load, render, count, spellings: () => spellings };
 }

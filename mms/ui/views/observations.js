@@ -1,32 +1,53 @@
-// An entity's observations, with the forms that add and edit them.
+// An entity's observations, with the form that adds one.
 
-import { field, input, submitting } from "../dialog.js";
+import { periodInWords } from "../dates.js";
+import { submitting } from "../dialog.js";
 import { h } from "../dom.js";
 import { Filter, Portion, button, empty, heading, iconButton, joined, when } from "../parts.js";
 import { link } from "../routes.js";
-import { attempt, forget, remove, target } from "../writes.js";
+import { hash } from "../text.js";
+import { hashtag, percent } from "../words.js";
+import { askAndEnd, isPin, remove, setPinned, target } from "../writes.js";
+import { addObservation, editor, textBox } from "./editor.js";
+import { marker } from "./marks.js";
 
 // Up to this many read well from the top; in a longer list the news matters more.
 const SHORT_LIST = 30;
+const NEWS_SHOWN = 20;
 
-export function observationList(app) {
-  const portion = new Portion(app, 50);
-  const filter = new Filter(app, portion);
-  const openedAt = Date.now();
+/** Coming from a search, `q` is its query, and `found` has the hashes of the snippets it showed. */
+export function observationList(app, { q = "", found = "" }) {
+  const { lists } = app.place;
+  const portion = new Portion(app, "observations", 50);
+  const filter = new Filter(app, "Filter observations", portion);
+  const { mark, count } = marker(q);
   // The observations being edited, by their text: as they were, where, and what has been typed.
   // What is typed is kept here too, since the boxes go when another view is shown.
   const drafts = new Map();
   let unsent = "";
-  let isNewestFirst;
+  let known; // the texts that it held when it was opened
+  let hits;
 
-  function row({ name }, observation, index) {
+  function findHits(texts) {
+    const wanted = new Set(found.split("."));
+    const whole = texts.filter((text) => wanted.has(hash(text)));
+    if (whole.length || !found) return whole;
+    // The snippet was only a part of a long fact.
+    const counts = texts.map(count);
+    const most = counts.reduce((a, b) => Math.max(a, b), 1);
+    return texts.filter((_, index) => counts[index] === most).slice(0, 1);
+  }
+
+  function row({ name, isEditable }, observation, index) {
     const { content, createdAt, updatedAt, source, confidence, tags = [] } = observation;
+    const period = periodInWords(observation);
     const meta = [
-      when(createdAt),
-      updatedAt && ["edited ", when(updatedAt)],
+      period,
+      !observation.validFrom && when(createdAt),
+      !observation.validFrom && updatedAt && ["edited ", when(updatedAt)],
       source && ["from ", h("bdi", source)],
-      confidence !== undefined && `${Math.round(confidence * 100)}% sure`,
-      ...tags.map((tag) => h("a", { href: link("search", { tag }) }, "#", h("bdi", tag))),
+      confidence !== undefined && `${percent(confidence)} sure`,
+      ...tags.map((tag) => h("a", { href: link("search", { tag }) }, h("bdi", hashtag(tag)))),
     ];
     function edit({ currentTarget }) {
       const item = currentTarget.closest("li");
@@ -36,121 +57,46 @@ export function observationList(app) {
       box.focus();
       box.setSelectionRange(box.value.length, box.value.length);
     }
+    const it = target.observation(name, content);
+    const [isHit, isPinned] = [hits.has(content), tags.some(isPin)];
     return h(
       "li",
-      { key: content, class: Date.parse(updatedAt ?? createdAt) > openedAt && "fresh" },
-      h("div", h("p", { dir: "auto" }, content), h("small", joined(meta, " · "))),
-      app.canWrite &&
+      { key: content, class: isHit ? "found" : !known.has(content) && "fresh" },
+      h(
+        "div",
+        h("p", { dir: "auto" }, isHit ? mark(content) : content),
+        h("small", joined(meta, " · ")),
+      ),
+      isEditable &&
         h(
           "div.actions",
           iconButton("edit", "Edit this observation", edit),
-          iconButton("remove", "Delete this observation", () =>
-            remove(app, target.observation(name, content)),
+          iconButton("pin", `${isPinned ? "Unpin" : "Pin"} this observation`, () =>
+            setPinned(app, name, content, !isPinned),
           ),
+          iconButton("end", "End this observation: it is no longer true", () => askAndEnd(app, it)),
+          iconButton("remove", "Delete this observation", () => remove(app, it)),
         ),
     );
   }
 
-  function editor({ name, observations }, draft) {
-    const { content, source, confidence, tags = [] } = draft.observation;
-    const isGone = !observations.some((each) => each.content === content);
-    const began = { content, source, confidence, tags: tags.join(", ") };
-    const shown = { ...began, ...draft.typed };
-    const oninput = ({ target }) => (draft.typed[target.name] = target.value);
-
-    function close(text = content) {
+  function editing(entity, content) {
+    async function close(text) {
       drafts.delete(content);
-      app.redraw();
+      await app.reload();
       if (document.activeElement !== app.main) return;
       const items = [...app.main.querySelectorAll(".observations > li")];
       items
         .find((item) => item.props.key === text)
         ?.querySelector("button")
-        .focus();
+        ?.focus();
     }
-
-    async function save(typed) {
-      // A text box turns every line break into \n, which is no edit.
-      const text =
-        typed.content === content.replace(/\r\n?/g, "\n") ? content : typed.content.trim();
-      // Only what was edited is sent, so as not to overwrite what others wrote meanwhile.
-      const meta = {
-        source: typed.source,
-        confidence: typed.confidence,
-        tags: splitTags(typed.tags),
-      };
-      for (const key of Object.keys(meta)) {
-        if (!isGone && typed[key] === String(began[key] ?? "")) delete meta[key];
-      }
-      const args = { entityName: name, oldContent: content, newContent: text, ...meta };
-      const isSaved = await (isGone
-        ? add(name, text, meta)
-        : attempt(app, "update_observations", args, "Saved."));
-      if (!isSaved) return;
-      drafts.delete(content);
-      await app.reload();
-      close(text);
-    }
-
-    function onkeydown(event) {
-      if (event.key !== "Escape" || event.isComposing) return;
-      event.stopPropagation();
-      close();
-    }
-
-    const forgetIt = async () => (await forget(app, target.observation(name, content))) && close();
-    // For browsers that don't fit a box to its text.
-    const rows = Math.min(12, content.split("\n").length + Math.floor(content.length / 70));
-    // The tool can change a source or a confidence, but not take one away.
-    const kept = (key) => ({ value: shown[key], required: began[key] !== undefined });
-    return h(
-      "li",
-      { key: content },
-      h(
-        "form.editor",
-        { onsubmit: submitting(save), oninput, onkeydown },
-        isGone &&
-          h(
-            "p.banner",
-            "This was changed or deleted elsewhere. Saving adds your text as a new observation.",
-          ),
-        textBox({ "aria-label": "Observation", rows }, shown.content),
-        h(
-          "div.meta",
-          field("Source", input("source", kept("source"))),
-          field(
-            "Confidence",
-            input("confidence", {
-              type: "number",
-              min: 0,
-              max: 1,
-              step: "any",
-              placeholder: "0 to 1",
-              ...kept("confidence"),
-            }),
-          ),
-          field("Tags", input("tags", { value: shown.tags, placeholder: "with, commas" })),
-        ),
-        h(
-          "div.buttons",
-          h("button.primary", "Save"),
-          button("Cancel", () => close()),
-          button("Forget…", forgetIt, "wary"),
-        ),
-      ),
-    );
-  }
-
-  function add(entityName, content, meta) {
-    const observations = [{ entityName, contents: [content], ...meta }];
-    return attempt(app, "add_observations", { observations }, ({ possibleConflicts }) =>
-      possibleConflicts ? "Added, but it may conflict with another: see “To review”." : "Added.",
-    );
+    return h("li", { key: content }, editor(app, entity, drafts.get(content), close));
   }
 
   function adder({ name }) {
     async function onsubmit({ content }, { elements: { content: box } }) {
-      if (!(await add(name, content.trim()))) return;
+      if (!(await addObservation(app, name, content.trim()))) return;
       // Quick fingers may have begun the next one.
       if (box.value.startsWith(content)) box.value = box.value.slice(content.length);
       unsent = box.value;
@@ -167,24 +113,33 @@ export function observationList(app) {
   }
 
   function turn() {
-    isNewestFirst = !isNewestFirst;
+    lists.isNewestFirst = !lists.isNewestFirst;
     app.redraw();
   }
 
   function render(entity) {
     const all = entity.observations;
-    isNewestFirst ??= all.length > SHORT_LIST;
+    known ??= new Set(all.map(({ content }) => content));
+    hits ??= new Set(findHits([...known]));
+    const isNewestFirst = (lists.isNewestFirst ??= all.length > SHORT_LIST);
     const textOf = ({ content, source, tags }) => [content, source, tags].join(" ");
     const matching = filter.apply(isNewestFirst ? all.toReversed() : all, textOf);
-    const shown = portion.of(matching);
+    // What a search found, and what has just been added, are shown wherever in the list they are.
+    const rest = matching.slice(portion.size);
+    const strays = rest.filter(({ content }) => hits.has(content));
+    const news = rest.filter(({ content }) => !known.has(content)).slice(-NEWS_SHOWN);
+    const shown = [...strays, ...portion.of(matching)];
     for (const [content, { observation, index }] of drafts) {
-      if (!shown.some((each) => each.content === content)) shown.splice(index, 0, observation);
+      const isListed = [...shown, ...news].some((each) => each.content === content);
+      if (!isListed) shown.splice(index, 0, observation);
     }
-    const rows = shown.map((each, index) =>
-      drafts.has(each.content)
-        ? editor(entity, drafts.get(each.content))
-        : row(entity, each, index),
-    );
+    const list = (some) =>
+      h(
+        "ul.observations",
+        some.map((each, index) =>
+          drafts.has(each.content) ? editing(entity, each.content) : row(entity, each, index),
+        ),
+      );
     return h(
       "section.facts",
       heading(
@@ -194,35 +149,20 @@ export function observationList(app) {
           button(isNewestFirst ? "Newest first ⇅" : "Oldest first ⇅", turn, "plain", {
             title: "Reverse the order",
           }),
-        filter.box("Filter observations", all),
+        filter.box(all),
       ),
-      app.canWrite && isNewestFirst && adder(entity),
-      h("ul.observations", rows),
-      !rows.length && empty(all.length ? "None holds those words." : "Nothing is known yet."),
-      portion.more(matching),
-      app.canWrite && !isNewestFirst && adder(entity),
+      entity.isEditable && isNewestFirst && adder(entity),
+      list(shown),
+      !shown.length && empty(all.length ? "None holds those words." : "Nothing is known."),
+      portion.more(matching.slice(strays.length + news.length)),
+      news.length > 0 && list(news),
+      entity.isEditable && !isNewestFirst && adder(entity),
     );
   }
 
-  return { render, hasDraft: () => drafts.size > 0 || unsent !== "" };
-}
-
-function textBox(props, text) {
-  function onkeydown(event) {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    event.target.form.requestSubmit();
+  function discard(texts) {
+    for (const text of texts) drafts.delete(text);
   }
-  return h(
-    "textarea",
-    { name: "content", rows: 1, required: true, dir: "auto", onkeydown, ...props },
-    text,
-  );
-}
 
-function splitTags(text) {
-  return text
-    .split(",")
-    .map((tag) => tag.trim())
-    .filter(Boolean);
+  return { render, discard, hasDraft: () => drafts.size > 0 || unsent !== "" };
 }

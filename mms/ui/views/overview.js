@@ -1,18 +1,21 @@
-// The first page: counts, types, the newest entities and the latest changes.
+// The first page: the briefing, then counts, types, the newest entities and the latest changes.
 
-import { byCount } from "../colours.js";
+import { byCount, entityTypesByCount } from "../colours.js";
 import { h } from "../dom.js";
 import { newEntity } from "../forms.js";
 import { Portion, button, entityList, heading, typeChip } from "../parts.js";
 import { link } from "../routes.js";
 import { number } from "../words.js";
+import { briefing } from "./briefing.js";
 import { changeList } from "./changes.js";
+import { welcome } from "./welcome.js";
 
 export function overviewView(app) {
-  const changes = changeList(app, { size: 6, isBrief: true });
-  const newest = new Portion(app, 10);
-  const entityTypes = new Portion(app, 16);
-  const relationTypes = new Portion(app, 12);
+  const told = briefing(app);
+  const changes = changeList(app, { size: 4, isBrief: true });
+  const newest = new Portion(app, "newest", 6);
+  const entityTypes = new Portion(app, "entity types", 16);
+  const relationTypes = new Portion(app, "relation types", 12);
   let summary;
 
   async function loadSummary(signal) {
@@ -40,7 +43,7 @@ export function overviewView(app) {
   }
 
   function types() {
-    const entities = byCount(summary.entityTypes);
+    const entities = entityTypesByCount(summary.entityTypes);
     const relations = byCount(summary.relationTypes);
     const share = ([type, count]) =>
       h("span", { title: type, style: { ...app.palette.style(type), "flex-grow": count } });
@@ -68,52 +71,50 @@ export function overviewView(app) {
     );
   }
 
-  function welcome() {
-    return h(
-      "section.welcome",
-      h("h2", "Nothing is remembered yet"),
-      h("p", "What your assistant saves will appear here as it happens."),
-      app.canWrite && button("Create the first entity", () => newEntity(app), "primary"),
+  function render() {
+    if (!summary) return null;
+    const notices = summary.notices?.map((notice) => h("p.banner", notice));
+    const recent = h(
+      "section",
+      heading("Recent changes", 0, h("a", { href: link("history") }, "All history")),
+      changes.render(),
     );
+    if (summary.totalEntities === 0) {
+      const create = button("Or create the first entity here", () => newEntity(app), "more");
+      return h("div.narrow", notices, welcome(app, app.canWrite && h("p.lede", create)));
+    }
+    return [
+      h("h1", "Overview"),
+      h(
+        "ul.figures",
+        figure(summary.totalEntities, "entity", "entities"),
+        figure(summary.totalObservations, "observation", "observations"),
+        figure(summary.totalRelations, "relation", "relations"),
+      ),
+      notices,
+      h(
+        "div.columns",
+        told.render(),
+        h(
+          "div",
+          types(),
+          h(
+            "section",
+            heading("Newest"),
+            entityList(app, newest.of(summary.entities)),
+            newest.more([], summary.totalEntities > newest.size),
+          ),
+          recent,
+        ),
+      ),
+    ];
   }
 
   return {
     title: () => "Overview",
     async load(signal) {
-      [summary] = await Promise.all([loadSummary(signal), changes.load(signal)]);
+      [summary] = await Promise.all([loadSummary(signal), told.load(signal), changes.load(signal)]);
     },
-    render: () =>
-      summary && [
-        h("h1", "Overview"),
-        h(
-          "ul.figures",
-          figure(summary.totalEntities, "entity", "entities"),
-          figure(summary.totalObservations, "observation", "observations"),
-          figure(summary.totalRelations, "relation", "relations"),
-        ),
-        summary.notices?.map((notice) => h("p.banner", notice)),
-        h(
-          "div.columns",
-          h(
-            "div",
-            summary.totalEntities === 0
-              ? welcome()
-              : [
-                  types(),
-                  h(
-                    "section",
-                    heading("Newest"),
-                    entityList(app, newest.of(summary.entities)),
-                    newest.more([], summary.totalEntities > newest.size),
-                  ),
-                ],
-          ),
-          h(
-            "section",
-            heading("Recent changes", 0, h("a", { href: link("history") }, "All history")),
-            changes.render(),
-          ),
-        ),
-      ],
+    render,
   };
 }

@@ -1,13 +1,26 @@
 // An entity's relations as a list, which holds them all however many there are.
 
+import { periodInWords } from "../dates.js";
 import { focus, h } from "../dom.js";
 import { newRelation } from "../forms.js";
 import { Filter, Portion, button, empty, entityLink, heading, icon, iconButton } from "../parts.js";
-import { remove, target } from "../writes.js";
+import { askAndEnd, remove, target } from "../writes.js";
+
+/** A relation as the entity called `name` sees it. */
+export function relationInWords(name, { from, relationType, to }) {
+  const verb = h("bdi.quiet", relationType);
+  const [title, arrow] = from === name ? ["Outgoing", "→"] : ["Incoming", "←"];
+  const words = from === name ? [verb, entityLink(to)] : [entityLink(from), verb];
+  return h("p.sentence", h("span.quiet", { title }, arrow), words);
+}
+
+export function relationText(name, { from, relationType, to }) {
+  return `${relationType} ${from === name ? to : from}`;
+}
 
 export function relationList(app) {
-  const portion = new Portion(app, 12);
-  const filter = new Filter(app, portion);
+  const portion = new Portion(app, "relations", 12);
+  const filter = new Filter(app, "Filter relations", portion);
   let group;
 
   /** Narrow the list to one of the picture's bundles: `{ label, holds(relation) }`. */
@@ -18,31 +31,25 @@ export function relationList(app) {
     focus("#relations");
   }
 
-  function row(name, relation) {
-    const { from, relationType, to } = relation;
-    const verb = h("bdi.quiet", relationType);
-    const arrow = h(
-      "span.quiet",
-      { title: from === name ? "Outgoing" : "Incoming" },
-      from === name ? "→" : "←",
-    );
+  function row({ name, isEditable }, relation) {
+    const it = target.relation(relation);
+    const period = periodInWords(relation);
     return h(
       "li",
       { key: JSON.stringify(relation) },
-      arrow,
-      h("span.sentence", from === name ? [verb, entityLink(to)] : [entityLink(from), verb]),
-      app.canWrite &&
+      h("div", relationInWords(name, relation), period && h("small", period)),
+      isEditable &&
         h(
           "div.actions",
-          iconButton("remove", "Delete this relation", () =>
-            remove(app, target.relation(relation)),
-          ),
+          iconButton("end", "End this relation: it is no longer true", () => askAndEnd(app, it)),
+          iconButton("remove", "Delete this relation", () => remove(app, it)),
         ),
     );
   }
 
-  function render({ name, relations }) {
-    const textOf = ({ from, relationType, to }) => `${relationType} ${from === name ? to : from}`;
+  function render(entity) {
+    const { name, relations, isEditable } = entity;
+    const textOf = (relation) => relationText(name, relation);
     const matching = filter
       .apply(group ? relations.filter(group.holds) : relations, textOf)
       .toReversed();
@@ -52,8 +59,8 @@ export function relationList(app) {
       heading(
         "Relations",
         relations.length,
-        filter.box("Filter relations", relations),
-        app.canWrite &&
+        filter.box(relations),
+        isEditable &&
           button([icon("add"), "Add"], () => newRelation(app, name), "plain", {
             "aria-label": "Add a relation",
           }),
@@ -66,7 +73,7 @@ export function relationList(app) {
         ),
       h(
         "ul.relations",
-        portion.of(matching).map((relation) => row(name, relation)),
+        portion.of(matching).map((relation) => row(entity, relation)),
       ),
       !matching.length && empty(relations.length ? "None matches." : "It is related to nothing."),
       portion.more(matching),

@@ -1,11 +1,14 @@
 // Search results. The query and the filters are in the address, which the header keeps current.
 
-import { byCount } from "../colours.js";
+import { entityTypesByCount } from "../colours.js";
+import { periodInWords } from "../dates.js";
 import { h } from "../dom.js";
 import { newEntity } from "../forms.js";
-import { Portion, button, empty, entityLink, heading, typeChip } from "../parts.js";
-import { currentRoute, link } from "../routes.js";
-import { counted, number, quoted } from "../words.js";
+import { Portion, button, day, empty, entityLink, heading, typeChip } from "../parts.js";
+import { Refused } from "../problems.js";
+import { currentRoute, entityHref, link } from "../routes.js";
+import { hash } from "../text.js";
+import { counted, hashtag, number, quoted } from "../words.js";
 import { marker } from "./marks.js";
 
 const AGES = {
@@ -15,33 +18,42 @@ const AGES = {
   "30d": "Last month",
   "1y": "Last year",
 };
-const TYPES_OFFERED = 200;
+const NO_FILTERS = { type: "", tag: "", since: "" };
 
-export function searchView(app) {
-  const portion = new Portion(app, 20);
-  let asked = {};
+export function searchView(app, asked) {
+  const portion = new Portion(app, "hits", 20);
   let found;
   let types;
 
   async function load(signal) {
     const { params } = currentRoute();
-    const { type, tag, since } = params;
-    const query = params.q?.trim() ?? "";
     const isRefresh = JSON.stringify(params) === JSON.stringify(asked);
     if (!isRefresh) portion.reset();
     if (isRefresh || !types) {
-      types = byCount((await app.client.read("memory://graph/types", signal)).entityTypes);
+      const { entityTypes } = await app.client.read("memory://graph/types", signal);
+      types = entityTypesByCount(entityTypes).map(([type]) => type);
     }
-    let whole = null;
-    if (query || type || tag || since) {
-      const args = { query, entityType: type, tags: tag && [tag], since, limit: portion.size };
+    [asked, found] = [params, await search(params, signal)];
+    if (!isRefresh) scrollTo(0, 0);
+  }
+
+  async function search({ q = "", type, tag, since }, signal) {
+    const query = q.trim();
+    if (!(query || type || tag || since)) return null;
+    const args = { query, entityType: type, tags: tag && [tag], since, limit: portion.size };
+    let whole;
+    try {
       for await (const page of app.client.pages("search_nodes", args, signal)) {
         const entities = [...(whole?.entities ?? []), ...page.entities];
         whole = { ...(whole ?? page), entities, hasMore: page.hasMore };
         if (entities.length >= portion.size) break;
       }
+    } catch (error) {
+      // The address can hold anything, and the filters must stay on show to be corrected.
+      if (!(error instanceof Refused && since && !(since in AGES))) throw error;
+      return { entities: [], total: 0, isMisdated: true };
     }
-    [asked, found] = [params, whole];
+    return whole;
   }
 
   function narrow(change) {
@@ -52,41 +64,57 @@ export function searchView(app) {
   function choice(name, label, options) {
     const chosen = asked[name] ?? "";
     if (!options.some(([value]) => value === chosen)) options.push([chosen, chosen]);
+    const onchange = ({ target }) => narrow({ [name]: target.value });
     return h(
       "select",
-      { "aria-label": label, onchange: ({ target }) => narrow({ [name]: target.value }) },
-      options.map(([value, text]) =>
-        h("option", { key: value, value, selected: value === chosen }, text),
-      ),
+      { "aria-label": label, held: chosen, onchange },
+      options.map(([value, text]) => h("option", { key: value, value }, text)),
     );
   }
 
   function filters() {
-    const offered = types.slice(0, TYPES_OFFERED).map(([type]) => [type, type]);
+    const dropTag = () => narrow({ tag: "" });
     return h(
       "div.filters",
-      asked.tag &&
-        button(`#${asked.tag} ×`, () => narrow({ tag: "" }), null, { title: "Drop this tag" }),
-      choice("type", "Type", [["", "Any type"], ...offered]),
+      asked.tag && button(`${hashtag(asked.tag)} ×`, dropTag, null, { title: "Drop this tag" }),
+      choice("type", "Type", [["", "Any type"], ...types.map((type) => [type, type])]),
       choice("since", "Changed", Object.entries(AGES)),
     );
   }
 
-  function hit(entity, mark) {
-    const { name, entityType, snippets, observationsCount, relationsCount } = entity;
+  function hit(entity, words, { mark, count }) {
+    const { name, entityType, snippets, dates, observationsCount, relationsCount } = entity;
+    // If only its name matched, its snippets are no more found than its other facts.
+    const isByName = !asked.tag && (!words || count(name) > 0);
+    const matched = snippets.filter((snippet) => count(snippet) || !isByName);
+    const place = matched.length > 0 && { q: words, found: matched.map(hash).join(".") };
     return h(
       "li",
       { key: name },
       h(
         "div.about",
-        entityLink(name, { "data-stop": true }, mark(name)),
+        entityLink(name, { href: entityHref(name, place), "data-stop": true }, mark(name)),
         typeChip(app, entityType),
         h(
           "span.quiet.counts",
           `${counted(observationsCount, "observation")} · ${counted(relationsCount, "relation")}`,
         ),
       ),
-      snippets.map((snippet) => h("p", { dir: "auto" }, mark(snippet))),
+      snippets.map((snippet, index) =>
+        h("div.snippet", h("p", { dir: "auto" }, mark(snippet)), h("small", day(dates[index]))),
+      ),
+    );
+  }
+
+  function past({ entityName, content, from, until }, { mark }) {
+    return h(
+      "li",
+      entityLink(entityName, { "data-stop": true }),
+      h(
+        "div.snippet",
+        h("p", { dir: "auto" }, mark(content)),
+        h("small", periodInWords({ validFrom: from, validUntil: until })),
+      ),
     );
   }
 
@@ -103,33 +131,56 @@ export function searchView(app) {
     );
   }
 
+  function nothing(query) {
+    const filtersSet = Object.keys(NO_FILTERS).filter((key) => asked[key]).length;
+    const these = filtersSet > 1 ? "these filters" : "this filter";
+    if (found.isMisdated) {
+      const drop = button("Search any time", () => narrow({ since: "" }));
+      return [h("p", `${quoted(asked.since)} is not a date, or an age such as 7d.`), drop];
+    }
+    if (filtersSet) {
+      const drop = button(`Drop ${these}`, () => narrow(NO_FILTERS));
+      return [h("p", `Nothing matches with ${these}.`), drop];
+    }
+    return [
+      h("p", "Nothing matches. Try other words for the same thing."),
+      app.canWrite && button(`Create ${quoted(query)}`, () => newEntity(app, query)),
+    ];
+  }
+
   function results() {
     const query = asked.q?.trim() ?? "";
-    if (!found.entities.length) {
-      return h(
-        "section.welcome",
-        h("p", "Nothing matches. Try other words for the same thing."),
-        app.canWrite && query && button(`Create ${quoted(query)}`, () => newEntity(app, query)),
-      );
-    }
     const corrections = Object.entries(found.corrections ?? {});
-    const mark = marker([query, ...corrections.map(([, used]) => used)].join(" "));
+    const words = [query, ...corrections.map(([, used]) => used)].join(" ");
+    const marks = marker(words);
     const replaced = corrections.map(([typed, used]) => `${quoted(used)} for ${quoted(typed)}`);
     return [
+      found.notices?.map((notice) => h("p.banner", notice)),
       replaced.length > 0 && h("p.lede", `Searched with ${replaced.join(", ")}.`),
-      h(
-        "section",
-        h(
-          "ol.hits",
-          found.entities.map((entity) => hit(entity, mark)),
-        ),
-        portion.more([], found.hasMore),
-      ),
+      found.entities.length > 0
+        ? h(
+            "section",
+            h(
+              "ol.hits",
+              found.entities.map((entity) => hit(entity, words, marks)),
+            ),
+            portion.more([], found.hasMore),
+          )
+        : !found.past && !found.relatedEntities && h("section.nothing", nothing(query)),
       found.relatedEntities &&
         h(
           "section",
           heading("One step away"),
           h("ul.entities", found.relatedEntities.map(related)),
+        ),
+      found.past &&
+        h(
+          "section",
+          heading("No longer true"),
+          h(
+            "ul.bygone",
+            found.past.map((each) => past(each, marks)),
+          ),
         ),
     ];
   }
