@@ -1,6 +1,8 @@
 """A real `mms ui`, and a browser's tab on it."""
 
+import os
 import subprocess
+import time
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
@@ -20,6 +22,18 @@ def launch(path, *flags, env=None):
             yield process
         finally:
             process.terminate()
+
+
+@contextmanager
+def launch_with_browser(path, folder, *flags):
+    """Yields the process, and the address that it started its browser on."""
+    browser, note = folder / "browser", folder / "address"
+    browser.write_text(f'#!/bin/sh\nprintf %s "$*" > "{note}.new" && mv "{note}.new" "{note}"\n')
+    browser.chmod(0o700)
+    with launch(path, *flags, env={**os.environ, "BROWSER": str(browser)}) as process:
+        while not note.exists():
+            time.sleep(0.02)
+        yield process, note.read_text()
 
 
 @contextmanager

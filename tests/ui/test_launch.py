@@ -6,30 +6,14 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.graphs import entity
-from tests.support.process import Process, run_mms
-from tests.ui.launching import launch
+from tests.support.process import run_mms
+from tests.ui.launching import launch_with_browser
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the browser here is a sh script")
-
-
-@pytest.fixture(scope="module")
-def memory(tmp_path_factory):
-    path = tmp_path_factory.mktemp("launch") / "memory.db"
-    with Process(path) as assistant:
-        assistant.call("create_entities", entities=[entity("Ash", "Keeps a secret")])
-    return path
-
-
-@pytest.fixture(scope="module")
-def ui(memory):
-    with launch(memory, "--no-browser") as process:
-        yield process
 
 
 def request(url, method="GET", body=None, **headers):
@@ -84,16 +68,9 @@ def test_nothing_else_is_served(ui, path):
 
 
 @pytest.fixture
-def opened(memory, tmp_path):
-    """A launch, and the address that it started its browser on."""
-    browser, note = tmp_path / "browser", tmp_path / "address"
-    browser.write_text(f'#!/bin/sh\nprintf %s "$*" > "{note}.new" && mv "{note}.new" "{note}"\n')
-    browser.chmod(0o700)
-    env = {**os.environ, "BROWSER": str(browser)}
-    with launch(memory, "--log-level", "debug", env=env) as process:
-        while not note.exists():
-            time.sleep(0.02)
-        yield process, note.read_text()
+def opened(assistant, memory, tmp_path):
+    with launch_with_browser(memory, tmp_path, "--log-level", "debug") as launched:
+        yield launched
 
 
 def test_the_browser_gets_a_ticket_that_works_once_and_no_secret_is_logged(ui, opened):

@@ -133,7 +133,7 @@ export function neighbourhood(app, showGroup) {
 
   function render() {
     if (!rows.length) return null;
-    const width = app.main.clientWidth - 34;
+    const width = Math.max(app.main.clientWidth - 34, 200);
     const [height, drawn] = width < TWO_SIDED_WIDTH ? oneSided(width) : twoSided(width);
     const props = {
       viewBox: `0 0 ${width} ${height}`,

@@ -32,8 +32,14 @@ export function briefing(app) {
     return h(
       "li",
       { key: JSON.stringify([entityName, observation, relation, date]) },
-      canEdit && open && iconButton("check", "Tick this off", tickOff, { class: "tick" }),
-      h("p", h("bdi", text), " ", h("small", joined([entityLink(entityName), dates], " · "))),
+      canEdit && open && iconButton("check", "Tick this off", tickOff, { class: "square tick" }),
+      h(
+        "p",
+        section !== "owner" && [entityLink(entityName), ": "],
+        h("bdi", text),
+        " ",
+        h("small", dates),
+      ),
       canEdit &&
         h(
           "div.actions",
@@ -52,7 +58,11 @@ export function briefing(app) {
       h(
         "div",
         { key: section, class: section },
-        h("h3", TITLES[section] ?? section),
+        h(
+          "h3",
+          TITLES[section] ?? section,
+          section === "owner" && [": ", entityLink(items[0].entityName)],
+        ),
         h(
           "ul",
           items.map((item) => line(section, item)),

@@ -140,7 +140,7 @@ export function conflictList(app, { size, subject = () => undefined }) {
         "div.side",
         h("span.kind", age, " · ", day(date)),
         h("p", { dir: "auto" }, content),
-        drop(type === "potential_duplicate" ? "Delete this one" : "Never true", content),
+        drop(type === "potential_duplicate" ? "Delete this one" : "Delete: never true", content),
       );
     // An end includes its day, and the two should not both hold on the day that the newer began.
     const endedAt = date1 < date2 ? dayOf(date2, -1) : momentOf(date2);

@@ -1,0 +1,151 @@
+"""History: what it says, Undo, and Forget."""
+
+import json
+
+from playwright.sync_api import expect
+
+from tests.support.graphs import entity, relation
+from tests.ui.steps import (
+    add,
+    confirm,
+    create,
+    delete,
+    facts,
+    go,
+    intercepting,
+    press,
+    reword,
+    stored,
+    undo,
+    visit,
+)
+
+
+def forget_line(tab, text):
+    press(tab.locator("del", has_text=text).first, "Forget…")
+
+
+def files_holding(memory, text):
+    files = [it for it in memory.parent.rglob("*") if it.is_file()]
+    return [it.name for it in files if text.encode() in it.read_bytes()]
+
+
+def test_deleting_has_undo_and_forgetting_asks(tab, assistant):
+    assistant.call("create_entities", entities=[entity("Diary", "Plain", "Private")])
+    visit(tab, "Diary")
+    tab.get_by_label("Delete this observation").first.dblclick(delay=100)
+    expect(facts(tab)).to_have_text(["Private"])
+    press(tab, "Delete")
+    expect(tab.locator("h1")).to_have_text("No entity “Diary”")
+    undo(tab)
+    expect(facts(tab)).to_have_text(["Private"])
+
+    press(tab.locator(".title"), "Forget…")
+    tab.keyboard.press("Enter")  # the focus starts on Cancel
+    expect(tab.locator("dialog")).to_have_count(0)
+    assert stored(assistant, "Diary")
+    press(tab.locator(".title"), "Forget…")
+    press(tab, "Forget permanently")
+    expect(tab.locator("h1")).to_have_text("Overview")
+    expect(tab.locator("#toast")).not_to_contain_text("Undo")
+    assert "Private" not in json.dumps(assistant.call("read_history"))
+
+
+def test_a_deleted_fact_is_erased_from_the_files_after_a_rename_and_a_merge(tab, assistant, memory):
+    create(assistant, "Vault", "Code is quokka7731", "Is locked")
+    create(assistant, "Strongroom")
+    delete(assistant, "Vault", "Code is quokka7731")
+    assistant.call("update_entities", name="Vault", newName="Safe")
+    assistant.call("merge_entities", sourceName="Safe", targetName="Strongroom")
+    assert files_holding(memory, "quokka7731")
+    go(tab, "#/history")
+    forget_line(tab, "quokka7731")
+    confirm(tab, "Forget permanently")
+    expect(tab.locator("#toast")).to_have_text("Forgotten.")
+    expect(tab.locator("main")).not_to_contain_text("quokka")
+    assert files_holding(memory, "quokka7731") == []
+    assert stored(assistant, "Strongroom")["observations"] == ["Is locked"]
+
+
+def test_an_old_wording_goes_alone_and_a_living_fact_is_announced(tab, assistant):
+    create(assistant, "Router", "Password is numbat55", "Sits in the hall")
+    delete(assistant, "Router", "Sits in the hall")
+    add(assistant, "Router", "Sits in the hall")
+    visit(tab, "Router")
+    reword(tab, "Has a password", "It was wrong")
+    confirm(tab, "Save")
+    forget_line(tab, "numbat55")
+    expect(tab.locator("dialog .listed")).to_have_text(["Password is numbat55"])
+    expect(tab.locator("dialog h3")).to_have_text(["From history"])
+    confirm(tab, "Forget permanently")
+    expect(tab.locator("main")).not_to_contain_text("numbat55")
+    expect(facts(tab)).to_have_text(["Has a password", "Sits in the hall"])
+
+    forget_line(tab, "Sits in the hall")
+    expect(tab.locator("dialog .banner")).to_have_text("What is held as true nowSits in the hall")
+    delete(assistant, "Router", "Sits in the hall", permanent=True)
+    press(tab, "Forget permanently")
+    expect(tab.get_by_role("alert")).to_contain_text("Nothing was erased")
+    confirm(tab, "Cancel")
+
+
+def test_what_is_forgotten_leaves_drafts_and_earlier_views(tab, assistant):
+    create(assistant, "Locker", "Opens with bilby42")
+    go(tab, "#/history")
+    expect(tab.locator("main")).to_contain_text("bilby42")
+    visit(tab, "Locker")
+    press(tab, "Edit this observation")
+    press(tab.locator(".title"), "Forget…")
+    held = []
+    with intercepting(tab, "delete_entities", lambda route, _: held.append(route)):
+        press(tab, "Forget permanently")
+        expect(tab.locator("dialog").get_by_role("status")).to_have_text("Erasing…")
+        expect(tab.get_by_role("button", name="Cancel").last).to_be_disabled()
+        tab.keyboard.press("Escape")
+        tab.keyboard.press("Escape")
+        expect(tab.locator("dialog")).to_be_visible()
+        held[0].fallback()
+        expect(tab.locator("h1")).to_have_text("Overview")
+    assert "bilby42" not in tab.content()
+
+    # By an assistant this time. With History's load held up, only a kept view could be shown.
+    create(assistant, "Shed", "Opens with dugong17")
+    tab.go_back()
+    expect(tab.locator("main")).to_contain_text("dugong17")
+    assert "bilby42" not in tab.content()
+    visit(tab, "Shed")
+    press(tab, "Edit this observation")
+    assistant.call("delete_entities", entityNames=["Shed"], permanent=True)
+    expect(tab.locator("h1")).to_have_text("No entity “Shed”")
+    assert "dugong17" not in tab.content()
+    with intercepting(tab, "read_history", lambda route, _: None):
+        tab.go_back()
+        expect(tab.locator("main")).to_have_text("Loading…")
+        go(tab, "#/search")
+
+
+def test_history_says_what_was_deleted_or_merged_and_helps_a_refused_undo(tab, assistant):
+    made = assistant.call("create_entities", entities=[entity("Moth")])["changeId"]
+    add(assistant, "Moth", "Likes lamps")
+    for name in ("Gnat", "Midge", "Mite"):
+        create(assistant, name, "Is small")
+        assistant.call("create_relations", relations=[relation("First", "swats", name)])
+    assistant.call("merge_entities", sourceName="Gnat", targetName="Midge")
+    assistant.call("delete_entities", entityNames=["Mite"])
+    go(tab, "#/history")
+    expect(tab.locator(".changes strong")).to_contain_text(
+        ["Deleted Mite", "Merged Gnat into Midge"]
+    )
+    latest = tab.locator(".changes > li").first
+    expect(latest).not_to_contain_text("First")
+    press(latest, "Show its edits")
+    expect(latest).to_contain_text("Is small")
+
+    tab.get_by_label(f"Undo change {made}", exact=True).click()
+    expect(tab.locator("#toast p")).to_have_text(
+        f"Nothing was undone, because later changes build on it: #{made + 1}."
+    )
+    undo(tab, "Undo those too…")
+    expect(tab.locator("dialog li").first).to_have_text(f"#{made + 1} Added “Likes lamps”")
+    confirm(tab, "Undo them all")
+    assert stored(assistant, "Moth") is None
