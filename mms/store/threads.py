@@ -13,7 +13,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
@@ -192,6 +192,8 @@ class Store:
         # None asks the writer to close the files.
         channel = trio.open_memory_channel[Job[Any] | None](_WAITING_WRITES)
         self._send_write, self._receive_write = channel
+        self._batches: SimpleQueue[list[Job[Any]] | None] = SimpleQueue()
+        self._writer_busy = trio.lowlevel.ParkingLot()
         self._reads: SimpleQueue[Job[Any] | None] = SimpleQueue()
         self._closed = False
         self._token = trio.lowlevel.current_trio_token()
@@ -250,6 +252,7 @@ class Store:
             await trio.to_thread.run_sync(self.backend.prepare, thread_name="mms writer")
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(_in_thread, self._write_until_closed, "mms writer")
+                nursery.start_soon(self._feed_writer)
                 for _ in range(_READERS):
                     nursery.start_soon(_in_thread, self._read_until_closed, "mms reader")
                 with self._idle_timer:
@@ -277,13 +280,34 @@ class Store:
             run_read(self.backend, job)
             self._token.run_sync_soon(job.finish)
 
+    async def _feed_writer(self) -> None:
+        """Hand the writer all that has come down the channel, each time that it is free.
+
+        `trio.from_thread.run` would let it fetch its own work, but adds a fifth to the round trip.
+        """
+        try:
+            async for first in self._receive_write:
+                batch = [first]
+                with suppress(trio.WouldBlock, trio.EndOfChannel):
+                    while len(batch) < _WRITES_PER_COMMIT:
+                        batch.append(self._receive_write.receive_nowait())
+                self._batches.put(list(filter(None, batch)))
+                await self._writer_busy.park()
+        finally:
+            self._batches.put(None)
+
     def _write_until_closed(self) -> None:
-        jobs: list[Job[Any]] = []
-        while batch := trio.from_thread.run(self._exchange_writes, jobs):
-            if jobs := list(filter(None, batch)):
+        while (jobs := self._batches.get()) is not None:
+            if jobs:
                 run_writes(self.backend, jobs)
             else:
                 self._release()
+            self._token.run_sync_soon(self._finish_batch, jobs)
+
+    def _finish_batch(self, jobs: list[Job[Any]]) -> None:
+        for job in jobs:
+            job.finish()
+        self._writer_busy.unpark()
 
     def _release(self) -> None:
         with _logging_failure("The database was not closed"):
@@ -293,19 +317,6 @@ class Store:
     def _take_snapshot(self) -> None:
         with _logging_failure("No snapshot was taken"):
             self.backend.take_snapshot()
-
-    async def _exchange_writes(self, finished: list[Job[Any]]) -> list[Job[Any] | None]:
-        """Answer the last batch and wait for the next, which is empty once the store is closed."""
-        for job in finished:
-            job.finish()
-        jobs = []
-        try:
-            jobs.append(await self._receive_write.receive())
-            while len(jobs) < _WRITES_PER_COMMIT:
-                jobs.append(self._receive_write.receive_nowait())
-        except (trio.WouldBlock, trio.EndOfChannel):
-            pass
-        return jobs
 
 
 @contextmanager
