@@ -74,6 +74,8 @@ def _bearing_on(db: Connection, now: int, prompt: str, projects: Sequence[str]) 
     # "Can we deploy on Friday?" is not about all else that happens then, which the briefing has.
     if period := period_in(prompt, day_at(now)):
         prompt = f"{prompt[: period.start]} {prompt[period.end :]}".strip()
+    if "\n" in prompt:  # In a paste, a small number is a line, a column or an exit status.
+        prompt = re.sub(r"\b\d\d?\b", " ", prompt).strip()
     matches = matching_facts(db, prompt, now, _WEIGHED) if prompt else []
     if not matches:
         return

@@ -41,6 +41,7 @@ _FIRST, _LAST = 5, 25
 # a pinned fact, which is shown anyway. Those are compared with the last facts.
 _SUCCESSORS_SOUGHT = 8
 _REMARK_WORDS = 12
+_NOTE_ENDINGS = (".md", ".markdown", ".mdc", ".mdx", ".txt")
 
 # These mark a preference or a constraint, which holds for every conversation to come. Each of the
 # first kind costs a look-up in a large entity, so the others count only in what is read anyway.
@@ -179,11 +180,11 @@ class Gatherer:
     def _mentioning_a_day(self) -> Iterator[tuple[Held, date | None]]:
         for day in self._fortnight.days():
             held = self._holding(dates.period_words(Span(day, day)), _CANDIDATES // 2)
-            yield from ((fact, day) for fact in held if not fact.statement.is_event)
+            yield from ((fact, day) for fact in held if _is_plan(fact))
 
     def _is_on_agenda(self, fact: Held) -> bool:
         is_dated = not self._fortnight_words.isdisjoint(fact.words.split())
-        return fact.is_open_item or (is_dated and not fact.statement.is_event)
+        return fact.is_open_item or (is_dated and _is_plan(fact))
 
     def _lately(self, but: Sequence[int]) -> Iterator[Item]:
         rows = self._db.execute(_CHANGED, (self._now - _LATELY_DAYS * times.DAY, self._now))
@@ -268,7 +269,26 @@ def _newest_first(fact: Held) -> tuple[int, int]:
 def _deadline(fact: Held) -> date | None:
     if fact.ends_at is not None:
         return dates.day_at(fact.ends_at - 1)
-    return dates.last_day(fact.content, fact.learnt) if dates.DATE_MARK in fact.words else None
+    is_dated = dates.DATE_MARK in fact.words and not _has_unknown_today(fact)
+    return dates.last_day(fact.content, fact.learnt) if is_dated else None
+
+
+def _is_plan(fact: Held) -> bool:
+    """Of a fact that mentions a day to come."""
+    return not (fact.statement.is_event or _has_unknown_today(fact))
+
+
+def _has_unknown_today(fact: Held) -> bool:
+    """Whether its dates all count from a day of writing that was only guessed.
+
+    A note with no date of its own is imported with its file's time, which a copy, a clone or an
+    edit elsewhere in the file renews. Its "tomorrow" may be years past. A note's own date is a day.
+    """
+    if not (fact.source or "").lower().endswith(_NOTE_ENDINGS):
+        return False
+    is_own_date = fact.began == times.start_of(times.local_day(fact.began))
+    mentions = dates.dates_in(fact.content, fact.learnt)
+    return not is_own_date and all(mention.is_relative for mention in mentions)
 
 
 def is_standing(fact: Held) -> bool:

@@ -60,15 +60,18 @@ class Chosen:
         self.refused: Item | None = None  # the next one, for which there was no room
         self._types: set[str] = set()
 
-    def fill(self, room: int, taken: set[str]) -> int:
-        """Take items that no section has taken yet. Returns how many bytes they need."""
+    def fill(self, room: int, taken: set[str], part: float = 1) -> int:
+        """Take items that no section has taken yet. Returns how many bytes they need.
+
+        The first may exceed its part, or a short briefing would give names instead of open items.
+        """
         used = 0
         while item := self.refused or next(self._offered, None):
             self.refused = None
             if item.key in taken:
                 continue
             size = self._size(item) + (0 if self.items else size_of(self._heading))
-            if used + size > room:
+            if used + size > (room * part if self.items else room):
                 self.refused = item
                 break
             used += size
@@ -148,7 +151,7 @@ def choose(
     room = max(max_bytes, LEAST_BYTES) - size_of(opening) - _ENDING_BYTES
     taken: set[str] = set()
     for section in sections:
-        room -= section.fill(int(room * _SECTIONS[section.name][1]), taken)
+        room -= section.fill(room, taken, _SECTIONS[section.name][1])
     for section in sections:
         room -= section.fill(room, taken)
     return Briefing(opening, sections, _ending(db, now, sections, entities))

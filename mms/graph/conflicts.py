@@ -65,6 +65,11 @@ class Held:
     def learnt(self) -> date:
         return dates.day_at(dates.worded_at(*self._row[3:6]))
 
+    @property
+    def source(self) -> str | None:
+        source: str | None = self._row[7]
+        return source
+
     def was_written_beside(self, other: "Held") -> bool:
         """Whether they came from one source at one time, as the rows of an imported table do."""
         return self._row[7] is not None and (self._row[7], self.began) == (

@@ -1,4 +1,5 @@
 import subprocess
+from datetime import date, timedelta
 
 import pytest
 from pydantic_core import to_json
@@ -7,6 +8,7 @@ from mms.briefing.project import names_of
 from mms.briefing.text import brief
 from mms.graph import settings
 from mms.times import DAY
+from tests.cli.running import call, mms
 from tests.search.memory import Memory
 
 
@@ -164,3 +166,24 @@ def test_worktrees_agree_on_the_project(tmp_path):
     git("remote", "add", "origin", "https://example.org/team/heron.git")
     assert names_of(tmp_path / "fix") == ["heron", "checkout", "fix"]
     assert names_of(main / "src") == ["heron", "checkout", "src"]
+
+
+def test_the_tomorrow_of_an_undated_note_is_not_coming_up(tmp_path):
+    notes, today = tmp_path / "notes", date.today()
+    notes.mkdir()
+    party = f"Party on {today + timedelta(5)}"
+    (notes / "Car.md").write_text(f"- Garage tomorrow\n- {party}\n- [ ] Wash it tomorrow\n")
+    (notes / f"{today}.md").write_text("- Dentist tomorrow\n")
+    mms("import", notes, "-m", tmp_path / "m.db")
+    agenda = call(tmp_path / "m.db", "read_briefing", details=True)["sections"]["agenda"]
+    assert [(it["observation"], "due" in it) for it in agenda] == [
+        ("Dentist tomorrow", True),
+        (party, True),
+        ("To do: Wash it tomorrow", False),
+    ]
+
+
+def test_a_short_briefing_has_an_open_item_before_names(memory):
+    memory.add("Ash", "Prefers short answers", "TODO: renew the parking permit at the town hall")
+    memory.create({f"Colleague {number}": [] for number in range(30)})
+    assert len(facts(memory, "agenda", maxBytes=600)) == 1

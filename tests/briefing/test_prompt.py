@@ -92,3 +92,9 @@ def test_it_keeps_to_its_size_and_leaves_no_trace(memory):
     text = memory.call("read_briefing", prompt="Heron 3 backfill quirk")["briefing"]
     assert 0 < len(text.encode()) <= 1_200
     assert memory.db.total_changes() == before
+
+
+def test_the_line_numbers_of_a_paste_bring_nothing(memory):
+    memory.create({"Billing": ["Runs on Python 3.12"], "Ada": ["Likes tea"], "Bo": ["Sings"]})
+    assert not brought(memory, "panic: index 3 out of range\n\tmain.go:12")
+    assert "3.12" in brought(memory, "What runs on 3.12?")

@@ -45,6 +45,13 @@ def test_a_signal_closes_the_store_and_exits_with_0(tmp_path, number):
     assert {path.name for path in tmp_path.iterdir()} == {"a.db", "a.db.snapshots"}
 
 
+def test_the_service_is_imported_without_the_tools():
+    code = "import sys, mms.api.service; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    later = ("mms.api.tools.", "mms.search.results", "mms.briefing", "mms.graph.writes")
+    assert not [name for name in done.stdout.split() if name.startswith(later)]
+
+
 def test_stdio_imports_nothing_heavy(tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "mms", "-m", tmp_path / "a.db"]
     log = subprocess.run(command, input="", capture_output=True, text=True, check=True).stderr
