@@ -35,6 +35,15 @@ class Locked(StorageError):
         super().__init__(f"{path} is locked by another process. Try again when that has finished.")
 
 
+class Overtaken(StorageError):
+    """The write was rolled back, and can be run again on what the other program wrote."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"Another program changed {path} during this call. Nothing was written; try again."
+        )
+
+
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
     """Raise StorageError for a fault of this file. A bug stays what it is."""

@@ -7,7 +7,7 @@ the call runs on the index, like any call on a database. A write goes on like th
     lock the file              other mms processes wait; other programs take no lock
     BEGIN, run the tool        on the index
     render the changed lines   and write the whole file under a temporary name
-    look at the file again     if it has changed meanwhile, the call is refused
+    look at the file again     if it has changed meanwhile, the call starts again
     rename                     from here on, the write has happened
     COMMIT                     if this fails, the next call reads the write back from the file
 
@@ -44,7 +44,7 @@ from mms.store.atomic_files import (
     replace,
 )
 from mms.store.backend import Backend
-from mms.store.errors import explained, require_writable
+from mms.store.errors import Overtaken, explained, require_writable
 from mms.store.jsonl_index import Index, Version
 from mms.store.other_writers import (
     PAUSE_SECONDS,
@@ -257,10 +257,7 @@ class JsonlFile(Backend):
             seen = os.fstat(old.fileno())
             is_same = former.stamp == file_version(seen) or _digest(old.read()) == former.digest
             if not is_same or file_version(path.stat()) != file_version(seen):
-                raise StorageError(
-                    f"Another program changed {path} during this call. "
-                    "Nothing was written; try again."
-                )
+                raise Overtaken(path)
             if swap(draft, path):
                 # The write has happened, and nothing may fail it now.
                 with suppress(OSError):

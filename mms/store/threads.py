@@ -22,6 +22,7 @@ import trio
 from mms.database import Connection
 from mms.errors import InvalidRequest, StorageError
 from mms.store.backend import Backend
+from mms.store.errors import Overtaken
 
 T = TypeVar("T")
 
@@ -36,6 +37,7 @@ _WAITING_WRITES = 4096
 _WRITES_PER_COMMIT = 64
 _READS_PER_CLIENT = _READERS - 1  # so that one client cannot hold every reader
 _IDLE_SECONDS = 1.0
+_RETRIES = 4  # of a write to a live file that another program keeps changing
 
 
 class Job(Generic[T]):
@@ -119,7 +121,7 @@ def _drop_cursors(error: Exception) -> None:
     traceback.clear_frames(error.__traceback__)
 
 
-def run_writes(backend: Backend, jobs: list[Job[Any]]) -> None:
+def run_writes(backend: Backend, jobs: list[Job[Any]], retries: int = _RETRIES) -> None:
     """Run jobs in order under one commit, or as few as their failures allow.
 
     A savepoint for each would triple the cost of the index. Instead, when a job fails halfway,
@@ -135,7 +137,9 @@ def run_writes(backend: Backend, jobs: list[Job[Any]]) -> None:
                 _run_write(db, job)
             failed_at = None
     except Exception as error:
-        if not began or len(jobs) == 1:
+        if retries and isinstance(error, Overtaken):
+            run_writes(backend, jobs, retries - 1)
+        elif not began or len(jobs) == 1 or isinstance(error, Overtaken):
             for job in jobs:
                 job.fail(error)
         elif failed_at is None:

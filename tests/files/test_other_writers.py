@@ -4,11 +4,13 @@ import json
 import os
 import sys
 import threading
+from contextlib import nullcontext
 
 import pytest
 
 from mms.errors import StorageError
-from mms.store import jsonl_file
+from mms.store import jsonl_file, mirror
+from mms.store.errors import Overtaken
 from mms.store.import_paths import import_paths
 from mms.store.user_files import index_file
 from tests.files.support import (
@@ -159,3 +161,24 @@ async def test_a_secret_that_another_program_takes_out_leaves_the_index(file):
         assert not [
             it for it in index.parent.glob(f"{index.name}*") if b"ebrafis" in it.read_bytes()
         ]
+
+
+@pytest.mark.parametrize("times_overtaken", [2, 5])
+async def test_a_write_that_is_overtaken_runs_again_but_not_for_ever(
+    file, monkeypatch, times_overtaken
+):
+    theirs = [f"Theirs {number}" for number in range(times_overtaken)]
+    waiting, render = list(theirs), mirror.render_stale
+
+    def overtaken(db):
+        if waiting:
+            write(file, file.read_text().strip(), entity_line(waiting.pop()))
+        return render(db)
+
+    async with serve(file, **LIVE) as memory:
+        monkeypatch.setattr(mirror, "render_stale", overtaken)
+        with nullcontext() if times_overtaken < 5 else pytest.raises(Overtaken):
+            assert (await memory.create_entities(entities=[entity("Ours")]))["entities"]
+    found = names(file, **LIVE)
+    assert found.issuperset(theirs)
+    assert ("Ours" in found) == (times_overtaken < 5)
