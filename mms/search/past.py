@@ -11,7 +11,7 @@ from mms.search.candidates import Candidates
 from mms.search.links import ended_links_of
 from mms.search.paths import Walk
 from mms.search.period import Period
-from mms.search.postings import Reader, day_of
+from mms.search.postings import Reader
 from mms.search.query import Query
 from mms.search.text.stemming import stem
 from mms.search.text.words import index_words
@@ -140,5 +140,4 @@ def _overlaps(period: Period | None, starts_at: int | None, ends_at: int) -> boo
 
 
 def _days(valid_until: str, valid_from: str | None) -> tuple[str, str | None]:
-    since = valid_from and day_of(times.start_of(valid_from), valid_from)
-    return day_of(times.start_of(valid_until), valid_until), since
+    return times.day_of(valid_until), valid_from and times.day_of(valid_from)

@@ -23,6 +23,7 @@ from typing import Any, Literal, NamedTuple
 from mms import times
 from mms.database import Connection
 from mms.database.ids import PAST, POSITION_BITS
+from mms.database.validity import SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS
 from mms.formats.from_graph import entity_record, relation_record, synonym_records
 from mms.formats.jsonl_writer import EMPTY_GRAPH, jsonl_line
 from mms.formats.records import Details, EntityRecord, OtherRecord, Record, RelationRecord
@@ -102,7 +103,22 @@ class Rendered(NamedTuple):
     after: bytes
 
 
+# Nothing is written when the clock ends a fact, so its line goes on showing it to older servers.
+_MARK_LAPSED = f"""
+    INSERT OR IGNORE INTO stale
+    SELECT kind, line.id FROM (SELECT id FROM {SCHEDULED_RELATIONS} AND ends_at <= ?1) AS lapsed
+    CROSS JOIN line ON (kind, line.id) = ('relation', lapsed.id)
+    WHERE NOT instr(text, CAST('"pastRelation"' AS BLOB))
+    UNION SELECT kind, line.id
+    FROM (SELECT id, content FROM {SCHEDULED_OBSERVATIONS} AND ends_at <= ?1) AS lapsed
+    CROSS JOIN line ON (kind, line.id) = ('entity', lapsed.id >> {POSITION_BITS})
+    WHERE lapsed.content IN (SELECT value FROM json_each(
+        iif(json_valid(CAST(text AS TEXT)), CAST(text AS TEXT), '{{}}'), '$.observations'))"""
+
+
 def render_stale(db: Connection) -> Rendered:
+    if db.execute("SELECT 1 FROM stale").fetchone():
+        db.execute(_MARK_LAPSED, (times.now(),))
     before: Lines = {}
     after: Lines = {}
     for key in db.execute("SELECT kind, id FROM stale ORDER BY rowid").fetchall():

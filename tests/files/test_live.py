@@ -328,6 +328,20 @@ async def test_dismissals_are_kept_and_go_with_their_side(file):
     assert "Ines D" not in file.read_text()
 
 
+async def test_what_the_clock_has_ended_leaves_the_present_at_the_next_write(file, monkeypatch):
+    write(file, entity_line("Ines", "Rows"), entity_line("Noor"), entity_line("Mira"))
+    until = {"validUntil": "2100-01-01"}
+    async with serve(file, **LIVE) as memory:
+        await memory.create_entities(entities=[entity("Ines", "On leave", **until)])
+        link = {"from": "Ines", "to": "Noor", "relationType": "covers for"}
+        await memory.create_relations(relations=[link | until])
+        monkeypatch.setattr("mms.times.now", lambda: 5 * 10**12)
+        await memory.create_entities(entities=[entity("Mira", "Sails")])
+    ines, _, _, covering = map(json.loads, file.read_text().splitlines())
+    assert (ines["observations"], covering["type"]) == (["Rows"], "pastRelation")
+    assert ines["pastObservations"][0]["content"] == "On leave"
+
+
 def traces(file):
     parts = index_file(file).parent.glob(f"{index_file(file).stem}*")
     return b"".join(it.read_bytes() for it in (file, *parts)).lower()
