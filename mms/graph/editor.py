@@ -38,7 +38,7 @@ _INSERT_RELATION = "INSERT INTO relation VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
 class Editor:
     """Makes one change, inside the caller's write transaction. End with `finish`.
 
-    Rows can be read back at once, but counts, dates and the index only after `finish`.
+    Rows can be read back at once, but counts and the index only after `finish`.
     """
 
     def __init__(
@@ -148,6 +148,10 @@ class Editor:
     def set_activity(self, entity_id: int, activity: Activity) -> None:
         old = self._tallies.entity(entity_id)
         self._tallies.entities[entity_id] = old._replace(**activity._asdict())
+        self.db.execute(
+            "UPDATE entity SET updated_at = ?, used_at = ?, use_count = ? WHERE id = ?",
+            (*activity, entity_id),
+        )
         self._note("activity", entity_id, old.activity, activity)
 
     def _names_changed(self, entity_id: int) -> None:
@@ -180,7 +184,7 @@ class Editor:
     def add_observations(self, entity_id: int, facts: Iterable[Fact]) -> list[Observation]:
         """Append the facts that the entity doesn't hold yet, and return those."""
         entity = self._tallies.entity(entity_id)
-        id = first_id = entity_id << POSITION_BITS | entity.next_position
+        id = entity_id << POSITION_BITS | entity.next_position
         added: list[Observation] = []
         by_text: dict[str, list[Observation]] = {}
         for fact in facts:
@@ -195,10 +199,10 @@ class Editor:
                 added.append(new)
                 same.append(new)
                 id += 1
-        if (next_position := entity.next_position + id - first_id) > LAST_POSITION:
+        if entity.next_position + len(added) > LAST_POSITION:
             raise InvalidRequest("That entity has no room for more observations. Start another.")
         if added:
-            self._tallies.entities[entity_id] = entity._replace(next_position=next_position)
+            self._tallies.take_positions(entity_id, len(added))
             self.put_observations(entity_id, added)
         return added
 

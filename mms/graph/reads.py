@@ -11,7 +11,13 @@ from zlib import crc32
 
 from mms.database import Connection
 from mms.database.ids import PAST, POSITION_BITS, observation_range
-from mms.database.validity import PRESENT, SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS, When
+from mms.database.validity import (
+    HELD_THEN,
+    PRESENT,
+    SCHEDULED_OBSERVATIONS,
+    SCHEDULED_RELATIONS,
+    When,
+)
 from mms.graph.records import (
     UNKNOWN_TYPE,
     Activity,
@@ -34,11 +40,23 @@ _NAMED_RELATION = f"""
         (SELECT name FROM entity WHERE id = to_id) FROM relation"""
 _LAPSED_OBSERVATIONS = f"{SCHEDULED_OBSERVATIONS} AND ends_at <= :at"
 _LAPSED_RELATIONS = f"{SCHEDULED_RELATIONS} AND ends_at <= :at"
-_COUNTS = f"""
-    SELECT observation_count, relation_count, past_count,
-        (SELECT count(*) FROM {_LAPSED_OBSERVATIONS} AND id BETWEEN :first AND :last),
-        (SELECT count(*) FROM {_LAPSED_RELATIONS} AND :entity IN (from_id, to_id))
-    FROM entity WHERE id = :entity"""
+_UPCOMING = f"{SCHEDULED_OBSERVATIONS} AND starts_at > :at"
+_COUNTS_NOW = f"""
+    SELECT observation_count - lapsed,
+        past_count + lapsed
+            + (SELECT count(*) FROM {_LAPSED_RELATIONS} AND :entity IN (from_id, to_id)),
+        (SELECT count(*) FROM {_UPCOMING} AND id BETWEEN :first AND :last)
+    FROM entity, (
+        SELECT count(*) AS lapsed FROM {_LAPSED_OBSERVATIONS} AND id BETWEEN :first AND :last)
+    WHERE id = :entity"""
+_COUNTS_THEN = f"""
+    SELECT count(*) FILTER (WHERE {HELD_THEN}),
+        count(*) FILTER (WHERE ends_at <= :at) + (
+            SELECT count(*) FROM relation
+            WHERE (from_id = :entity OR to_id = :entity) AND ends_at <= :at),
+        0
+    FROM observation
+    WHERE id BETWEEN :first AND :last OR id BETWEEN :first | {PAST} AND :last | {PAST}"""
 
 
 def revision(db: Connection) -> int:
@@ -68,17 +86,9 @@ def type_counts(db: Connection, now: int, after: int = 0) -> Iterator[tuple[int,
 
 
 def counts(db: Connection, entity_id: int, when: When) -> Counts:
-    if when.as_of:
-        facts, links = (
-            sum(1 for _ in rows)
-            for rows in (contents(db, entity_id, when), named_relations(db, entity_id, when))
-        )
-        past = chain(past_observations(db, entity_id, when), past_relations(db, entity_id, when))
-        return Counts(facts, links, sum(1 for _ in past))
     first, last = observation_range(entity_id)
     values = {"entity": entity_id, "first": first, "last": last, "at": when.at}
-    facts, links, ended, lapsed_facts, lapsed_links = db.execute(_COUNTS, values).fetchone()
-    return Counts(facts - lapsed_facts, links - lapsed_links, ended + lapsed_facts + lapsed_links)
+    return Counts._make(db.execute(_COUNTS_THEN if when.as_of else _COUNTS_NOW, values).fetchone())
 
 
 # Entities
@@ -167,13 +177,10 @@ def newest_observations(
             yield (began, id), found
 
 
-def entities_with_upcoming(db: Connection, now: int, entity_id: int | None = None) -> set[int]:
-    """Those with an observation that has yet to start: of all entities, or of just one."""
-    first, last = observation_range(entity_id) if entity_id else (0, PAST)
-    query = f"""
-        SELECT id >> {POSITION_BITS} FROM {SCHEDULED_OBSERVATIONS}
-        AND id BETWEEN ? AND ? AND starts_at > ?"""
-    return {id for (id,) in db.execute(query, (first, last, now))}
+def entities_with_upcoming(db: Connection, now: int) -> set[int]:
+    """Those with an observation that has yet to start."""
+    query = f"SELECT id >> {POSITION_BITS} FROM {_UPCOMING}"
+    return {id for (id,) in db.execute(query, {"at": now})}
 
 
 def contents_by_entity(

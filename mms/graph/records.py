@@ -131,5 +131,5 @@ class Counts(NamedTuple):
     """Of one entity. `past` is its observations and relations together."""
 
     observations: int
-    relations: int
     past: int
+    upcoming: int  # those of its observations that have yet to start

@@ -1,10 +1,18 @@
-"""The counts and dates that a change moves, gathered in memory and saved together."""
+"""The counts that a change moves, gathered in memory and saved together."""
 
 from collections import defaultdict
 
 from mms.database import Connection
 from mms.database.ids import PAST
 from mms.graph.records import EntityRow, Relation
+
+_SELECT_ENTITY = f"SELECT {', '.join(EntityRow._fields)} FROM entity WHERE id = ?"
+
+
+class _Gains:
+    """What one entity's stored numbers have yet to gain."""
+
+    positions = observations = relations = past = 0
 
 
 class Tallies:
@@ -17,60 +25,55 @@ class Tallies:
             "SELECT last_change_id, last_entity_id, last_relation_id FROM state"
         ).fetchone()
         self.entities: dict[int, EntityRow] = {}  # those that the change is at work on
-        # What the stored counts have yet to gain: by entity id, and by kind and name of type.
-        self._observations: defaultdict[int, int] = defaultdict(int)
-        self._relations: defaultdict[int, int] = defaultdict(int)
-        self._past: defaultdict[int, int] = defaultdict(int)
+        self._gains: defaultdict[int, _Gains] = defaultdict(_Gains)
         self._all_observations = self._all_past_observations = 0
-        self.types: defaultdict[tuple[str, str], int] = defaultdict(int)
+        self.types: defaultdict[tuple[str, str], int] = defaultdict(int)  # by kind and name
 
     def entity(self, entity_id: int) -> EntityRow:
         if entity_id not in self.entities:
-            query = f"SELECT {', '.join(EntityRow._fields)} FROM entity WHERE id = ?"
-            self.entities[entity_id] = EntityRow(*self._db.execute(query, (entity_id,)).fetchone())
+            row = self._db.execute(_SELECT_ENTITY, (entity_id,)).fetchone()
+            self.entities[entity_id] = EntityRow._make(row)
         return self.entities[entity_id]
+
+    def take_positions(self, entity_id: int, count: int) -> None:
+        row = self.entity(entity_id)
+        self.entities[entity_id] = row._replace(next_position=row.next_position + count)
+        self._gains[entity_id].positions += count
 
     def count_observations(self, entity_id: int, ids: list[int], step: int) -> None:
         past = sum(id >= PAST for id in ids) if max(ids) >= PAST else 0
-        self._observations[entity_id] += step * (len(ids) - past)
+        gains = self._gains[entity_id]
+        gains.observations += step * (len(ids) - past)
         self._all_observations += step * (len(ids) - past)
-        if past:
-            self._past[entity_id] += step * past
-            self._all_past_observations += step * past
+        gains.past += step * past
+        self._all_past_observations += step * past
 
     def count_relation(self, relation: Relation, step: int) -> None:
-        counts = self._relations if relation.id < PAST else self._past
-        counts[relation.from_id] += step
-        if relation.to_id != relation.from_id:
-            counts[relation.to_id] += step
+        for end in {relation.from_id, relation.to_id}:
+            if relation.id < PAST:
+                self._gains[end].relations += step
+            else:
+                self._gains[end].past += step
         if relation.id < PAST:
             self.types["relation", relation.type] += step
 
     def drop_entity(self, entity_id: int) -> None:
         """Its stored counts went with its row, and start from nothing if it is put back."""
-        for counts in (self._observations, self._relations, self._past):
-            counts.pop(entity_id, None)
+        self._gains.pop(entity_id, None)
 
     def flush(self) -> None:
         self._db.executemany(
-            "UPDATE entity SET updated_at = ?, used_at = ?, use_count = ?, next_position = ?"
-            " WHERE id = ?",
+            "UPDATE entity SET next_position = next_position + ?,"
+            " observation_count = observation_count + ?, relation_count = relation_count + ?,"
+            " past_count = past_count + ? WHERE id = ?",
             [
-                (it.updated_at, it.used_at, it.use_count, it.next_position, entity_id)
-                for entity_id, it in self.entities.items()
+                (it.positions, it.observations, it.relations, it.past, entity_id)
+                for entity_id, it in sorted(self._gains.items())
             ],
         )
+        self._gains.clear()
         self.entities.clear()
         self._save_totals()
-        for column, counts in (
-            ("observation_count", self._observations),
-            ("relation_count", self._relations),
-            ("past_count", self._past),
-        ):
-            if counts:
-                statement = f"UPDATE entity SET {column} = {column} + ?2 WHERE id = ?1"
-                self._db.executemany(statement, sorted(counts.items()))
-                counts.clear()
 
     def _save_totals(self) -> None:
         added = {"entity": 0, "relation": 0}

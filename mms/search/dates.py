@@ -60,7 +60,9 @@ def worded_at(created_at: int, updated_at: int | None, starts_at: int | None) ->
     A new wording keeps the fact's `created_at`, and starts when it is written. A new tag moves
     `updated_at` alone.
     """
-    return min(updated_at or created_at, max(created_at, starts_at or created_at))
+    if not updated_at:
+        return created_at
+    return min(updated_at, max(created_at, starts_at or created_at))
 
 
 def dates_in(text: str, learnt: date) -> list[Mention]:
@@ -120,8 +122,10 @@ def last_day(text: str, learnt: date) -> date | None:
 
 def date_words(text: str, learnt: date) -> list[str]:
     """The words under which the index holds the dates that a fact mentions."""
+    if not (mentions := dates_in(text, learnt)):
+        return []
     words: list[str] = []
-    for mention in dates_in(text, learnt):
+    for mention in mentions:
         span = mention.span
         if mention.is_yearly:
             words.append(_yearly_word(span.first))

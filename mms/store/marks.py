@@ -41,7 +41,8 @@ class Marker:
                 items += (f"dismissed {it}" for it in (*record.dismissed, *record.distinct_from))
                 for text, details in record.facts():
                     items += with_period(f"fact {text}", details)
-                    items += (tag_item(tag, text) for tag in details.tags)
+                    if details.tags:
+                        items += (tag_item(tag, text) for tag in details.tags)
             case RelationRecord():
                 owner = record.from_name
                 items = with_period(relation_item(record.type, record.to_name), record)

@@ -68,8 +68,10 @@ class _Opening:
         self.begun: list[int] = []  # the entities that start on this page
 
     def fill_page(self, cursor: str | None) -> Result:
-        numbers = paging.resume(cursor, self._scope, (0,) * 6)
-        facts, links = _position(numbers[:3]), _position(numbers[3:])
+        facts = links = 0, 0
+        if cursor is not None:
+            numbers = paging.resume(cursor, self._scope, (0,) * 6)
+            facts, links = _position(numbers[:3]), _position(numbers[3:])
         with self._page.share(_RELATIONS_SHARE):
             links = self._put_relations(*links)
         facts = self._put_entities(*facts)
@@ -95,13 +97,14 @@ class _Opening:
     def _put_entity(self, entity: Entity, after: int) -> int | None:
         db, when, entities = self._db, self._when, self._result["entities"]
         shown = begin_entity(entity, reads.aliases(db, entity.id), after)
-        if past := reads.counts(db, entity.id, when).past:
-            shown["pastCount"] = past
+        counts = reads.counts(db, entity.id, when)
+        if counts.past:
+            shown["pastCount"] = counts.past
         if self._details:
             created_at, activity = reads.dates(db, entity.id)
             shown["createdAt"], shown["updatedAt"] = to_iso(created_at), to_iso(activity.updated_at)
             shown["observationDetails"] = []
-        if self._details or self._newest or reads.entities_with_upcoming(db, when.at, entity.id):
+        if self._details or self._newest or counts.upcoming:
             rows = self._fact_rows(entity.id, after)
             return entity_pages.put_entity_in_parts(self._page, entities, shown, rows, after)
         contents = reads.contents(db, entity.id, when, after)

@@ -10,6 +10,7 @@ Stems are stored, so whoever changes them must raise ANALYSER_VERSION.
 import re
 import unicodedata
 from functools import cache, lru_cache
+from typing import Any
 
 # By the first word of a letter's name in Unicode.
 _LANGUAGE_OF_SCRIPT = {
@@ -63,10 +64,16 @@ def stem(word: str) -> str:
 
 
 def stem_in(language: str, word: str) -> str:
+    # Threads must not share a stemmer, and making one without a cache takes 0.4 µs.
+    return _stemmer_class()(language, 0).stemWord(word) or word
+
+
+@cache
+def _stemmer_class() -> Any:
+    """A start should not pay for this import, nor each word for an import statement."""
     from Stemmer import Stemmer
 
-    # Threads must not share a stemmer, and making one without a cache takes 0.1 µs.
-    return Stemmer(language, 0).stemWord(word) or word
+    return Stemmer
 
 
 @cache
