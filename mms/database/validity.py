@@ -20,7 +20,8 @@ _ENDED_THEN = f"iif(length(valid_until) = 10, valid_until < {_DAY}, ends_at <= :
 HELD_THEN = f"{_NOT_BEGUN} IS NOT TRUE AND {_ENDED_THEN} IS NOT TRUE"
 
 # The few rows that the clock alone can change. These repeat the terms of two partial indexes.
-SCHEDULED_OBSERVATIONS = f"""observation INDEXED BY observation_scheduled WHERE id < {PAST}
+# The + keeps SQLite from ending a range of ids at PAST, when a query gives a nearer end.
+SCHEDULED_OBSERVATIONS = f"""observation INDEXED BY observation_scheduled WHERE +id < {PAST}
     AND (ends_at IS NOT NULL OR starts_at > coalesce(updated_at, created_at))"""
 SCHEDULED_RELATIONS = f"""relation INDEXED BY relation_scheduled WHERE id < {PAST}
     AND ends_at IS NOT NULL"""

@@ -8,7 +8,7 @@ ALTER TABLE observation ADD COLUMN series INTEGER;  -- shared by the wordings of
 ALTER TABLE observation ADD COLUMN starts_at INTEGER;
 ALTER TABLE observation ADD COLUMN ends_at INTEGER;
 CREATE INDEX observation_scheduled ON observation (id, starts_at, ends_at)
-WHERE id < 576460752303423488
+WHERE +id < 576460752303423488
     AND (ends_at IS NOT NULL OR starts_at > coalesce(updated_at, created_at));
 
 -- Made afresh to be rid of its UNIQUE constraint: a relation can hold, end, and hold again.
