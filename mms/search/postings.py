@@ -203,6 +203,8 @@ class Reader:
                 rows += self._matching(match, low, rows[-1], len(self.lapsed), test)
             rows = [row for row in rows if row not in self.lapsed][:limit]
         if PAST in self._bases:
+            # Most of the past fails the test, so read no further than a row could make the list.
+            low = rows[-1] if rows and len(rows) == limit else low
             ended = self._matching(match, PAST + low, PAST + high, limit, test)
             rows = sorted(rows + [row - PAST for row in ended], reverse=True)[:limit]
         return rows
