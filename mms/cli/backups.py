@@ -9,11 +9,11 @@ from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import printable
 from mms.errors import MmsError
-from mms.store import backup as store_backup
-from mms.store import snapshots
-from mms.store.jsonl_file import JsonlFile
+from mms.store.live.jsonl_file import JsonlFile
 from mms.store.open import open_backend
 from mms.store.paths import MemoryOptions, expand_path, locate
+from mms.store.sqlite import snapshots
+from mms.store.transfer import backup as store_backup
 from mms.wording import plural
 
 _LINES_SHOWN = 20

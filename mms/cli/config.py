@@ -13,9 +13,9 @@ from mms.cli.terminal import bold, dim, printable, remark
 from mms.errors import MmsError, UsageError
 from mms.graph import reads, retention
 from mms.graph.settings import ALL, HISTORY_DAYS, PURPOSE, SNAPSHOTS, Setting
-from mms.store import snapshots
 from mms.store.open import open_backend, read_memory
 from mms.store.paths import MemoryOptions, data_folder, locate
+from mms.store.sqlite import snapshots
 from mms.wording import plural
 
 # It is part of every conversation's instructions.

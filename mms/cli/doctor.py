@@ -24,13 +24,13 @@ from mms.search import index
 from mms.search.integrity import index_problems
 from mms.search.salvage import reset_postings
 from mms.search.semantic import stored
-from mms.store import snapshots
 from mms.store.atomic_files import sidecar_files
 from mms.store.backend import Backend
 from mms.store.databases import inspect
 from mms.store.errors import Damaged, why_unwritable
 from mms.store.open import open_backend
 from mms.store.paths import Location, locate
+from mms.store.sqlite import snapshots
 from mms.store.user_files import index_file
 from mms.version import VERSION
 from mms.wording import plural

@@ -14,10 +14,10 @@ from mms.errors import MmsError, UsageError
 from mms.formats.notes.sentences import clipped
 from mms.formats.report import Report
 from mms.formats.selection import selected_records
-from mms.store import import_export
-from mms.store import migrate as store_migrate
-from mms.store.export_notes import export_notes
 from mms.store.paths import database_beside, expand_path
+from mms.store.sqlite import migrate as store_migrate
+from mms.store.transfer import import_export
+from mms.store.transfer.export_notes import export_notes
 from mms.wording import plural
 
 _SAMPLE_LENGTH = 200
@@ -49,7 +49,7 @@ def import_(
     force: bool,
     **keywords: str | None,  # `from` cannot be the name of a parameter
 ) -> None:
-    from mms.store import import_paths
+    from mms.store.transfer import import_paths
 
     inputs = [import_paths.STANDARD_INPUT if it == "-" else expand_path(it) for it in paths]
     inputs += import_paths.claude_code_folders() if keywords["from"] else ()

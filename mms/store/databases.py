@@ -20,10 +20,10 @@ from mms.database.connection import (
 )
 from mms.errors import StorageError
 from mms.search import index
-from mms.store import wal
 from mms.store.atomic_files import atomic_write, sidecar_files
 from mms.store.errors import Damaged, Locked, explained, why_unwritable
 from mms.store.paths import has_own_ending
+from mms.store.sqlite import wal
 
 SQLITE_HEADER = b"SQLite format 3\0"
 

@@ -15,13 +15,13 @@ from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction, use_wal
 from mms.errors import StorageError
 from mms.search import index
-from mms.store import wal
 from mms.store.atomic_files import BRIEF_SECONDS, lock_file, locked
 from mms.store.backend import Backend
 from mms.store.databases import atomic_database, bring_up_to_date, inspect
 from mms.store.errors import Locked, NotReady, explained, require_writable
 from mms.store.paths import Location, MemoryOptions, locate, make_private_folder
-from mms.store.sqlite_file import SqliteFile
+from mms.store.sqlite import wal
+from mms.store.sqlite.sqlite_file import SqliteFile
 from mms.store.user_files import index_file
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def _choose_backend(location: Location, read_only: bool, patience: float | None)
     if not read_only:
         require_writable(path)
     if location.is_live_jsonl:
-        from mms.store.jsonl_file import JsonlFile
+        from mms.store.live.jsonl_file import JsonlFile
 
         return JsonlFile(path, read_only=read_only, lock_wait=lock_wait)
     if not read_only:
@@ -99,7 +99,7 @@ def _choose_backend(location: Location, read_only: bool, patience: float | None)
     except NotReady:
         if patience is not None and not _is_small(location):
             raise
-        from mms.store.migrate import PrivateCopy
+        from mms.store.sqlite.migrate import PrivateCopy
 
         return PrivateCopy(location)
     return backend
@@ -119,7 +119,7 @@ def _refuse_bad_file(location: Location, backend: Backend) -> None:
             with backend.reading():
                 pass
     elif not os.path.exists(index_file(path) if location.is_live_jsonl else path):
-        from mms.store.sources import open_source
+        from mms.store.transfer.sources import open_source
 
         with open_source(location.source or path):  # reads as far as the first record
             pass
@@ -148,7 +148,7 @@ def _make_ready(location: Location, lock_wait: float, stopping: threading.Event)
         elif kind == "current":
             _reindex(location, lock_wait)
         else:
-            from mms.store import migrate
+            from mms.store.sqlite import migrate
 
             if kind == "older":
                 outcome = migrate.upgrade_schema(path, location.named)

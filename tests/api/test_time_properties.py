@@ -12,9 +12,9 @@ import pytest
 from mms import times
 from mms.graph import integrity
 from mms.search.integrity import index_problems
-from mms.store.import_export import export_to_file
-from mms.store.import_paths import import_paths
 from mms.store.paths import MemoryOptions
+from mms.store.transfer.import_export import export_to_file
+from mms.store.transfer.import_paths import import_paths
 from tests.support.graphs import entity, relation
 from tests.support.service import open_local
 

@@ -11,12 +11,12 @@ import pytest
 from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.errors import StorageError
 from mms.store.atomic_files import locked
-from mms.store.backup import restore
-from mms.store.import_paths import import_paths
-from mms.store.jsonl_file import JsonlFile
-from mms.store.migrate import migrate
+from mms.store.live.jsonl_file import JsonlFile
 from mms.store.open import open_backend
-from mms.store.sqlite_file import SqliteFile
+from mms.store.sqlite.migrate import migrate
+from mms.store.sqlite.sqlite_file import SqliteFile
+from mms.store.transfer.backup import restore
+from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
     contents_of,
     entity_line,

@@ -13,7 +13,7 @@ from mms.errors import StorageError
 from mms.formats.json_reader import read_records
 from mms.formats.records import Details, EntityRecord
 from mms.formats.report import Report
-from mms.store.import_paths import import_paths
+from mms.store.transfer.import_paths import import_paths
 from tests.files.support import entity_line, graph, options, records, relation_line, write
 
 FACTS = ["Sails, never rows", "Born in Tromsø", "one\ntwo\u2028three 🌊"]

@@ -238,7 +238,7 @@ def test_an_unchanged_file_is_not_read_again_and_loads_no_parser(file):
     script = """if True:
         import sys
         from pathlib import Path
-        from mms.store.jsonl_file import JsonlFile
+        from mms.store.live.jsonl_file import JsonlFile
         Path.read_bytes = None
         with JsonlFile(Path(sys.argv[1]), read_only=True).reading() as db:
             print(db.execute("SELECT name FROM entity").get)

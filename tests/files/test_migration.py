@@ -13,9 +13,9 @@ from mms.errors import StorageError
 from mms.formats.records import Details, SynonymRecord
 from mms.store import databases
 from mms.store.atomic_files import locked
-from mms.store.import_paths import import_paths
-from mms.store.migrate import migrate
 from mms.store.open import open_backend
+from mms.store.sqlite.migrate import migrate
+from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
     GO_GRAPH,
     contents_of,
@@ -214,7 +214,7 @@ def test_an_older_schema_is_copied_before_it_is_upgraded(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
 def test_long_work_shows_a_bar_only_on_a_terminal(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr("mms.store.sources._QUIET_SECONDS", -1)
+    monkeypatch.setattr("mms.store.transfer.sources._QUIET_SECONDS", -1)
     graph(write_many(tmp_path / "piped.json", 1))
     assert capsys.readouterr().err == ""
     screen, terminal = os.openpty()

@@ -9,9 +9,9 @@ from contextlib import nullcontext
 import pytest
 
 from mms.errors import StorageError
-from mms.store import jsonl_file, mirror
 from mms.store.errors import Overtaken
-from mms.store.import_paths import import_paths
+from mms.store.live import jsonl_file, mirror
+from mms.store.transfer.import_paths import import_paths
 from mms.store.user_files import index_file
 from tests.files.support import (
     contents_of,
@@ -36,7 +36,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def cannot_see_writers(monkeypatch):
-    monkeypatch.setattr("mms.store.other_writers.has_writer", lambda _: None)
+    monkeypatch.setattr("mms.store.live.other_writers.has_writer", lambda _: None)
 
 
 async def test_a_write_waits_for_a_program_that_has_truncated_the_file(file, cannot_see_writers):
@@ -85,7 +85,7 @@ async def test_what_is_written_to_a_file_that_mms_replaced_is_kept(file, monkeyp
 
 @pytest.mark.parametrize("has_seen_it", [False, True])
 async def test_a_write_that_another_server_overwrites_is_kept(file, monkeypatch, has_seen_it):
-    monkeypatch.setattr("mms.store.other_writers.PAUSE_SECONDS", 60)
+    monkeypatch.setattr("mms.store.live.other_writers.PAUSE_SECONDS", 60)
     stale = file.read_text()
     async with serve(file, **LIVE) as memory:
         await memory.add_observations(observations=[{"entityName": "Gull 1", "contents": ["Ours"]}])
@@ -95,7 +95,7 @@ async def test_a_write_that_another_server_overwrites_is_kept(file, monkeypatch,
 
 
 async def test_what_mms_itself_deleted_is_not_taken_for_overwritten(file, monkeypatch):
-    monkeypatch.setattr("mms.store.other_writers.PAUSE_SECONDS", 60)
+    monkeypatch.setattr("mms.store.live.other_writers.PAUSE_SECONDS", 60)
     async with serve(file, **LIVE) as memory:
         await memory.create_entities(entities=[entity("Ours")])
         await memory.delete_entities(entityNames=["Ours"])

@@ -8,9 +8,9 @@ import apsw
 import pytest
 
 from mms.errors import InvalidRequest
-from mms.store.import_paths import import_paths
-from mms.store.migrate import adopt_sources
 from mms.store.open import open_backend
+from mms.store.sqlite.migrate import adopt_sources
+from mms.store.transfer.import_paths import import_paths
 from tests.files.support import entity_line, graph, names, options, relation_line, serve, write
 
 MIRA = entity_line("Mira", "PIN is 4711", "Lives in Oslo", aliases=["M"])

@@ -18,10 +18,10 @@ from mms.graph.editor import Editor
 from mms.graph.names import normalise
 from mms.graph.records import EntityRow, Fact, Relation
 from mms.search.integrity import index_problems
-from mms.store.backup import back_up
-from mms.store.import_export import export_to_file
-from mms.store.import_paths import import_paths
 from mms.store.open import open_backend
+from mms.store.transfer.backup import back_up
+from mms.store.transfer.import_export import export_to_file
+from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
     GO_GRAPH,
     contents_of,

@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 from mms.formats.records import EntityRecord, RelationRecord
-from mms.store.import_paths import import_paths
+from mms.store.transfer.import_paths import import_paths
 from tests.files.support import options, records
 
 

@@ -13,8 +13,8 @@ from mms.errors import NotFound, StorageError
 from mms.formats.from_graph import graph_records
 from mms.formats.selection import selected_records
 from mms.graph.names import normalise
-from mms.store.export_notes import export_notes
-from mms.store.import_export import export_to_file, exported
+from mms.store.transfer.export_notes import export_notes
+from mms.store.transfer.import_export import export_to_file, exported
 from tests.files.support import entity_line, options, relation_line, write
 from tests.notes.support import Memory
 from tests.support.process import run_mms

@@ -7,7 +7,7 @@ import pytest
 
 from mms import times
 from mms.errors import StorageError
-from mms.store.import_paths import STANDARD_INPUT
+from mms.store.transfer.import_paths import STANDARD_INPUT
 from tests.files.support import graph, serve
 from tests.support.process import run_mms
 

@@ -8,7 +8,7 @@ import pytest
 
 from mms.errors import MmsError
 from mms.store.errors import Damaged
-from mms.store.import_export import exported
+from mms.store.transfer.import_export import exported
 from tests.files.support import options, serve
 from tests.store.test_released_memory import RELEASED
 from tests.support.graphs import entity

@@ -14,11 +14,11 @@ import trio
 
 from mms.errors import StorageError
 from mms.store.atomic_files import locked
-from mms.store.backup import back_up, purge_database, restore
-from mms.store.import_export import export_to_file
-from mms.store.import_paths import import_paths
 from mms.store.open import open_backend
-from mms.store.sqlite_file import SqliteFile
+from mms.store.sqlite.sqlite_file import SqliteFile
+from mms.store.transfer.backup import back_up, purge_database, restore
+from mms.store.transfer.import_export import export_to_file
+from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
     entity_line,
     graph,

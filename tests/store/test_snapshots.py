@@ -10,10 +10,10 @@ import trio
 from mms import times
 from mms.graph.retention import drop_history
 from mms.graph.settings import SNAPSHOTS
-from mms.store import snapshots
 from mms.store.atomic_files import locked
-from mms.store.backup import back_up, restore
-from mms.store.sqlite_file import SqliteFile
+from mms.store.sqlite import snapshots
+from mms.store.sqlite.sqlite_file import SqliteFile
+from mms.store.transfer.backup import back_up, restore
 from mms.store.user_files import index_file
 from tests.files.support import contents_of, graph, names, options, records, serve
 from tests.store.test_released_memory import RELEASED
@@ -148,7 +148,7 @@ async def test_forgetting_reaches_a_memory_from_0_1_0_and_its_copy(path):
 
 
 async def test_forgetting_says_when_a_reader_or_a_lock_is_in_the_way(path, monkeypatch):
-    monkeypatch.setattr("mms.store.wal._ERASE_WAIT_SECONDS", 0.02)
+    monkeypatch.setattr("mms.store.sqlite.wal._ERASE_WAIT_SECONDS", 0.02)
     await create(path, entity("Ash", "Code is zebrafish"))
     async with serve(path) as memory:
         with closing(SqliteFile(path)) as other, other.reading() as db:

@@ -13,14 +13,16 @@ from mms.formats.from_graph import graph_records
 from mms.formats.records import Record
 from mms.formats.report import Report
 from mms.graph.editor import Editor
-from mms.store import copies, migrate, readings
+from mms.store import copies
 from mms.store.atomic_files import atomic_write, write_text
-from mms.store.backup import note_copy, require_no_source, require_other_file
 from mms.store.databases import is_database, scratch_memory
 from mms.store.errors import explained
 from mms.store.open import open_backend, read_memory
 from mms.store.paths import Location, MemoryOptions, locate
-from mms.store.readings import Reading
+from mms.store.sqlite import migrate
+from mms.store.transfer import readings
+from mms.store.transfer.backup import note_copy, require_no_source, require_other_file
+from mms.store.transfer.readings import Reading
 
 Selection = Callable[[Connection], Generator[Record, None, None]]
 

@@ -34,7 +34,7 @@ from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, transaction
 from mms.errors import StorageError
-from mms.store import copies, wal
+from mms.store import copies
 from mms.store.atomic_files import (
     atomic_write,
     dated_name,
@@ -45,8 +45,8 @@ from mms.store.atomic_files import (
 )
 from mms.store.backend import Backend
 from mms.store.errors import Overtaken, explained, require_writable
-from mms.store.jsonl_index import Index, Version
-from mms.store.other_writers import (
+from mms.store.live.jsonl_index import Index, Version
+from mms.store.live.other_writers import (
     PAUSE_SECONDS,
     RecentWrite,
     ReplacedFile,
@@ -55,10 +55,11 @@ from mms.store.other_writers import (
     swap,
 )
 from mms.store.paths import make_private_file, make_private_folder
+from mms.store.sqlite import wal
 from mms.store.user_files import remember_live
 
 if TYPE_CHECKING:
-    from mms.store.mirror import Lines, Rendered
+    from mms.store.live.mirror import Lines, Rendered
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +111,7 @@ class JsonlFile(Backend):
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        from mms.store import mirror
+        from mms.store.live import mirror
 
         # In this order, so that reads go on while another process holds the file.
         lock = locked(self.path, self._lock_wait, self.stopping)
@@ -205,7 +206,7 @@ class JsonlFile(Backend):
     def _load(self, db: Connection, content: bytes, modified_ns: int) -> None:
         from mms.formats.json_reader import read_records
         from mms.formats.report import Report
-        from mms.store import mirror
+        from mms.store.live import mirror
 
         report, is_first = Report(), not Version.of(db).digest
         records = read_records(io.BytesIO(content), self.path, report)
@@ -227,7 +228,7 @@ class JsonlFile(Backend):
     # Writing the file
 
     def _save(self, db: Connection, rendered: "Rendered") -> None:
-        from mms.store import mirror
+        from mms.store.live import mirror
 
         former = Version.of(db)
         if former.has_conflict:
@@ -274,7 +275,7 @@ class JsonlFile(Backend):
     # Forgetting
 
     def erase(self, forget: object = None) -> list[str]:
-        from mms.store import mirror
+        from mms.store.live import mirror
 
         try:
             with self._turn, self._explained():
@@ -315,7 +316,7 @@ class JsonlFile(Backend):
                 log.error("A write to %s was displaced, and cannot be kept: %s", self.path, error)
 
     def _rescue(self, db: Connection) -> str:
-        from mms.store import mirror
+        from mms.store.live import mirror
 
         mishap = f"{self.path} was deleted or moved while in use."
         if self.read_only or not Version.of(db).size:

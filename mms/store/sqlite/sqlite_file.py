@@ -37,11 +37,12 @@ from mms.database.connection import (
 )
 from mms.errors import StorageError
 from mms.search import index
-from mms.store import copies, wal
+from mms.store import copies
 from mms.store.atomic_files import BRIEF_SECONDS, dated_name, file_version, has_waited_enough
 from mms.store.backend import Backend
 from mms.store.databases import connect_reader, connect_untouched, copy_database, kind_of
 from mms.store.errors import Damaged, NotReady, explained, require_writable, why_unwritable
+from mms.store.sqlite import wal
 
 log = logging.getLogger(__name__)
 
@@ -200,7 +201,7 @@ class SqliteFile(Backend):
                 return
 
     def erase(self, forget: Callable[[Connection, Connection], None]) -> list[str]:
-        from mms.store import snapshots
+        from mms.store.sqlite import snapshots
 
         def forget_in(copy: Connection) -> None:
             with self.reading() as db:
@@ -220,7 +221,7 @@ class SqliteFile(Backend):
     def take_snapshot(self) -> None:
         if not self._owes_snapshot:
             return
-        from mms.store import snapshots
+        from mms.store.sqlite import snapshots
 
         self._owes_snapshot = False
         try:

@@ -27,12 +27,12 @@ from mms.graph import names, reads
 from mms.graph.settings import HISTORY_DAYS
 from mms.search.owner import owner_ids
 from mms.store import copies
-from mms.store.backup import require_other_file
 from mms.store.errors import explained
-from mms.store.import_export import import_readings
 from mms.store.paths import MemoryOptions, expand_path, locate
-from mms.store.readings import Reading, paths_under
-from mms.store.sources import open_source, progress_bar
+from mms.store.transfer.backup import require_other_file
+from mms.store.transfer.import_export import import_readings
+from mms.store.transfer.readings import Reading, paths_under
+from mms.store.transfer.sources import open_source, progress_bar
 
 # Whatever is pasted counts as one file, so that pasting a list again revives nothing.
 STANDARD_INPUT = Path("/(standard input)")

@@ -18,7 +18,7 @@ from mms.formats.report import Report, counted
 from mms.graph import reads
 from mms.graph.retention import drop_history
 from mms.search import index
-from mms.store import copies, migrate, snapshots
+from mms.store import copies
 from mms.store.atomic_files import (
     atomic_write,
     dated_name,
@@ -35,12 +35,13 @@ from mms.store.databases import (
     scratch_memory,
 )
 from mms.store.errors import Damaged, explained, require_writable
-from mms.store.jsonl_file import JsonlFile
-from mms.store.migrate import Outcome, kept_as
+from mms.store.live.jsonl_file import JsonlFile
 from mms.store.open import read_memory
 from mms.store.paths import Location, MemoryOptions, locate, make_private_folder
-from mms.store.replace import replace_database
-from mms.store.sqlite_file import SqliteFile
+from mms.store.sqlite import migrate, snapshots
+from mms.store.sqlite.migrate import Outcome, kept_as
+from mms.store.sqlite.replace import replace_database
+from mms.store.sqlite.sqlite_file import SqliteFile
 
 # Noting a copy is a courtesy, which must not hold up the command for long.
 _NOTE_WAIT_SECONDS = 5.0

@@ -19,7 +19,7 @@ from mms.formats.records import OtherRecord, Record
 from mms.formats.report import Report
 from mms.store.databases import SQLITE_HEADER, connect_untouched, kind_of, scratch_memory
 from mms.store.errors import blame_damage, explained
-from mms.store.readings import Reading
+from mms.store.transfer.readings import Reading
 
 _RECORDS_PER_TICK = 500
 _QUIET_SECONDS = 0.5

@@ -16,7 +16,7 @@ from mms.errors import StorageError, UsageError
 from mms.formats.report import Report
 from mms.graph import reads
 from mms.graph.editor import Editor
-from mms.store import copies, readings
+from mms.store import copies
 from mms.store.atomic_files import file_version, free_name, is_same_file, locked
 from mms.store.backend import Backend
 from mms.store.databases import (
@@ -32,9 +32,10 @@ from mms.store.databases import (
 )
 from mms.store.errors import NotReady, explained, require_writable
 from mms.store.paths import Location, database_beside, make_private_folder, names_database
-from mms.store.replace import replace_database, upgrade
-from mms.store.sources import open_source
-from mms.store.sqlite_file import SqliteFile
+from mms.store.sqlite.replace import replace_database, upgrade
+from mms.store.sqlite.sqlite_file import SqliteFile
+from mms.store.transfer import readings
+from mms.store.transfer.sources import open_source
 
 log = logging.getLogger(__name__)
 

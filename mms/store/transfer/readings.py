@@ -31,8 +31,8 @@ from mms.formats.to_graph import Loader
 from mms.graph import names, reads
 from mms.graph.editor import Editor
 from mms.store import copies
-from mms.store.file_edits import Titles, add_tags, end_marked, is_known_by_alias
-from mms.store.marks import Marker, unpack, with_period
+from mms.store.transfer.file_edits import Titles, add_tags, end_marked, is_known_by_alias
+from mms.store.transfer.marks import Marker, unpack, with_period
 from mms.store.user_files import key_file
 from mms.wording import plural
 

@@ -16,7 +16,7 @@ from mms.formats.records import EntityRecord, RelationRecord
 from mms.formats.report import Report
 from mms.graph import facts, names, periods, reads, writes
 from mms.graph.editor import Editor
-from mms.store.marks import OWNER_BYTES, Marker, relation_item, tag_item
+from mms.store.transfer.marks import OWNER_BYTES, Marker, relation_item, tag_item
 
 _EVERY_NAME = "SELECT name, id FROM entity UNION ALL SELECT name, entity_id FROM alias"
 

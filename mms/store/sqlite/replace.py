@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, copy_pages, transaction, use_wal
-from mms.store import copies, wal
+from mms.store import copies
 from mms.store.atomic_files import dated_name, locked, sidecar_files
 from mms.store.databases import (
     atomic_database,
@@ -22,6 +22,7 @@ from mms.store.databases import (
 )
 from mms.store.errors import Damaged, Locked, explained
 from mms.store.paths import make_private_folder
+from mms.store.sqlite import wal
 
 _REPLACED = "replaced by a restore or a forced migration"
 

@@ -1,0 +1,1 @@
+"""A memory kept in a JSONL file, and served from an index that follows it."""
