@@ -26,8 +26,8 @@ from mms.cli.values import whole_number
 from mms.graph.settings import HISTORY_DAYS
 from mms.protocol.asgi import App, Receive, Refusal, Scope, Send
 from mms.protocol.dispatcher import open_dispatcher
-from mms.store.open import read_memory
 from mms.store.paths import locate
+from mms.store.threads import Store
 from mms.transports.events import Streams
 from mms.transports.page import serve_files, tell_of_launch
 from mms.transports.streamable import StreamableHttp
@@ -65,10 +65,7 @@ async def _serve(settings: Settings, port: int, browser: bool) -> None:
         _open_once_made(settings, stop) as mcp,
         trio.open_nursery() as nursery,
     ):
-        private = require_bearer(
-            tell_of_launch(mcp, partial(_launch, settings)), fixed_token(token)
-        )
-        app = serve_files(redeem_ticket(private, ticket, link))
+        app = serve_files(redeem_ticket(require_bearer(mcp, fixed_token(token)), ticket, link))
         url = await nursery.start(serve_page, app, port, stop)
         print(url + link, flush=True)
         remark("Keep this link to yourself: it opens your memory. Press Ctrl-C to stop.")
@@ -86,24 +83,23 @@ async def _open_once_made(settings: Settings, stop: trio.Event) -> AsyncIterator
             yield mcp
         return
     remark(f"There is no memory at {memory_name(settings)} yet. The page says how to start one.")
-    opened: list[App] = []
-    is_open, is_over = trio.Event(), trio.Event()
+    opened: App | None = None
+    is_over = trio.Event()
 
     async def open_when_made() -> None:
+        nonlocal opened
         while _is_missing(settings):
             if is_over.is_set():
                 return
             await trio.sleep(_POLL_SECONDS)
-        async with _open_mcp(settings, stop) as mcp:
-            opened.append(mcp)
-            is_open.set()
+        async with _open_mcp(settings, stop) as opened:
             await is_over.wait()
 
+    async def refuse(scope: Scope, receive: Receive, send: Send) -> None:
+        raise Refusal(404, "There is no memory yet.")
+
     async def once_open(scope: Scope, receive: Receive, send: Send) -> None:
-        if not opened and _is_missing(settings):
-            raise Refusal(404, "There is no memory yet.")
-        await is_open.wait()
-        await opened[0](scope, receive, send)
+        await (opened or tell_of_launch(refuse, partial(_launch, settings)))(scope, receive, send)
 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(open_when_made)
@@ -118,20 +114,21 @@ async def _open_mcp(settings: Settings, stop: trio.Event) -> AsyncIterator[App]:
         server = Server(settings, count_uses=False)
         # A wrong URL or token is better told here than in the browser.
         await trio.to_thread.run_sync(server.ask, "server/discover", {}, "mms ui")
-        yield relay(server)
+        yield tell_of_launch(relay(server), partial(_launch, settings))
         return
     async with (
         open_service(settings, create=False, count_uses=False) as service,
         open_dispatcher(service) as dispatcher,
     ):
-        yield StreamableHttp(dispatcher, Streams(settings.http_heartbeat, stop), "/mcp")
+        mcp = StreamableHttp(dispatcher, Streams(settings.http_heartbeat, stop), "/mcp")
+        yield tell_of_launch(mcp, partial(_launch, settings, service.store))
 
 
 def _is_missing(settings: Settings) -> bool:
     return not (settings.url or locate(memory_options(settings)).holds_memory())
 
 
-def _launch(settings: Settings) -> dict[str, object]:
+async def _launch(settings: Settings, store: Store | None = None) -> dict[str, object]:
     """What the page needs that no tool tells. `flags` lead a command to the same memory."""
     path = memory_name(settings)
     flags = []
@@ -142,24 +139,15 @@ def _launch(settings: Settings) -> dict[str, object]:
     elif settings.memory:
         flags = ["--memory", path]
     name = urlsplit(path).netloc if settings.url else Path(path).stem
-    is_missing = _is_missing(settings)
     return {
         "name": "" if name == "memory" else _as_text(name),
         "flags": _as_text(shlex.join(flags)),
-        "isMissing": is_missing,
-        "canUndo": not is_missing and _keeps_history(settings),
+        "isMissing": not (settings.url or store),
+        "canUndo": settings.history_days != 0
+        and not (store and await store.read(HISTORY_DAYS.get) == 0),
     }
 
 
 def _as_text(from_path: str) -> str:
     """A file's name may hold bytes that are no text."""
     return from_path.encode(errors="replace").decode()
-
-
-def _keeps_history(settings: Settings) -> bool:
-    if settings.url or settings.history_days == 0:
-        return settings.history_days != 0
-    if settings.read_only:
-        return False
-    with read_memory(memory_options(settings)) as db:
-        return HISTORY_DAYS.get(db) > 0

@@ -1,9 +1,8 @@
 """Serving the page's static files, and what it needs to know of its launch."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-import trio
 from pydantic_core import to_json
 
 from mms.errors import MmsError
@@ -53,14 +52,14 @@ def serve_files(app: App) -> App:
     return served
 
 
-def tell_of_launch(app: App, describe: Callable[[], object]) -> App:
-    """Answer `/launch` with what `describe`, which may block, returns. Pass on the rest."""
+def tell_of_launch(app: App, describe: Callable[[], Awaitable[object]]) -> App:
+    """Answer `/launch` with what `describe` returns. Pass on the rest."""
 
     async def told(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] != "/launch":
             return await app(scope, receive, send)
         try:
-            launch = await trio.to_thread.run_sync(describe)
+            launch = await describe()
         except MmsError as error:
             raise Refusal(503, str(error)) from None
         return await reply(send, 200, to_json(launch), headers=[("cache-control", "no-store")])

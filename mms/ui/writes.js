@@ -6,7 +6,7 @@ import { h } from "./dom.js";
 import { openAfresh, readChange } from "./reads.js";
 import { changeInWords, quoted } from "./words.js";
 
-export const PINNED = "pinned";
+const PINNED = "pinned";
 export const NO_UNDO = "No history is kept, so this cannot be undone.";
 
 /** Call a tool, and say `done` (a text, or a function of the result). Throws if it is refused. */
@@ -37,15 +37,9 @@ export async function attempt(app, writing) {
  * "`verb` `what`?". Resolves to whether it was done.
  */
 export async function risk(app, verb, what, ...writing) {
-  // The setting can change while the page is open.
-  if (
-    !(await attempt(
-      app,
-      app.client.launch().then(({ canUndo }) => (app.canUndo = canUndo)),
-    ))
-  ) {
-    return false;
-  }
+  const asking = app.client.launch(); // the setting can change while the page is open
+  if (!(await attempt(app, asking))) return false;
+  app.canUndo = (await asking).canUndo;
   const question = { title: `${verb} ${what}?`, body: h("p", NO_UNDO), confirm: verb };
   const isWanted = app.canUndo || (await openDialog({ ...question, isDangerous: true }));
   const isDone = isWanted && (await attempt(app, write(app, ...writing)));
@@ -148,5 +142,5 @@ export async function setPinned(app, entityName, content, isPinned) {
 }
 
 export function isPin(tag) {
-  return tag.replace(/^#/, "").toLowerCase() === PINNED;
+  return tag.toLowerCase() === PINNED;
 }

@@ -1,10 +1,13 @@
 """History: what it says, Undo, and Forget."""
 
 import json
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
+from mms.api.service import _erase
 from tests.support.graphs import entity, relation
+from tests.support.process import run_mms
 from tests.ui.steps import (
     add,
     confirm,
@@ -87,6 +90,33 @@ def test_an_old_wording_goes_alone_and_a_living_fact_is_announced(tab, assistant
     press(tab, "Forget permanently")
     expect(tab.get_by_role("alert")).to_contain_text("Nothing was erased")
     confirm(tab, "Cancel")
+
+
+def test_forgetting_names_the_copies_left_and_bytes_left_are_a_failure(
+    tab, assistant, memory, tmp_path
+):
+    create(assistant, "Attic", "Key is under the wombat")
+    assert run_mms("backup", tmp_path / "kept.db", "--memory", memory).returncode == 0
+    visit(tab, "Attic")
+    press(tab.locator(".title"), "Forget…")
+
+    def as_if_busy(route, _):
+        reply = route.fetch().json()
+        result = reply["result"]["structuredContent"]
+        backend = SimpleNamespace(erase=lambda _: ["the WAL"])
+        forgotten = SimpleNamespace(was_asked=lambda: True, repeat=None)
+        result |= json.loads(_erase(backend, forgotten, json.dumps(result).encode()))
+        route.fulfill(json=reply)
+
+    with intercepting(tab, "delete_entities", as_if_busy):
+        press(tab, "Forget permanently")
+        expect(tab.locator("dialog").get_by_role("alert")).to_contain_text(
+            "not yet off the disk. Its text may remain in the WAL. Forget it again to be sure. "
+            f"These copies were not touched and may still hold it: {tmp_path / 'kept.db'}"
+        )
+    (tmp_path / "kept.db").unlink()
+    confirm(tab, "Forget permanently")
+    expect(tab.locator("#toast")).to_have_text("Forgotten.")
 
 
 def test_what_is_forgotten_leaves_drafts_and_earlier_views(tab, assistant):

@@ -205,7 +205,7 @@ export function conflictList(app, { size, subject = () => undefined }) {
         "ol.conflicts",
         portion.of(items).map((item) => (({ names: doubles, outdated })[item.type] ?? pair)(item)),
       ),
-      isGrowing() ? empty("Reading on…") : portion.more(items, isPartial),
+      isGrowing() ? empty("Reading on…") : portion.more([], isPartial || count() > portion.size),
     ];
   }
 

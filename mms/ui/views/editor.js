@@ -10,7 +10,7 @@ import { attempt, write } from "../writes.js";
 
 /**
  * `draft` holds the `observation` as it was, and what has been `typed`. `close(text)` is told the
- * text that it now has.
+ * text that was saved, if any was.
  */
 export function editor(app, { name, observations }, draft, close) {
   const { content, source, confidence, tags = [], validFrom, validUntil } = draft.observation;
@@ -51,7 +51,7 @@ export function editor(app, { name, observations }, draft, close) {
   function onkeydown(event) {
     if (event.key !== "Escape" || event.isComposing) return;
     event.stopPropagation();
-    close(content);
+    close();
   }
 
   // For browsers that don't fit a box to its text.
@@ -80,7 +80,7 @@ export function editor(app, { name, observations }, draft, close) {
     h(
       "div.buttons",
       h("button.primary", "Save"),
-      button("Cancel", () => close(content)),
+      button("Cancel", () => close()),
       button("Forget…", () => forgetObservation(app, name, content), "wary"),
     ),
   );

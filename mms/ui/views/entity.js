@@ -152,7 +152,7 @@ export function entityView(app, params) {
   function render() {
     if (!entity && !missing) return null;
     const history =
-      (!missing || missing.hasHistory) && h("section", heading("History"), changes.render());
+      (!missing || missing.hasHistory) && h("section.past", heading("History"), changes.render());
     // What someone is typing stays on show, even if the entity goes meanwhile.
     if (missing && !(entity && observations.hasDraft())) return h("div.narrow", absence(), history);
     return [
@@ -176,8 +176,9 @@ export function entityView(app, params) {
             conflicts.count() > 0 &&
             h("section", heading("To review"), conflicts.render()),
           relations.render(entity),
+          past.render(entity),
         ),
-        h("div.past", past.render(entity), history),
+        history,
       ),
     ];
   }

@@ -121,8 +121,9 @@ export function graphView(app, { from }) {
   function render() {
     if (!summary) return null;
     if (recent) return chooser();
-    const counts = [...Map.groupBy(drawn.values(), (type) => type)];
-    const types = entityTypesByCount(Object.fromEntries(counts.map(([a, b]) => [a, b.length])));
+    const counts = Object.create(null);
+    for (const type of drawn.values()) counts[type] = (counts[type] ?? 0) + 1;
+    const types = entityTypesByCount(counts);
     return [
       h(
         "div.title",

@@ -5,7 +5,7 @@ import { folded } from "../text.js";
 
 // From this many words on, a query reads as a sentence, whose short words are mostly filler.
 const SENTENCE = 4;
-const FILLER = /^(?:[a-z]{1,3})$/;
+const FILLER = /^[a-z]{1,3}$/;
 const PARTICLE = /^(?:\p{sc=Hiragana}{1,2}|[的了是在吗])$/u;
 const ENDING = "(?:ing|ed|es|s)";
 // Japanese and Chinese have no spaces, so their words take a dictionary.

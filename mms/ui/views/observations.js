@@ -81,13 +81,14 @@ export function observationList(app, { q = "", found = "" }) {
   }
 
   function editing(entity, content) {
-    async function close(text) {
+    async function close(saved) {
       drafts.delete(content);
-      await app.reload();
+      if (saved) await app.reload();
+      else app.redraw();
       if (document.activeElement !== app.main) return;
       const items = [...app.main.querySelectorAll(".observations > li")];
       items
-        .find((item) => item.props.key === text)
+        .find((item) => item.props.key === (saved ?? content))
         ?.querySelector("button")
         ?.focus();
     }
