@@ -2,20 +2,14 @@
 
 import json
 import shutil
-import time
-from contextlib import closing
 from xml.etree import ElementTree
-
-import apsw
 
 from scripts.benchmark.checks import expect_entity, expect_graph, expect_match, expect_totals
 from scripts.benchmark.client import encode
 from scripts.benchmark.scenario import Round, Scenario
-from scripts.benchmark.servers import MMS
 from scripts.benchmark.session import Session, expect
 
 MIGRATE = "--migrate"
-BARE_INSERT = "the same text into a bare FTS5 table"
 IMPORTED = 1_000
 
 
@@ -110,23 +104,7 @@ def migrate(session: Session, _: Round) -> None:
     source = shutil.copy(session.stores.source, session.folder / "source.jsonl")
     session.command(MIGRATE, "--migrate", str(source), "--migrate-to", "{memory}")
     _expect_whole(session)
-    if session.server.name == MMS:
-        _insert_bare(session)
     session.reset()
-
-
-def _insert_bare(session: Session) -> None:
-    """The floor under a migration: no start-up, parsing or relations."""
-    entities = session.graph.entities.values()
-    rows = [(text,) for entity in entities for text in (entity["name"], *entity["observations"])]
-    started = time.perf_counter()
-    with closing(apsw.Connection(str(session.folder / "bare.db"))) as db, db:
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute("CREATE TABLE facts (text TEXT)")
-        db.execute("CREATE VIRTUAL TABLE words USING fts5(text, content=facts)")
-        db.executemany("INSERT INTO facts VALUES (?)", rows)
-        db.execute("INSERT INTO words (rowid, text) SELECT rowid, text FROM facts")
-    session.record(BARE_INSERT, time.perf_counter() - started)
 
 
 COMMANDS = (

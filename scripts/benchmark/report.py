@@ -6,7 +6,7 @@ from pathlib import Path
 
 from scripts.benchmark import features
 from scripts.benchmark.chart import chart
-from scripts.benchmark.commands import BARE_INSERT, MIGRATE
+from scripts.benchmark.commands import MIGRATE
 from scripts.benchmark.contention import BESIDE_READ, BESIDE_WRITE, CROWD, CROWD_ECHO, IDLE
 from scripts.benchmark.reads import FIRST_SPAWN, IDLE_SEARCH, OUTSIDE_EDIT, SPAWN
 from scripts.benchmark.results import TIMED_OUT, Figure, Results, peers
@@ -230,7 +230,7 @@ def _commands(results: Results) -> str:
 
 
 def _is_command(operation: str) -> bool:
-    return operation.startswith(("mms ", MIGRATE, BARE_INSERT, features.IMPORT_TRIO))
+    return operation.startswith(("mms ", MIGRATE, features.IMPORT_TRIO))
 
 
 def _times_first(figure: Figure) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from scripts.benchmark import report
 from scripts.benchmark.__main__ import main
 from scripts.benchmark.client import StdioClient
+from scripts.benchmark.commands import MIGRATE
 from scripts.benchmark.data import Graph
 from scripts.benchmark.features import IMPORT_NOTES, MERGE, OPEN_AS_OF, REMOTE_SEARCH
 from scripts.benchmark.reads import OUTSIDE_EDIT
@@ -50,11 +51,11 @@ def test_every_tool_and_resource_is_timed_over_stdio_and_http(work):
 
 
 def test_time_hooks_and_files_are_timed(work):
-    status, results = run(work, "--sections idle past features remote --pause 0.01")
+    status, results = run(work, "--sections idle past features remote migration --pause 0.01")
 
     assert [figure for figure in results.figures if figure.problem] == []
     assert status == 0
-    wanted = {*report.AROUND_A_CONVERSATION, IMPORT_NOTES, MERGE, REMOTE_SEARCH, IDLE_ADD}
+    wanted = {*report.AROUND_A_CONVERSATION, IMPORT_NOTES, MERGE, MIGRATE, REMOTE_SEARCH, IDLE_ADD}
     assert wanted <= {figure.operation for figure in results.figures if figure.samples}
     assert results.ratio(20, OPEN_AS_OF, "mms with a past", "mms")
 
