@@ -371,6 +371,8 @@ def _by_start(periods: list[Dated], base: Mapping[Any, Dated]) -> dict[Any, Date
 
 
 def _merge_fields(base: Dated | None, ours: Dated, theirs: Dated) -> Dated:
+    if ours == theirs:
+        return ours
     merged: dict[str, Any] = {}
     for field, left, right in zip(ours._fields, ours, theirs, strict=True):
         old = getattr(base, field, None)

@@ -164,7 +164,11 @@ class IndexWriter:
         orphans = [word for word, witness in listed if word in lost.get(witness, ())]
         if not orphans:
             return
-        found = self._db.execute(_ANY_HOLDER, (json.dumps(orphans),)).fetchall()
+        # A fact that ends or is merged is added again under another id, and needs no search.
+        moved = {word: row for row, text in self._added.items() for word in text.split()}
+        found = [(word, moved[word]) for word in orphans if word in moved]
+        if sought := [word for word in orphans if word not in moved]:
+            found += self._db.execute(_ANY_HOLDER, (json.dumps(sought),)).fetchall()
         if held := [(word, row) for word, row in found if row is not None]:
             self._db.executemany("UPDATE word SET witness = ?2 WHERE word = ?1", held)
         if gone := [(word,) for word, row in found if row is None]:

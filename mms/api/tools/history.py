@@ -120,7 +120,7 @@ def _describe(edit: Edit) -> list[Result]:
         described.append(_entry(edit, kind, old, new) | results.period(rows[-1].period))
     elif rows[0].period != rows[-1].period:
         described.append(_entry(edit, "dates", None, new) | results.period(rows[-1].period))
-    if edit.kind == "observation" and meta(rows[0]) != meta(rows[-1]):
+    if edit.kind == "observation" and len(rows) == 2 and meta(rows[0]) != meta(rows[1]):
         old, new = (f"{new} {to_json(meta(fact)).decode()}" for fact in rows)
         described.append(_entry(edit, "meta", old, new))
     return described

@@ -151,4 +151,5 @@ READ_GRAPH = Tool(
         "notices": optional(STRINGS),
         **paging.CONTINUED,
     },
+    is_look_up=lambda given: given.get("mode") in (None, "summary") and not given.get("cursor"),
 )
