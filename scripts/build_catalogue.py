@@ -121,13 +121,15 @@ def _notes(schema: dict[str, Any]) -> Iterator[str]:
 def _page(catalogue: dict[str, Any]) -> Iterator[str]:
     yield "<!-- Made by scripts/build_catalogue.py. -->\n# Tools, resources and prompts\n"
     yield "This is what a model is told. [reference.md](reference.md) has the rules behind it."
-    yield "`?` marks an optional argument, or a key left out when empty; `[]` a list; `{}` a map.\n"
+    yield "`?` marks an optional argument, or a key left out when empty; `[]` a list; `{}` a map."
+    yield "Any result may also have `ignored[]` and `message`.\n"
     yield f"## Instructions\n\n{catalogue['instructions']}\n\n## Tools"
     for tool in catalogue["tools"]:
         yield f"\n### {tool['name']}\n\n{tool['description']}\n"
         yield f"- Arguments: `{_outline(tool['inputSchema'])[1:-1]}`"
         yield from _notes(tool["inputSchema"])
-        yield f"- Result: `{_outline(tool['outputSchema'])[1:-1]}`"
+        result = _outline(tool["outputSchema"])[1:-1]
+        yield f"- Result: `{result.replace(', ignored?[]', '').replace(', message?', '')}`"
     yield "\n## Resources\n\n| URI | Holds, as JSON |\n|---|---|"
     for resource in catalogue["resources"] + catalogue["resourceTemplates"]:
         yield f"| `{resource.get('uri') or resource['uriTemplate']}` | {resource['description']} |"
