@@ -93,6 +93,14 @@ def local_day(moment: int) -> str:
     return date.fromordinal(min(max(ordinal, 1), date.max.toordinal())).isoformat()
 
 
+def local_time(moment: int) -> str:
+    """To the minute, as 2026-03-14 09:30, or in ISO 8601 if the system's calendar ends sooner."""
+    try:
+        return f"{datetime.fromtimestamp(moment // 1000):%Y-%m-%d %H:%M}"
+    except (OverflowError, OSError, ValueError):
+        return to_iso(moment)
+
+
 def _midnight(ordinal: int) -> int:
     day = datetime.fromordinal(min(ordinal, date.max.toordinal()))
     return (ordinal - _EPOCH.toordinal()) * DAY - _utc_offset(day)

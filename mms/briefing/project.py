@@ -8,6 +8,7 @@ from mms import limits
 from mms.database import Connection
 from mms.graph.records import Entity
 from mms.search.text.words import name_key
+from mms.wording import without_surrogates
 
 _GIT_FILE_BYTES = 100_000
 _PROJECT_TYPES = ("project", "repo", "codebase", "app", "service", "library")
@@ -53,7 +54,7 @@ def _read(path: str) -> str:
 def _last_part(place: str) -> str:
     """Of a path or of a URL. A name that is not valid text matches no entity."""
     name = re.split(r"[/\\:]", place.strip().rstrip("/\\"))[-1].removesuffix(".git")
-    return name.encode(errors="replace").decode()
+    return without_surrogates(name)
 
 
 def find_project(db: Connection, names: Iterable[str], owners: Collection[int]) -> Entity | None:

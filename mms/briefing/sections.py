@@ -17,7 +17,7 @@ from mms.database import Connection
 from mms.database.ids import PAST, entity_of, observation_range
 from mms.database.validity import PRESENT, SCHEDULED_OBSERVATIONS
 from mms.graph import conflicts, reads
-from mms.graph.conflicts import Held
+from mms.graph.conflicts import PresentFact
 from mms.graph.records import UNKNOWN_TYPE, Entity
 from mms.search import dates
 from mms.search.dates import Span
@@ -109,7 +109,7 @@ class Gatherer:
         self._fortnight_words = frozenset(dates.period_words(self._fortnight))
         self._look_ups_left = _SUCCESSORS_SOUGHT
         self._entities: dict[int, Entity] = {}
-        self._facts: dict[int, tuple[list[Held], int]] = {}
+        self._facts: dict[int, tuple[list[PresentFact], int]] = {}
 
     def sections(self, projects: Sequence[str]) -> list[Section]:
         owners = owner_ids(self._db)
@@ -140,7 +140,7 @@ class Gatherer:
                 words += (index_words(word)[-1] for word in _STANDING_UNSPACED)
             first = observation_range(entity_id)[0]
             facts = [*facts, *self._holding(words, _LAST, first, complete_from)]
-        ranks: list[list[Held]] = [[], [], []]
+        ranks: list[list[PresentFact]] = [[], [], []]
         opening = min((fact.id for fact in facts), default=0) + _FIRST  # it was created with these
         for fact in sorted(facts, key=_newest_first):
             if not self._is_on_agenda(fact):
@@ -171,18 +171,18 @@ class Gatherer:
             if not self._successor(fact):
                 yield self._item(fact)._replace(due=day.isoformat() if day else None)
 
-    def _starting_or_ending(self) -> list[tuple[Held, date | None]]:
+    def _starting_or_ending(self) -> list[tuple[PresentFact, date | None]]:
         until = times.end_of(self._fortnight.last.isoformat()) - 1
         due = dict(self._db.execute(_SCHEDULED, {"at": self._now, "until": until}))
         facts = sorted(conflicts.read_listed(self._db, self._now, due), key=lambda it: due[it.id])
         return [(fact, dates.day_at(due[fact.id])) for fact in facts]
 
-    def _mentioning_a_day(self) -> Iterator[tuple[Held, date | None]]:
+    def _mentioning_a_day(self) -> Iterator[tuple[PresentFact, date | None]]:
         for day in self._fortnight.days():
             held = self._holding(dates.period_words(Span(day, day)), _CANDIDATES // 2)
             yield from ((fact, day) for fact in held if _is_plan(fact))
 
-    def _is_on_agenda(self, fact: Held) -> bool:
+    def _is_on_agenda(self, fact: PresentFact) -> bool:
         is_dated = not self._fortnight_words.isdisjoint(fact.words.split())
         return fact.is_open_item or (is_dated and _is_plan(fact))
 
@@ -205,7 +205,7 @@ class Gatherer:
             if entity.id not in but:
                 yield Item("entity", entity.id, entity)
 
-    def current(self, facts: Iterable[Held]) -> Iterator[Item]:
+    def current(self, facts: Iterable[PresentFact]) -> Iterator[Item]:
         """Each fact or what seems to have replaced it, unless its own date is over."""
         for fact in facts:
             while newer := self._successor(fact):
@@ -213,7 +213,7 @@ class Gatherer:
             if not conflicts.outdated_since(self._db, fact, self._today):
                 yield self._item(fact)
 
-    def _successor(self, fact: Held, *, seek: bool = True) -> Held | None:
+    def _successor(self, fact: PresentFact, *, seek: bool = True) -> PresentFact | None:
         entity_id = entity_of(fact.id)
         others, complete_from = self._facts_of(entity_id)
         is_remark = fact.words.count(" ") > _REMARK_WORDS and ":" not in fact.content
@@ -223,7 +223,7 @@ class Gatherer:
             others = conflicts.partners_in_index(self._db, self._now, fact, fact.id + 1, last)
         return conflicts.successor(self._db, self._now, fact, others)
 
-    def _facts_of(self, entity_id: int) -> tuple[list[Held], int]:
+    def _facts_of(self, entity_id: int) -> tuple[list[PresentFact], int]:
         """Its facts, or the first and last of them; and the id from which none is missing."""
         if entity_id not in self._facts:
             bounds = observation_range(entity_id)
@@ -242,12 +242,12 @@ class Gatherer:
 
     def _holding(
         self, words: Sequence[str], limit: int, low: int = 0, high: int = PAST
-    ) -> list[Held]:
+    ) -> list[PresentFact]:
         """The last few present facts that hold any of these words of the index."""
         ids = matching_rows(self._db, one_of_each([words]), low, high, limit)
         return conflicts.read_listed(self._db, self._now, ids) if ids else []
 
-    def _item(self, fact: Held) -> Item:
+    def _item(self, fact: PresentFact) -> Item:
         entity, day = self._entity(entity_of(fact.id)), times.local_day(fact.began)
         until = None if fact.ends_at is None else times.local_day(fact.ends_at - 1)
         kinds = {"is_open": fact.is_open_item, "is_standing": is_standing(fact)}
@@ -261,24 +261,24 @@ class Gatherer:
         return self._entities[entity_id]
 
 
-def _newest_first(fact: Held) -> tuple[int, int]:
+def _newest_first(fact: PresentFact) -> tuple[int, int]:
     """Those written together stay in the order written."""
     return -fact.began, fact.id
 
 
-def _deadline(fact: Held) -> date | None:
+def _deadline(fact: PresentFact) -> date | None:
     if fact.ends_at is not None:
         return dates.day_at(fact.ends_at - 1)
     is_dated = dates.DATE_MARK in fact.words and not _has_unknown_today(fact)
     return dates.last_day(fact.content, fact.learnt) if is_dated else None
 
 
-def _is_plan(fact: Held) -> bool:
+def _is_plan(fact: PresentFact) -> bool:
     """Of a fact that mentions a day to come."""
     return not (fact.statement.is_event or _has_unknown_today(fact))
 
 
-def _has_unknown_today(fact: Held) -> bool:
+def _has_unknown_today(fact: PresentFact) -> bool:
     """Whether its dates all count from a day of writing that was only guessed.
 
     A note with no date of its own is imported with its file's time, which a copy, a clone or an
@@ -291,7 +291,7 @@ def _has_unknown_today(fact: Held) -> bool:
     return not is_own_date and all(mention.is_relative for mention in mentions)
 
 
-def is_standing(fact: Held) -> bool:
+def is_standing(fact: PresentFact) -> bool:
     if not _STANDING_WORDS.isdisjoint(fact.words.split()):
         return True
     return not fact.content.isascii() and any(word in fact.content for word in _STANDING_UNSPACED)

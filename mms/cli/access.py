@@ -1,6 +1,5 @@
 """`mms access`: see who may use the memory over HTTP, let someone in, and shut someone out."""
 
-from datetime import datetime
 from pathlib import Path
 
 from mms import times
@@ -97,7 +96,7 @@ def _list(credentials: list[Credential], memory: Path, as_json: bool) -> None:
 
 def _as_row(credential: Credential) -> tuple[str, ...]:
     def local(at: int | None, otherwise: str) -> str:
-        return otherwise if at is None else f"{datetime.fromtimestamp(at / 1000):%Y-%m-%d %H:%M}"
+        return otherwise if at is None else times.local_time(at)
 
     return (
         printable(credential.name),

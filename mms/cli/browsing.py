@@ -3,9 +3,9 @@
 import shlex
 import sys
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any
 
+from mms import times
 from mms.cli import values
 from mms.cli.arguments import command, flag, operand
 from mms.cli.memory import memory_options
@@ -181,18 +181,14 @@ def _relation(relation: Result) -> str:
 def _period(item: Result) -> str:
     bounds = {"from": item.get("validFrom"), "until": item.get("validUntil")}
     return " ".join(
-        f"{word} {printable(bound) if len(bound) <= len('2026-03-01') else local_time(bound)}"
+        f"{word} {printable(bound) if times.is_day(bound) else local_time(bound)}"
         for word, bound in bounds.items()
         if bound
     )
 
 
 def local_time(moment: str) -> str:
-    parsed = datetime.fromisoformat(moment)
-    try:
-        return f"{parsed.astimezone():%Y-%m-%d %H:%M}"
-    except (OverflowError, OSError, ValueError):  # an imported date beyond the system's calendar
-        return moment
+    return times.local_time(times.from_iso(moment))
 
 
 def _dates(item: Result) -> str:

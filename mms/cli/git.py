@@ -28,11 +28,11 @@ def merge(settings: Settings, base: str, ours: str, theirs: str) -> None:
     from mms.formats.merge import merge_files
     from mms.store.atomic_files import atomic_write
 
-    versions = []
-    for path in map(Path, (base, ours, theirs)):
-        with explained(path):
-            versions.append(path.read_bytes())
-    merged = merge_files(versions[0], versions[1], versions[2], times.now())
+    def read(name: str) -> bytes:
+        with explained(Path(name)):
+            return Path(name).read_bytes()
+
+    merged = merge_files(read(base), read(ours), read(theirs), times.now())
     with atomic_write(Path(ours).resolve(), keep_mode=True) as draft:
         draft.write_bytes(merged)
 

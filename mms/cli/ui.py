@@ -31,6 +31,7 @@ from mms.store.threads import Store
 from mms.transports.events import Streams
 from mms.transports.page import serve_files, tell_of_launch
 from mms.transports.streamable import StreamableHttp
+from mms.wording import without_surrogates
 
 # The default suits a model's context; a browser is better served by fewer, larger pages.
 _REPLY_BYTES = 200_000
@@ -140,14 +141,9 @@ async def _launch(settings: Settings, store: Store | None = None) -> dict[str, o
         flags = ["--memory", path]
     name = urlsplit(path).netloc if settings.url else Path(path).stem
     return {
-        "name": "" if name == "memory" else _as_text(name),
-        "flags": _as_text(shlex.join(flags)),
+        "name": "" if name == "memory" else without_surrogates(name),
+        "flags": without_surrogates(shlex.join(flags)),
         "isMissing": not (settings.url or store),
         "canUndo": settings.history_days != 0
         and not (store and await store.read(HISTORY_DAYS.get) == 0),
     }
-
-
-def _as_text(from_path: str) -> str:
-    """A file's name may hold bytes that are no text."""
-    return from_path.encode(errors="replace").decode()

@@ -11,6 +11,7 @@ from mms.database import Connection
 
 # Long enough to outlast another process's import, and shorter than clients wait for a call.
 LOCK_WAIT_SECONDS = 30.0
+SQLITE_HEADER = b"SQLite format 3\0"
 
 _CACHED_STATEMENTS = 256
 # Without it SQLite leaves stale copies of the rows that it moves, which no later deletion finds.

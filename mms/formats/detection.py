@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from mms.database.connection import SQLITE_HEADER
 from mms.formats.csv_reader import looks_like_table
 from mms.formats.markdown_export import is_export
 from mms.formats.notes.files import MARKDOWN_SUFFIXES
@@ -26,7 +27,7 @@ def form_of(head: bytes, suffix: str, *, has_entity: bool) -> Form:
     """`has_entity` is whether the user said whom the facts are about."""
     suffix = suffix.lower()
     text = tidied(head.decode(encoding_of(head), "replace"))
-    if head.startswith(b"SQLite format 3"):
+    if head.startswith(SQLITE_HEADER):
         return "memory"
     if is_export(text):
         return "export"

@@ -43,7 +43,7 @@ def entity_record(db: Connection, entity: Entity, now: int) -> EntityRecord:
     past = []
     if db.execute(_HAS_DETAILS, values).fetchone():
         for observation in reads.observations(db, entity.id, None):
-            content, found = observation.fact.content, Details(*observation.fact[1:])
+            content, found = observation.fact.content, Details.of(observation.fact)
             if periods.is_past(observation, now) or content in details:
                 past.append((content, found))
             else:
@@ -52,21 +52,20 @@ def entity_record(db: Connection, entity: Entity, now: int) -> EntityRecord:
     else:
         contents = [content for (content,) in db.execute(_CONTENTS, values)]
     aliases = [alias.name for alias in reads.aliases(db, entity.id)]
+    dismissed = []
+    distinct_from = []
+    for dismissal in map(dismissals.Dismissal._make, db.execute(_DISMISSALS, values).fetchall()):
+        sides = dismissals.sides(db, dismissal)
+        if dismissal.subject == "observation":
+            one, other = sides
+            dismissed.append((one, other))
+        else:
+            distinct_from += [name for name in sides if name != entity.name]
     record = EntityRecord(
         entity.name, entity.type, contents, details, aliases, created_at, *activity, past=past
     )
-    if rows := db.execute(_DISMISSALS, values).fetchall():
-        sides = [(row[0], dismissals.sides(db, dismissals.Dismissal(*row))) for row in rows]
-        record = record._replace(
-            dismissed=[(it[0], it[1]) for subject, it in sides if subject == "observation"],
-            distinct_from=[
-                name
-                for subject, it in sides
-                if subject == "entity"
-                for name in it
-                if name != entity.name
-            ],
-        )
+    if dismissed or distinct_from:
+        return record._replace(dismissed=dismissed, distinct_from=distinct_from)
     return record
 
 

@@ -10,14 +10,12 @@ in a comment, under its JSONL keys. What is no longer true is struck through.
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from mms.formats.json_reader import read_rows
+from mms.formats.json_values import Fields
 from mms.formats.jsonl_writer import as_json, record_fields
 from mms.formats.records import EntityRecord, Place, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
-
-Fields = dict[str, Any]
 
 _SYNTAX = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?!\S)")
 # What a terminal obeys, a line reader splits at or a renderer trims, and our own arrow.

@@ -2,7 +2,7 @@
 
 Git merges by line, and an entity is one line. Here the three versions are read into records, and
 one rule is applied to each small part: what a side changed from the base prevails, and a deletion
-prevails over an edit. First, names are traced through renames and merges, so that both sides'
+prevails over an edit. First, `merge_renames` traces each name, so that both sides'
 edits meet on the same entity.
 
     base      Mira: Sails, Lives in Oslo
@@ -21,10 +21,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mms import times
 from mms.errors import StorageError
 from mms.formats.json_reader import NotAMemory, read_records
 from mms.formats.jsonl_writer import EMPTY_GRAPH, jsonl_line
+from mms.formats.merge_renames import Entities, FinalNames, entities_by_name, free_reused_names
 from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord
 from mms.formats.report import Report
 from mms.graph.records import UNKNOWN_TYPE
@@ -35,8 +35,8 @@ Dated = TypeVar("Dated", Details, RelationRecord)
 
 
 def merge_files(base: bytes, ours: bytes, theirs: bytes, now: int) -> bytes:
-    versions = _free_reused_names([_read(content) for content in (base, ours, theirs)])
-    names = _Names(*map(_entities_by_name, versions))
+    versions = free_reused_names([_read(content) for content in (base, ours, theirs)])
+    names = FinalNames(*map(entities_by_name, versions))
     old, left, right = (_Version(records, names) for records in versions)
 
     relations = _merge_periods(old.relations, left.relations, right.relations)
@@ -55,7 +55,10 @@ def merge_files(base: bytes, ours: bytes, theirs: bytes, now: int) -> bytes:
         lines[name] = left.lines_for(entity) or right.lines_for(entity) or [jsonl_line(entity)]
     for key, periods in relations.items():
         lines[key] = [
-            left.line_for(it) or right.line_for(it) or jsonl_line(_as_of(it, now)) for it in periods
+            left.line_for(it)
+            or right.line_for(it)
+            or jsonl_line(it._replace(is_past=it.period.has_ended(now)))
+            for it in periods
         ]
     others = _merge_maps(old.others, left.others, right.others)
     lines.update((key, [line]) for key, line in others.items())
@@ -93,112 +96,10 @@ def _in_order(
             del pending[:count]
 
 
-# Names
-
-Entities = dict[str, list[EntityRecord]]
-
-
-def _entities_by_name(records: Iterable[Record]) -> Entities:
-    entities = defaultdict(list)
-    for record in records:
-        if isinstance(record, EntityRecord):
-            entities[record.name].append(record)
-    return dict(entities)
-
-
-def _free_reused_names(versions: list[list[Record]]) -> list[list[Record]]:
-    """One side may rename API to API v1, and then make a new API.
-
-    Doing that rename in the other versions too leaves each name with one meaning.
-    """
-    base, *sides = map(_entities_by_name, versions)
-    ours, theirs = (_moves_from_reused_names(base, side) for side in sides)
-    freed = []
-    for records, done in zip(versions, ({}, ours, theirs), strict=True):
-        moves = {old: new for old, new in (theirs | ours).items() if old not in done}
-        freed.append([_renamed(record, moves) for record in records])
-    return freed
-
-
-def _moves_from_reused_names(base: Entities, side: Entities) -> dict[str, str]:
-    reused = {
-        name
-        for name in base.keys() & side.keys()
-        if base[name][0].created_at not in (None, side[name][0].created_at)
-    }
-    rest = {name: records for name, records in side.items() if name not in reused}
-    return {old: new for old, new in _moves(base, rest) if old in reused and new not in base}
-
-
-def _renamed(record: Record, moves: Mapping[str, str]) -> Record:
-    def moved(*names: str) -> list[str]:
-        return [moves.get(name, name) for name in names]
-
-    if isinstance(record, EntityRecord) and moves.keys() & {record.name, *record.aliases}:
-        name, *aliases = moved(record.name, *record.aliases)
-        return record._replace(name=name, aliases=aliases, text=None)
-    if isinstance(record, RelationRecord) and moves.keys() & {record.from_name, record.to_name}:
-        start, end = moved(record.from_name, record.to_name)
-        return record._replace(from_name=start, to_name=end, text=None)
-    return record
-
-
-class _Names:
-    """Gives every name that either side renamed or merged the one name that it ends up with."""
-
-    def __init__(self, base: Entities, ours: Entities, theirs: Entities) -> None:
-        self._next: dict[str, str] = {}
-        self.absorbed: set[str] = set()  # by an entity that the base had too
-        for side in ours, theirs:
-            for old, new in _moves(base, side):
-                if new in base:
-                    self.absorbed.add(old)
-                was_moved = old in self._next
-                old, new = self.final(old), self.final(new)
-                if old != new:
-                    # If both sides moved it, ours has chosen the name.
-                    self._next.update({new: old} if was_moved else {old: new})
-
-    def final(self, name: str) -> str:
-        while name in self._next:
-            name = self._next[name]
-        return name
-
-
-def _moves(base: Entities, side: Entities) -> Iterator[tuple[str, str]]:
-    """The old name stays as an alias. Failing that, a new entity has most of its facts."""
-    by_alias = {
-        alias: name for name, records in side.items() for it in records for alias in it.aliases
-    }
-    new_holder = {text: name for name in side if name not in base for text in _texts(side[name])}
-    for name, records in base.items():
-        if name in side:
-            continue
-        if name in by_alias:
-            yield name, by_alias[name]
-            continue
-        texts = _texts(records)
-        holders = Counter(new_holder[text] for text in texts if text in new_holder)
-        for holder, shared in holders.most_common(1):
-            if shared > len(texts) / 2 and _is_same_but_for_name(records[0], side[holder][0]):
-                yield name, holder
-
-
-def _is_same_but_for_name(old: EntityRecord, new: EntityRecord) -> bool:
-    """Two entities can share a fact such as "Status: open", but hardly their creation time."""
-    if old.created_at is not None:
-        return old.created_at == new.created_at
-    return old.type == new.type and len(old.observations) > 1
-
-
-def _texts(records: Iterable[EntityRecord]) -> set[str]:
-    return {text for record in records for text, _ in record.facts()}
-
-
 class _Version:
     """One file's records, under the final names and without their places in the file."""
 
-    def __init__(self, records: Sequence[Record], names: _Names) -> None:
+    def __init__(self, records: Sequence[Record], names: FinalNames) -> None:
         self.order: list[Hashable] = []
         self.relations: dict[tuple[str, str, str], list[RelationRecord]] = defaultdict(list)
         self.others: dict[tuple[str, int], str] = {}  # synonyms, and what mms cannot read
@@ -264,9 +165,6 @@ def _joined(name: str, members: list[EntityRecord], absorbed: set[str]) -> Entit
     )
 
 
-# Three-way merging
-
-
 def _merge_entity(
     base: EntityRecord | None,
     ours: EntityRecord | None,
@@ -293,7 +191,7 @@ def _merge_entity(
     for text, periods in facts.items():
         for details in periods:
             details = details._replace(series=series.get(details.series, details.series))
-            if text in present or _has_ended(details, now):
+            if text in present or details.period.has_ended(now):
                 past.append((text, details))
             else:
                 present[text] = details
@@ -406,11 +304,3 @@ def _merge_maps(
 
 def _merge_sets(base: Iterable[K], ours: Iterable[K], theirs: Iterable[K]) -> list[K]:
     return list(_merge_maps(dict.fromkeys(base), dict.fromkeys(ours), dict.fromkeys(theirs)))
-
-
-def _has_ended(dated: Dated, now: int) -> bool:
-    return dated.valid_until is not None and times.end_of(dated.valid_until) <= now
-
-
-def _as_of(relation: RelationRecord, now: int) -> RelationRecord:
-    return relation._replace(is_past=_has_ended(relation, now))

@@ -6,14 +6,13 @@ from typing import Any
 
 from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import OWNER_TYPE, FactRows
+from mms.formats.json_values import Fields
 from mms.formats.jsonl_writer import as_json
 from mms.formats.notes.body import read_body
 from mms.formats.records import Details, Place, Record
 from mms.formats.report import Report
 from mms.formats.written_dates import moment_of
-from mms.wording import plural
-
-Fields = dict[str, Any]
+from mms.wording import plural, without_surrogates
 
 _LISTS = ("observations", "results", "memories", "facts", "data")
 _MEM0_KEYS = {"id", "user_id", "agent_id", "categories", "created_at"}  # a server has memory too
@@ -97,7 +96,7 @@ class _Item:
         """The values of the first of these keys that has any."""
         key = next((key for key in keys if self._fields.get(key)), "")
         texts = (
-            (it if isinstance(it, str) else as_json(it)).encode(errors="replace").decode().strip()
+            without_surrogates(it if isinstance(it, str) else as_json(it)).strip()
             for it in _as_list(self._fields.pop(key, None))
         )
         return [without_secrets(text, self.place, self._report) for text in texts if text]

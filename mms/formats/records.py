@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from mms.graph.records import Fact, Period
+
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 
 
@@ -32,6 +34,36 @@ class Details(NamedTuple):
     valid_until: str | None = None
     series: int | None = None
     unused: Mapping[str, Any] = NOTHING
+
+    @classmethod
+    def of(cls, fact: Fact) -> "Details":
+        return cls(
+            fact.created_at,
+            fact.updated_at,
+            fact.source,
+            fact.confidence,
+            fact.tags,
+            fact.valid_from,
+            fact.valid_until,
+            fact.series,
+        )
+
+    def as_fact(self, content: str, created_at: int) -> Fact:
+        return Fact(
+            content,
+            created_at,
+            self.updated_at,
+            self.source,
+            self.confidence,
+            self.tags,
+            self.valid_from,
+            self.valid_until,
+            self.series,
+        )
+
+    @property
+    def period(self) -> Period:
+        return Period(self.valid_from, self.valid_until)
 
 
 _NO_DETAILS = Details()
@@ -73,6 +105,10 @@ class RelationRecord(NamedTuple):
     valid_from: str | None = None
     valid_until: str | None = None
     is_past: bool = False  # so it is written where the older servers do not look
+
+    @property
+    def period(self) -> Period:
+        return Period(self.valid_from, self.valid_until)
 
 
 class SynonymRecord(NamedTuple):

@@ -89,7 +89,8 @@ class Loader:
                 self._load_synonym(record)
             elif isinstance(record, RelationRecord):
                 dates = self.undated, record.created_at, record.valid_from, record.valid_until
-                relations.append((*record[:3], *dates, *record.place))
+                link = record.from_name, record.to_name, record.type
+                relations.append((*link, *dates, *record.place))
                 if len(relations) == _RELATIONS_PER_BATCH:
                     batch_sizes.append(waiting.write(marshal.dumps(relations)))
                     relations.clear()
@@ -121,7 +122,7 @@ class Loader:
         for text, details in record.facts():
             stated = details.created_at
             created_at = dates.get((record.name, text), born) if stated is None else stated
-            facts.append(Fact(text, created_at, *details[1:-1]))
+            facts.append(details.as_fact(text, created_at))
         return facts
 
     def _update_own_copy(self, entity: Entity, fact: Fact) -> bool:

@@ -1,7 +1,7 @@
 """Dates as people and other tools write them, as moments. A bare day starts at local midnight."""
 
 import re
-from datetime import date, datetime, time
+from datetime import date
 
 from mms import times
 from mms.search.dates import dates_in
@@ -39,5 +39,5 @@ def leading_date(text: str) -> tuple[int | None, str]:
         is_first = opening is not None and mention.start == opening.end()
         is_usable = mention.span.length == 1 and day.year > 1970 and day <= today
         if is_first and has_year and is_usable and (closing := _CLOSING.match(text, mention.end)):
-            return int(datetime.combine(day, time()).timestamp()) * 1000, text[closing.end() :]
+            return times.start_of(day.isoformat()), text[closing.end() :]
     return None, text

@@ -14,8 +14,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cached_property
-from itertools import chain, groupby, islice, pairwise
-from typing import Any, NamedTuple
+from itertools import chain, groupby, islice, pairwise, starmap
+from typing import NamedTuple
 
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS, observation_range
@@ -43,64 +43,58 @@ _IN_RANGE = _ROWS.format("id BETWEEN :first AND :last")
 _LISTED = _ROWS.format("id IN (SELECT value FROM json_each(:ids))")
 
 
-class Held:
+class PresentFact:
     """A present observation, with what it takes to compare it."""
 
-    __slots__ = ("_row", "began", "content", "id", "statement", "words")
-
-    def __init__(self, row: tuple[Any, ...]) -> None:
-        self._row = row
-        self.id: int = row[0]
-        self.content: str = row[1]
-        self.words: str = row[2]
-        self.began: int = row[3] if row[5] is None else row[5]  # or, if unknown, was learnt
-        self.statement = Statement(row[1], row[2])
-
-    @property
-    def ends_at(self) -> int | None:
-        ends_at: int | None = self._row[6]
-        return ends_at
+    def __init__(
+        self,
+        id: int,
+        content: str,
+        words: str,
+        created_at: int,
+        updated_at: int | None,
+        starts_at: int | None,
+        ends_at: int | None,
+        source: str | None,
+    ) -> None:
+        self.id, self.content, self.words, self.source = id, content, words, source
+        self.created_at, self.updated_at = created_at, updated_at
+        self.starts_at, self.ends_at = starts_at, ends_at
+        self.began = created_at if starts_at is None else starts_at
+        self.statement = Statement(content, words)
 
     @property
     def learnt(self) -> date:
-        return dates.day_at(dates.worded_at(*self._row[3:6]))
+        return dates.day_at(dates.worded_at(self.created_at, self.updated_at, self.starts_at))
 
-    @property
-    def source(self) -> str | None:
-        source: str | None = self._row[7]
-        return source
-
-    def was_written_beside(self, other: "Held") -> bool:
+    def was_written_beside(self, other: "PresentFact") -> bool:
         """Whether they came from one source at one time, as the rows of an imported table do."""
-        return self._row[7] is not None and (self._row[7], self.began) == (
-            other._row[7],
-            other.began,
-        )
+        return self.source is not None and (self.source, self.began) == (other.source, other.began)
 
     @property
     def is_open_item(self) -> bool:
         is_tagged = _TODO in self.words and _TODO in self.words.split()
         return is_tagged or self.content.startswith(("TODO", "Todo:", "todo:"))
 
-    def precedes(self, other: "Held") -> bool:
+    def precedes(self, other: "PresentFact") -> bool:
         """Whether the other is the later word on a matter.
 
         A fact whose start is unknown may be far older than the day on which it was learnt. So
         "Lives in Oslo, since May", told in July, follows a "Lives in Rome" that was told in June.
         """
-        if (self._row[5] is None) == (other._row[5] is None):
+        if (self.starts_at is None) == (other.starts_at is None):
             return (self.began, self.id) < (other.began, other.id)
-        mine, theirs = ((max(it.began, it._row[3]), it.began, it.id) for it in (self, other))
+        mine, theirs = ((max(it.began, it.created_at), it.began, it.id) for it in (self, other))
         return mine < theirs
 
 
 class Conflict(NamedTuple):
-    older: Held  # by date, not by position
-    newer: Held
+    older: PresentFact  # by date, not by position
+    newer: PresentFact
     verdict: Verdict
 
 
-def outdated_since(db: Connection, fact: Held, today: date) -> date | None:
+def outdated_since(db: Connection, fact: PresentFact, today: date) -> date | None:
     """The last day of which its own words speak, if that is over and nobody has settled it."""
     if dates.DATE_MARK not in fact.words or fact.ends_at is not None:
         return None
@@ -110,24 +104,24 @@ def outdated_since(db: Connection, fact: Held, today: date) -> date | None:
     return None
 
 
-def read_range(db: Connection, now: int, first: int, last: int) -> Iterator[Held]:
+def read_range(db: Connection, now: int, first: int, last: int) -> Iterator[PresentFact]:
     cursor = db.execute(_IN_RANGE, {"first": first, "last": last, "at": now})
-    # Python lets go of the interpreter for each row and takes it straight back. Done between all
-    # comparisons, that would keep a waiting thread from ever being given its turn.
+    # apsw releases the GIL for each row and takes it straight back, which restarts the timer of a
+    # thread that is waiting for it. Fetching in batches gives that timer time to run out.
     try:
         while rows := list(islice(cursor, _ROWS_PER_FETCH)):
-            yield from map(Held, rows)
+            yield from starmap(PresentFact, rows)
     finally:
         cursor.close()
 
 
-def read_listed(db: Connection, now: int, ids: Iterable[int]) -> list[Held]:
-    return list(map(Held, db.execute(_LISTED, {"ids": str(list(ids)), "at": now})))
+def read_listed(db: Connection, now: int, ids: Iterable[int]) -> list[PresentFact]:
+    return list(starmap(PresentFact, db.execute(_LISTED, {"ids": str(list(ids)), "at": now})))
 
 
 def review(
     db: Connection, now: int, start: int, last: int
-) -> Iterator[tuple[Held, list[Conflict]]]:
+) -> Iterator[tuple[PresentFact, list[Conflict]]]:
     """The facts from the id `start` to `last` that mention a date or conflict with earlier ones."""
     rows = read_range(db, now, start & ~LAST_POSITION, last)
     for _, facts in groupby(rows, lambda fact: fact.id >> POSITION_BITS):
@@ -168,7 +162,10 @@ def start_of_next_stretch(db: Connection, start: int, length: int) -> int:
 
 
 def conflicts_of(
-    db: Connection, fact: Held, partners: Iterable[Held], following: Held | None = None
+    db: Connection,
+    fact: PresentFact,
+    partners: Iterable[PresentFact],
+    following: PresentFact | None = None,
 ) -> list[Conflict]:
     """Its conflicts with some partners, the most pressing first.
 
@@ -182,13 +179,15 @@ def conflicts_of(
     if doubtful := [it for it in found if it.verdict.may_be_list]:
         if following and (third := _judge(fact, following)) and third.verdict.may_be_list:
             doubtful.append(third)
-        if _is_list({side for conflict in doubtful for side in conflict[:2]}):
+        if _is_list({side for conflict in doubtful for side in (conflict.older, conflict.newer)}):
             found = [it for it in found if not it.verdict.may_be_list]
     found = [it for it in found if not _is_dismissed(db, it)]
     return sorted(found, key=urgency)[:PARTNERS]
 
 
-def successor(db: Connection, now: int, fact: Held, others: Iterable[Held]) -> Held | None:
+def successor(
+    db: Connection, now: int, fact: PresentFact, others: Iterable[PresentFact]
+) -> PresentFact | None:
     """The latest of the others that clearly replaces or repeats the fact, and has begun."""
     earlier, place = fact.statement, (fact.began, fact.id)
     later = [
@@ -212,7 +211,7 @@ def urgency(conflict: Conflict) -> tuple[bool, int]:
     return conflict.verdict.type == "potential_duplicate", -conflict.older.id
 
 
-def _judge(first: Held, second: Held) -> Conflict | None:
+def _judge(first: PresentFact, second: PresentFact) -> Conflict | None:
     if second.precedes(first):
         first, second = second, first
     if first.ends_at is not None and first.ends_at <= second.began:
@@ -223,18 +222,20 @@ def _judge(first: Held, second: Held) -> Conflict | None:
     return verdict and Conflict(first, second, verdict)
 
 
-def _is_list(alike: set[Held]) -> bool:
+def _is_list(alike: set[PresentFact]) -> bool:
     """Three facts of one form may be a value that changed twice, unless two came at once."""
     return len(alike) > 3 or (len(alike) == 3 and len({fact.began for fact in alike}) < 3)
 
 
-def partners_in_index(db: Connection, now: int, fact: Held, low: int, high: int) -> list[Held]:
+def partners_in_index(
+    db: Connection, now: int, fact: PresentFact, low: int, high: int
+) -> list[PresentFact]:
     """Its likeliest partners among the ids from `low` up to but excluding `high`."""
     ids = _likeliest(fact, lambda word: matching_rows(db, f'"{word}"', low, high, _HOLDERS))
     return read_listed(db, now, ids) if ids else []
 
 
-class _Earlier(list[Held]):
+class _Earlier(list[PresentFact]):
     """The facts of an entity that have been read so far."""
 
     _listed = 0
@@ -243,7 +244,7 @@ class _Earlier(list[Held]):
     def _places(self) -> defaultdict[str, list[int]]:
         return defaultdict(list)
 
-    def likeliest(self, fact: Held) -> list[Held]:
+    def likeliest(self, fact: PresentFact) -> list[PresentFact]:
         for place in range(self._listed, len(self)):
             for word in set(self[place].words.split()):
                 self._places[word].append(place)
@@ -252,7 +253,7 @@ class _Earlier(list[Held]):
         return [self[place] for place in places]
 
 
-def _likeliest(fact: Held, holders_of: Callable[[str], Sequence[int]]) -> list[int]:
+def _likeliest(fact: PresentFact, holders_of: Callable[[str], Sequence[int]]) -> list[int]:
     # Each word costs a look-up. A partner opens alike or, if the fact says that it is over, ends
     # alike. Of the words between, a number or the longest is likely to be the rarest.
     words = [it for it in fact.words.partition(" :")[0].split() if it not in STOP_WORDS]

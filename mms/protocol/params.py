@@ -5,6 +5,7 @@ from typing import Any
 
 from mms.protocol import revisions
 from mms.protocol.jsonrpc import INVALID_PARAMS, RpcError
+from mms.wording import without_surrogates
 
 Params = Mapping[str, Any]
 
@@ -57,4 +58,4 @@ def client_name(info: object) -> str | None:
     name = info.get("name") if isinstance(info, dict) else None
     if not isinstance(name, str):
         return None
-    return shorten(name).encode(errors="replace").decode() or None
+    return without_surrogates(shorten(name)) or None

@@ -32,23 +32,23 @@ def remember(
     db: Connection, path: Path, role: str, watch: FileSignature | None = None, unread: int = 0
 ) -> None:
     """With `watch`, there will be a notice once the file differs from it."""
-    row = (as_text(path), role, *(watch or (None, None, None)), unread)
+    row = (stored_path(path), role, *(watch or (None, None, None)), unread)
     db.execute("INSERT OR REPLACE INTO copy VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
 def is_watched(db: Connection, path: Path) -> bool:
     query = "SELECT 1 FROM copy WHERE path = ? AND digest IS NOT NULL"
-    return db.execute(query, (as_text(path),)).fetchone() is not None
+    return db.execute(query, (stored_path(path),)).fetchone() is not None
 
 
 def copies(db: Connection, memory: Path, named: Path | None = None) -> list[str]:
     """Those on record, and those that lie beside the memory, whose folder may have been moved."""
-    roles = {as_text(path): role for path, role in kept_beside(memory)}
+    roles = {stored_path(path): role for path, role in kept_beside(memory)}
     if named:
-        roles[as_text(named)] = "the older server's file"
+        roles[stored_path(named)] = "the older server's file"
     roles.update(db.execute("SELECT path, role FROM copy"))
     # A source that was once served live has left an index, which outlasts it.
-    roles |= {as_text(index_file(Path(path))): f"a cache of {path}" for path in roles}
+    roles |= {stored_path(index_file(Path(path))): f"a cache of {path}" for path in roles}
     return [f"{path} ({role})" for path, role in sorted(roles.items()) if os.path.exists(path)]
 
 
@@ -100,12 +100,12 @@ def notices(db: Connection, named: Path | None) -> list[str]:
         if (
             named
             and named.stat().st_size
-            and not db.execute(is_known, (as_text(named),)).fetchone()
+            and not db.execute(is_known, (stored_path(named),)).fetchone()
             # It may have been migrated under another path, before its folder was moved.
             and all(_differs(named, FileSignature(*earlier)) for _, _, *earlier in rows)
         ):
             found.append(
-                f"{as_text(named)} was never migrated, since the database beside it is used "
+                f"{stored_path(named)} was never migrated, since the database beside it is used "
                 "instead. `mms import` on that file brings its memories across."
             )
     return found
@@ -160,5 +160,5 @@ def _keyed(digest: str) -> str:
     return _KEYED + hmac.digest(secret_key(), digest.encode(), "sha256").hex()
 
 
-def as_text(path: Path) -> str:
+def stored_path(path: Path) -> str:
     return os.fsencode(path.resolve()).decode(errors="replace")

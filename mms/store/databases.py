@@ -11,6 +11,7 @@ import apsw
 from mms.database import Connection, schema
 from mms.database.connection import (
     LOCK_WAIT_SECONDS,
+    SQLITE_HEADER,
     connect,
     connect_immutable,
     connect_scratch,
@@ -24,8 +25,6 @@ from mms.store.atomic_files import atomic_write, sidecar_files
 from mms.store.errors import Damaged, Locked, explained, why_unwritable
 from mms.store.paths import has_own_ending
 from mms.store.sqlite import wal
-
-SQLITE_HEADER = b"SQLite format 3\0"
 
 Kind = Literal["blank", "current", "older", "go"]
 

@@ -62,9 +62,13 @@ def _live_marker(path: Path) -> Path:
 
 
 def _name_for(path: Path) -> str:
-    # Not hashlib, which a hook has no time to load.
-    name = os.fsencode(os.path.realpath(path))
-    return f"{crc32(name):08x}{crc32(name[::-1]):08x}"
+    return short_hash(os.path.realpath(path))
+
+
+def short_hash(text: str) -> str:
+    """For a file's name. hashlib takes milliseconds to load, which a hook cannot spare."""
+    data = text.encode(errors="backslashreplace")
+    return f"{crc32(data):08x}{crc32(data[::-1]):08x}"
 
 
 def key_file() -> Path:

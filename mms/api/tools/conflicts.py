@@ -15,7 +15,7 @@ from mms.api.tool import Call, Result, Tool
 from mms.database.ids import PAST, entity_of, observation_range
 from mms.errors import InvalidRequest
 from mms.graph import conflicts, facts, names, reads, similar
-from mms.graph.conflicts import Conflict, Held
+from mms.graph.conflicts import Conflict, PresentFact
 from mms.graph.dismissals import Dismissal
 from mms.graph.records import Entity
 from mms.search.dates import day_at
@@ -142,7 +142,7 @@ def _stale(call: Call, first: int, last: int) -> Iterator[Finding]:
             )
 
 
-def _owner(call: Call, fact: Held) -> str:
+def _owner(call: Call, fact: PresentFact) -> str:
     entity = reads.entity(call.db, entity_of(fact.id))
     assert entity is not None
     return entity.name

@@ -5,6 +5,7 @@ import os
 from typing import NamedTuple
 
 from mms.errors import UsageError
+from mms.wording import without_surrogates
 
 _STARTS = ("SessionStart", "sessionStart")
 _PROMPTS = ("UserPromptSubmit", "BeforeAgent", "beforeSubmitPrompt")
@@ -53,8 +54,7 @@ def _as_typed(prompt: str) -> str:
     # Gemini CLI puts the briefing in front of the first prompt, when it is not interactive.
     if prompt.startswith("<hook_context>"):
         prompt = prompt.partition("</hook_context>")[2]
-    # A paste that was cut in the middle of an emoji holds half of a surrogate pair.
-    return prompt.encode(errors="replace").decode()
+    return without_surrogates(prompt)
 
 
 def framed(text: str) -> str:

@@ -2,15 +2,15 @@
 
 import json
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from mms import times
 from mms.errors import StorageError
 from mms.store.atomic_files import locked
 from mms.store.paths import make_private_file
-from mms.store.user_files import cache_folder
+from mms.store.user_files import cache_folder, short_hash
 
 _KEPT_SECONDS = 30 * 86_400
 _LOCK_SECONDS = 1
@@ -35,7 +35,7 @@ def open_conversation(memory: str, name: str) -> Iterator[Conversation]:
     if not name:
         yield conversation
         return
-    path = _folder() / f"{_digest(memory)}-{_digest(name)}.json"
+    path = _folder() / f"{short_hash(memory)}-{short_hash(name)}.json"
     with ExitStack() as stack:
         with suppress(OSError, StorageError, ValueError, TypeError):
             if make_private_file(path):
@@ -54,7 +54,7 @@ def note_outcome(memory: str, failure: str | None) -> None:
             path.unlink()
         else:
             make_private_file(path)
-            path.write_text(f"{time.strftime('%Y-%m-%d %H:%M')}: {failure}", "utf-8", "replace")
+            path.write_text(f"{times.local_time(times.now())}: {failure}", "utf-8", "replace")
 
 
 def last_failure(memory: str) -> str | None:
@@ -65,17 +65,11 @@ def last_failure(memory: str) -> str | None:
 
 
 def _failure_file(memory: str) -> Path:
-    return _folder() / f"{_digest(memory)}.failure"
+    return _folder() / f"{short_hash(memory)}.failure"
 
 
 def _folder() -> Path:
     return cache_folder() / "hooks"
-
-
-def _digest(text: str) -> str:
-    # Only a file name is needed, and hashlib takes milliseconds to load.
-    data = text.encode(errors="backslashreplace")
-    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
 
 
 def _remove_old_files() -> None:

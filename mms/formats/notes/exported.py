@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from mms.formats.json_reader import read_rows
+from mms.formats.json_values import Fields
 from mms.formats.jsonl_writer import record_fields
 from mms.formats.markdown_export import (
-    Fields,
     escaped,
     put_fact,
     relation_line,

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mms.formats.records import Place
 from mms.formats.report import Report
 from mms.graph.names import normalise
+from mms.wording import without_surrogates
 
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc", ".mdx")
 NOTE_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt")
@@ -24,16 +25,16 @@ class NoteFile(NamedTuple):
     about: str | None = None  # the entity that it is to join, whatever its title
 
 
-def as_text(name: str) -> str:
+def readable_name(name: str) -> str:
     """A file's name may hold bytes that are no characters, and macOS decomposes its accents."""
-    return normalise(name.encode(errors="replace").decode())
+    return normalise(without_surrogates(name))
 
 
 def find_notes(folder: Path, report: Report) -> list[NoteFile]:
     """Links are not followed: one that stays inside the folder leads to what is read anyway."""
 
     def label(path: Path) -> str:
-        return as_text(path.relative_to(folder.parent).as_posix())
+        return readable_name(path.relative_to(folder.parent).as_posix())
 
     def complain(error: OSError) -> None:
         report.unreadable.add(Place(file=label(Path(error.filename))), error.strerror or "")
@@ -51,7 +52,7 @@ def find_notes(folder: Path, report: Report) -> list[NoteFile]:
         for path in (Path(parent, name) for name in sorted(files)):
             # macOS leaves a ._NAME.md beside each file on a foreign disk.
             if path.suffix.lower() not in NOTE_SUFFIXES or path.name[:2] == "._":
-                others[as_text(path.suffix.lower() or path.name)] += 1
+                others[readable_name(path.suffix.lower() or path.name)] += 1
             elif not passes_over(path):
                 notes.append(NoteFile(path, label(path)))
     if others:

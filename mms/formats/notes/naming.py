@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from mms.formats.notes.files import as_text
+from mms.formats.notes.files import readable_name
 from mms.search.text.words import name_key
 
 # A name made only of these says what kind of page it is, and not what it is about.
@@ -59,7 +59,7 @@ def claude_code_project(path: Path) -> str | None:
             below = (
                 slug.removeprefix(home) if slug.startswith(home) else _HOME_IN_SLUG.sub("", slug)
             )
-            return as_text(below.strip("-") or slug)
+            return readable_name(below.strip("-") or slug)
     return None
 
 
@@ -70,9 +70,9 @@ def _project_around(path: Path) -> str | None:
     for folder in path.parents:
         is_repository = folder != home and os.path.exists(folder / ".git")
         if is_repository:
-            return as_text("/".join(filter(None, [folder.name, nearest])))
+            return readable_name("/".join(filter(None, [folder.name, nearest])))
         if nearest is None and not is_stock(folder.name):
             nearest = folder.name
         if folder == home:
             break
-    return as_text(nearest) if nearest else None
+    return readable_name(nearest) if nearest else None

@@ -9,7 +9,7 @@ from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import OWNER_TYPE, as_name
 from mms.formats.notes.body import LINK_TYPE, Body, NoteFact, read_body
 from mms.formats.notes.exported import EXPORT_KEY, ExportedLines
-from mms.formats.notes.files import NoteFile, as_text
+from mms.formats.notes.files import NoteFile, readable_name
 from mms.formats.notes.front_matter import read_front_matter
 from mms.formats.notes.inline import Resolver, read_inline
 from mms.formats.notes.sentences import chunks, clipped
@@ -49,7 +49,7 @@ class Note(NamedTuple):
 
     @property
     def stem(self) -> str:
-        return as_text(self.file.path.stem) or "Untitled"
+        return readable_name(self.file.path.stem) or "Untitled"
 
     def title(self) -> str:
         """From the front matter, else a heading that the whole note is under, else the file."""

@@ -31,7 +31,6 @@ from mms.formats.report import Report
 from mms.formats.to_graph import Former, Loader, load_dismissals
 from mms.graph import names, periods, reads, writes
 from mms.graph.editor import Editor
-from mms.graph.records import Period
 from mms.search import index
 from mms.search.synonyms import seed_synonyms
 
@@ -293,8 +292,8 @@ def _stored(unused: Unused | None) -> str | None:
 
 
 def _relation_id(db: Connection, record: RelationRecord, ids: dict[str, int]) -> int:
-    from_id, to_id = (ids.get(name) or names.require(db, name).id for name in record[:2])
+    ends = record.from_name, record.to_name
+    from_id, to_id = (ids.get(name) or names.require(db, name).id for name in ends)
     same = reads.find_relations(db, from_id, to_id, record.type)
-    period = Period(record.valid_from, record.valid_until)
-    found = same[0] if len(same) == 1 else periods.repeated(period, same, times.now())
+    found = same[0] if len(same) == 1 else periods.repeated(record.period, same, times.now())
     return (found or same[0]).id & ~PAST

@@ -166,5 +166,5 @@ def _statements(lines: bytes) -> set[tuple[str, tuple[str | int, ...]]]:
             found.add((_ENTITY, (it.name,)))
             found.update((_FACT, (it.name, fingerprint(0, text), text)) for text in it.observations)
         elif isinstance(it, RelationRecord):
-            found.add((_RELATION, it[:3]))
+            found.add((_RELATION, (it.from_name, it.to_name, it.type)))
     return found

@@ -6,7 +6,6 @@ A lock on the folder keeps a snapshot that is being taken from missing a permane
 import glob
 import os
 import shutil
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -41,7 +40,7 @@ def kept_before_upgrades(memory: Path) -> list[Path]:
 def take(db: Connection, memory: Path) -> None:
     """Take today's unless there is one, and drop those beyond the number to keep."""
     kept, earlier = SNAPSHOTS.get(db), listed(memory)
-    today = folder(memory) / f"{time.strftime('%Y-%m-%d', time.localtime(times.now() // 1000))}.db"
+    today = folder(memory) / f"{times.local_day(times.now())}.db"
     if len(earlier) <= kept and (today in earlier or not kept):
         return
     with suppress(Locked), explained(folder(memory)), locked(folder(memory), 0):

@@ -19,7 +19,7 @@ from mms.errors import StorageError, UsageError
 from mms.formats import csv_reader, detection, lists, markdown_export
 from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import as_name
-from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, as_text, find_notes
+from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, find_notes, readable_name
 from mms.formats.records import EntityRecord, Place, Record, RelationRecord
 from mms.formats.report import Report
 from mms.formats.text_files import NotText, encoding_of, read_text
@@ -32,7 +32,7 @@ from mms.store.paths import MemoryOptions, expand_path, locate
 from mms.store.transfer.backup import require_other_file
 from mms.store.transfer.import_export import import_readings
 from mms.store.transfer.readings import Reading, paths_under
-from mms.store.transfer.sources import open_source, progress_bar
+from mms.store.transfer.sources import modified_at, open_source, progress_bar
 
 # Whatever is pasted counts as one file, so that pasting a list again revives nothing.
 STANDARD_INPUT = Path("/(standard input)")
@@ -119,7 +119,7 @@ class _Inputs:
                     yield Reading(
                         note.path,
                         records,
-                        _modified(note.path),
+                        modified_at(note.path),
                         ends_gone=note.path != STANDARD_INPUT,
                         is_note=True,
                         is_about_owner=note.about is not None,
@@ -167,7 +167,7 @@ class _Inputs:
     def _add_file(self, identity: Path, path: Path) -> None:
         """`identity` is what the memory knows the file by."""
         is_pipe = identity == STANDARD_INPUT
-        label = "standard input" if is_pipe else as_text(path.name)
+        label = "standard input" if is_pipe else readable_name(path.name)
         with path.open("rb") as file:
             head = file.read(detection.HEAD_BYTES)
         form = detection.form_of(head, path.suffix, has_entity=self._entity is not None)
@@ -178,11 +178,11 @@ class _Inputs:
                 path.open(encoding=encoding_of(head), errors="surrogateescape")
             )
             records = markdown_export.read_markdown_export(lines, label, self._report)
-            self._files.append(lambda _: Reading(identity, records, _modified(path)))
+            self._files.append(lambda _: Reading(identity, records, modified_at(path)))
         elif found := self._row_reader(form, path, label):
             read, is_whole = found
             ends_gone = is_whole and not is_pipe
-            reading = Reading(identity, (), _modified(path), ends_gone, is_about_owner=True)
+            reading = Reading(identity, (), modified_at(path), ends_gone, is_about_owner=True)
             self._files.append(lambda owner: reading._replace(records=read(owner)))
             self._has_owner = True
         else:
@@ -209,7 +209,7 @@ class _Inputs:
             note = parse_note(file, text, Report())
             is_untitled = note.title() == note.stem
         else:
-            file = NoteFile(path, as_text(f"{path.parent.name}/{path.name}"))
+            file = NoteFile(path, readable_name(f"{path.parent.name}/{path.name}"))
             self._single_notes.append(path)
         self._notes.setdefault(path, file)
         if is_untitled or self._entity is not None:
@@ -255,14 +255,6 @@ def _text(path: Path, most_bytes: int = limits.TEXT_FILE_BYTES) -> str:
         return read_text(path, most_bytes)
     except NotText as error:
         raise StorageError(f"{path} is {error}.") from None
-
-
-def _modified(path: Path) -> int:
-    """Nothing in a file can be younger than the file."""
-    try:
-        return min(times.now(), max(0, path.stat().st_mtime_ns // 1_000_000))
-    except OSError:
-        return times.now()
 
 
 def _shown(

@@ -94,11 +94,13 @@ def load(
                 else:
                     if isinstance(record, EntityRecord):
                         add_tags(editor, ledger.marker, record, known, report)
-                    yield from _new_part(editor, ledger.marker, record, known, reading.ends_gone)
+                    yield from _new_part(
+                        editor, ledger.marker, record, known, is_edited=reading.ends_gone
+                    )
         for link, undated, last, known in links:
             if not is_known_by_alias(editor.db, ledger.marker, link, last):
                 loader.undated = undated
-                yield from _new_part(editor, ledger.marker, link, known, is_note=True)
+                yield from _new_part(editor, ledger.marker, link, known, is_edited=True)
 
     loader.load(news())
     ended = end_marked(editor, ledger.marker, *ledger.gone_and_present(), report)
@@ -118,7 +120,7 @@ def remember(db: Connection, reading: Reading) -> None:
 
 def paths_under(db: Connection, folder: Path) -> list[Path]:
     """The files in or below a folder that have been read, whether or not they still exist."""
-    folder = Path(copies.as_text(folder))
+    folder = Path(copies.stored_path(folder))
     return [path for path in _paths(db) if path.is_relative_to(folder)]
 
 
@@ -127,9 +129,9 @@ def _paths(db: Connection) -> list[Path]:
 
 
 def _new_part(
-    editor: Editor, marker: Marker, record: Record, known: set[bytes], is_note: bool
+    editor: Editor, marker: Marker, record: Record, known: set[bytes], *, is_edited: bool
 ) -> Iterator[Record]:
-    """Of a record with a mark that is not known."""
+    """What is new in a record. In a file that `is_edited`, that is younger than its entity."""
     db = editor.db
     if isinstance(record, RelationRecord):
         origin, target = names.holder(db, record.from_name), names.holder(db, record.to_name)
@@ -153,7 +155,7 @@ def _new_part(
         aliases=[alias for alias in record.aliases if mark(f"alias {alias}") not in known],
         observations=[text for text, details in present if is_news(text, details)],
         past=[fact for fact in record.past if is_news(*fact)],
-        created_at=None if is_note else record.created_at,  # a note's date is not its additions'
+        created_at=None if is_edited else record.created_at,
     )
     if held:
         if mark(f"type {record.type}") not in known and record.type not in (None, held.type):
@@ -185,7 +187,7 @@ class _Ledger:
     def begin(self, reading: Reading, *, force: bool) -> set[bytes]:
         """Turn to the next file. Returns the marks to pass over."""
         assert reading.path is not None
-        path = copies.as_text(reading.path)
+        path = copies.stored_path(reading.path)
         before, known = self._recall(path)
         if not known and not force:
             known = self._known_by_another_path(reading.path, reading.ends_gone)
@@ -330,7 +332,7 @@ class _Ledger:
 
     def _require_never_read(self, path: Path) -> None:
         query = "SELECT DISTINCT key_id FROM reading WHERE path = ? AND NOT undone"
-        key_ids = {key_id for (key_id,) in self._db.execute(query, (copies.as_text(path),))}
+        key_ids = {key_id for (key_id,) in self._db.execute(query, (copies.stored_path(path),))}
         if self.marker.key_id in key_ids:
             return
         if key_ids:

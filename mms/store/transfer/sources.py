@@ -11,13 +11,14 @@ from pathlib import Path
 from stat import S_ISREG
 
 from mms import times
+from mms.database.connection import SQLITE_HEADER
 from mms.errors import StorageError
 from mms.formats.from_graph import graph_records
 from mms.formats.go_reader import read_go_database
 from mms.formats.json_reader import read_records
 from mms.formats.records import OtherRecord, Record
 from mms.formats.report import Report
-from mms.store.databases import SQLITE_HEADER, connect_untouched, kind_of, scratch_memory
+from mms.store.databases import connect_untouched, kind_of, scratch_memory
 from mms.store.errors import blame_damage, explained
 from mms.store.transfer.readings import Reading
 
@@ -38,8 +39,6 @@ class Source:
         self._taken = 0
         file = stack.enter_context(path.open("rb"))
         stat = os.fstat(file.fileno())
-        # Nothing in the file can be younger than the file.
-        undated = min(times.now(), max(0, stat.st_mtime_ns // 1_000_000))
         self._fraction: Callable[[], float]
         if file.peek(len(SQLITE_HEADER)).startswith(SQLITE_HEADER):
             file.close()
@@ -52,7 +51,7 @@ class Source:
         watched = self._watched(chain(list(islice(usable, 1)), usable))
         is_file = S_ISREG(stat.st_mode)  # a pipe's name says nothing of what came through it before
         self.reading = Reading(
-            path if is_file else None, stack.enter_context(closing(watched)), undated
+            path if is_file else None, stack.enter_context(closing(watched)), modified_at(path)
         )
 
     def _database_records(self, stack: ExitStack) -> Iterator[Record]:
@@ -96,6 +95,14 @@ def open_source(
         except (AttributeError, TypeError, ValueError) as error:
             blame_damage(error, path)  # a bad value fails only when it is stored
             raise
+
+
+def modified_at(path: Path) -> int:
+    """The date for what has none: nothing in a file can be younger than the file."""
+    try:
+        return min(times.now(), max(0, path.stat().st_mtime_ns // 1_000_000))
+    except OSError:
+        return times.now()
 
 
 @contextmanager
