@@ -23,7 +23,8 @@ from mms.auth.tokens import TokenFile
 from mms.errors import MmsError, StorageError
 from mms.graph.settings import Setting
 from mms.protocol.asgi import App, Login, Receive, Scope, Send
-from mms.store.paths import Location, data_folder, make_private_file
+from mms.store.atomic_files import make_private_file
+from mms.store.paths import Location, data_folder
 from mms.store.threads import Store
 
 HAD_TOKEN = Setting("had-token", 0, "Whether HTTP clients must authenticate")

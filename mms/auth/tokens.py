@@ -20,7 +20,8 @@ from mms.database import Connection
 from mms.database.connection import connect, transaction
 from mms.errors import InvalidRequest, StorageError
 from mms.protocol.asgi import Login, Refusal
-from mms.store.paths import make_private_file, names_database
+from mms.store.atomic_files import make_private_file
+from mms.store.paths import names_database
 from mms.times import Clock, now
 
 # Secret scanners can look for it, and other kinds of token are spared a look-up here.

@@ -123,7 +123,7 @@ def _describe_file(location: Location) -> None:
         return
     kind = "current" if location.is_live_jsonl else inspect(location.path)
     if kind == "current":
-        parts = filter(os.path.exists, [location.path, sidecar_files(location.path)[0]])
+        parts = filter(os.path.exists, [location.path, sidecar_files(location.path).wal])
         size = sum(map(os.path.getsize, parts)) / 1000
         _row("Kind", [f"{'live JSONL' if location.is_live_jsonl else 'SQLite'}, {size:,.0f} kB"])
         if location.is_live_jsonl:

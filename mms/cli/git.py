@@ -11,8 +11,9 @@ from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
 from mms.cli.terminal import printable, remark
 from mms.errors import MmsError, UsageError
+from mms.store.atomic_files import make_private_file
 from mms.store.errors import explained
-from mms.store.paths import locate, make_private_file
+from mms.store.paths import locate
 from mms.store.user_files import git_attributes_line
 
 _KEPT_COPIES = ("replaced", "rescued", "displaced")

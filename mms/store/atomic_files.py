@@ -1,22 +1,20 @@
-"""Writing files that appear whole or not at all, and locking them meanwhile."""
+"""Writing files that only their owner can read, and that appear whole or not at all."""
 
 import itertools
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from mms.errors import StorageError
-from mms.store.errors import Locked, explained
-from mms.store.paths import make_private_file
+from mms.store.errors import explained
 
 if sys.platform != "win32":
     import fcntl
 
-BRIEF_SECONDS = 0.25
 _POLL_SECONDS = 0.004
 _READER_WAIT_SECONDS = 5.0
 
@@ -50,6 +48,26 @@ def atomic_write(
         if sys.platform != "win32":
             with suppress(OSError):  # some network file systems cannot sync a folder
                 _sync(path.parent, os.O_RDONLY)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make the folder and those missing above it, 0700. Existing ones keep their mode."""
+    if folder.is_dir():
+        return
+    make_private_folder(folder.parent)
+    folder.mkdir(0o700, exist_ok=True)
+    folder.chmod(0o700)
+
+
+def make_private_file(path: Path) -> bool:
+    """Make an empty file, 0600, and its folders. Returns False if it was there already."""
+    make_private_folder(path.parent)
+    try:
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+    except FileExistsError:
+        return False
+    path.chmod(0o600)
+    return True
 
 
 def _copy_mode(original: os.stat_result, draft: Path) -> None:
@@ -93,9 +111,23 @@ def file_version(stat: os.stat_result | None) -> str:
     return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat else ""
 
 
-def sidecar_files(database: Path) -> list[Path]:
-    """Its WAL, the WAL's index, and its rollback journal."""
-    return [database.with_name(f"{database.name}-{kind}") for kind in ("wal", "shm", "journal")]
+def stat_or_none(path: Path | str) -> os.stat_result | None:
+    try:
+        return os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+class Sidecars(NamedTuple):
+    """The files that SQLite keeps beside a database."""
+
+    wal: Path
+    shm: Path  # the WAL's index
+    journal: Path
+
+
+def sidecar_files(database: Path) -> Sidecars:
+    return Sidecars(*(database.with_name(f"{database.name}-{kind}") for kind in Sidecars._fields))
 
 
 def dated_name(path: Path, label: str) -> Path:
@@ -107,60 +139,6 @@ def dated_name(path: Path, label: str) -> Path:
 def free_name(wanted: Path) -> Path:
     numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
     return next(path for path in itertools.chain([wanted], numbered) if not os.path.lexists(path))
-
-
-def lock_file(path: Path) -> Path:
-    return path.with_name(f"{path.name}.lock")
-
-
-def has_waited_enough(started: float, seconds: float, stopping: threading.Event | None) -> bool:
-    is_stopping = stopping is not None and stopping.is_set()
-    return time.monotonic() - started >= (BRIEF_SECONDS if is_stopping else seconds)
-
-
-@contextmanager
-def locked(path: Path, seconds: float, stopping: threading.Event | None = None) -> Iterator[None]:
-    """Hold the path's lock file, which exists only meanwhile."""
-    lock = lock_file(path)
-    started = time.monotonic()
-    while (descriptor := _try_lock(lock)) is None:
-        if has_waited_enough(started, seconds, stopping):
-            raise Locked(path)
-        time.sleep(_POLL_SECONDS)
-    try:
-        yield
-    finally:
-        if sys.platform != "win32":
-            with suppress(OSError):
-                lock.unlink()
-        os.close(descriptor)
-
-
-if sys.platform == "win32":
-
-    def _try_lock(lock: Path) -> int | None:
-        # Windows deletes a temporary file with its last handle, and denies access meanwhile.
-        try:
-            return os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
-        except (FileExistsError, PermissionError):
-            return None
-
-else:
-
-    def _try_lock(lock: Path) -> int | None:
-        descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # The last holder may have unlinked the file since we opened it.
-            if os.path.samestat(os.fstat(descriptor), lock.stat()):
-                return descriptor
-        except (BlockingIOError, FileNotFoundError):
-            pass
-        except OSError:
-            os.close(descriptor)
-            raise
-        os.close(descriptor)
-        return None
 
 
 def write_text(path: Path, pieces: Iterable[str]) -> None:

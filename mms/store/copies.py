@@ -131,7 +131,7 @@ def _recent_digest(path: Path, *_version: int) -> str:
 
 def _parts(path: Path) -> list[Path]:
     """A database's latest rows are in its log."""
-    wal = sidecar_files(path)[0]
+    wal = sidecar_files(path).wal
     return [path, wal] if os.path.exists(wal) and os.path.getsize(wal) else [path]
 
 

@@ -119,8 +119,8 @@ def connect_reader(path: Path, lock_wait: float, *, read_only: bool = True) -> C
 
 
 def _logs(path: Path) -> list[Path]:
-    write_ahead, _, rollback = sidecar_files(path.resolve())
-    return list(filter(os.path.exists, (write_ahead, rollback)))
+    sidecars = sidecar_files(path.resolve())
+    return list(filter(os.path.exists, (sidecars.wal, sidecars.journal)))
 
 
 @contextmanager

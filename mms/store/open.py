@@ -15,11 +15,12 @@ from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction, use_wal
 from mms.errors import StorageError
 from mms.search import index
-from mms.store.atomic_files import BRIEF_SECONDS, lock_file, locked
+from mms.store.atomic_files import make_private_folder
 from mms.store.backend import Backend
 from mms.store.databases import atomic_database, bring_up_to_date, inspect
 from mms.store.errors import Locked, NotReady, explained, require_writable
-from mms.store.paths import Location, MemoryOptions, locate, make_private_folder
+from mms.store.locks import BRIEF_SECONDS, lock_file, locked
+from mms.store.paths import Location, MemoryOptions, locate
 from mms.store.sqlite import wal
 from mms.store.sqlite.sqlite_file import SqliteFile
 from mms.store.user_files import index_file
@@ -99,7 +100,7 @@ def _choose_backend(location: Location, read_only: bool, patience: float | None)
     except NotReady:
         if patience is not None and not _is_small(location):
             raise
-        from mms.store.sqlite.migrate import PrivateCopy
+        from mms.store.sqlite.private_copy import PrivateCopy
 
         return PrivateCopy(location)
     return backend
@@ -162,7 +163,7 @@ def _make_ready(location: Location, lock_wait: float, stopping: threading.Event)
 
 
 def _reindex(location: Location, lock_wait: float) -> None:
-    """If the text was analysed by other rules than this release's."""
+    """Rebuild the search index, if it was made by other rules than this release's."""
     with closing(connect(location.path, lock_wait=lock_wait)) as db:
         if not index.is_current(db):
             use_wal(db, lock_wait)

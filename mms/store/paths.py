@@ -1,4 +1,4 @@
-"""Which file holds a memory, and why; and making files that only their owner can read."""
+"""Which file holds a memory, and why."""
 
 import os
 import re
@@ -158,23 +158,3 @@ def expand_path(typed: str) -> Path:
         return Path(re.sub(_VARIABLE, value, typed)).expanduser().absolute()
     except RuntimeError:
         raise UsageError(f"the path {typed} starts in a home folder that is not known") from None
-
-
-def make_private_folder(folder: Path) -> None:
-    """Make the folder and those missing above it, 0700. Existing ones keep their mode."""
-    if folder.is_dir():
-        return
-    make_private_folder(folder.parent)
-    folder.mkdir(0o700, exist_ok=True)
-    folder.chmod(0o700)
-
-
-def make_private_file(path: Path) -> bool:
-    """Make an empty file, 0600, and its folders. Returns False if it was there already."""
-    make_private_folder(path.parent)
-    try:
-        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
-    except FileExistsError:
-        return False
-    path.chmod(0o600)
-    return True

@@ -10,8 +10,8 @@ import pytest
 
 from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.errors import StorageError
-from mms.store.atomic_files import locked
 from mms.store.live.jsonl_file import JsonlFile
+from mms.store.locks import locked
 from mms.store.open import open_backend
 from mms.store.sqlite.migrate import migrate
 from mms.store.sqlite.sqlite_file import SqliteFile

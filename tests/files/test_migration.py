@@ -12,7 +12,7 @@ from mms.database import schema
 from mms.errors import StorageError
 from mms.formats.records import Details, SynonymRecord
 from mms.store import databases
-from mms.store.atomic_files import locked
+from mms.store.locks import locked
 from mms.store.open import open_backend
 from mms.store.sqlite.migrate import migrate
 from mms.store.transfer.import_paths import import_paths

@@ -13,7 +13,7 @@ import pytest
 import trio
 
 from mms.errors import StorageError
-from mms.store.atomic_files import locked
+from mms.store.locks import locked
 from mms.store.open import open_backend
 from mms.store.sqlite.sqlite_file import SqliteFile
 from mms.store.transfer.backup import back_up, purge_database, restore

@@ -10,7 +10,7 @@ import trio
 from mms import times
 from mms.graph.retention import drop_history
 from mms.graph.settings import SNAPSHOTS
-from mms.store.atomic_files import locked
+from mms.store.locks import locked
 from mms.store.sqlite import snapshots
 from mms.store.sqlite.sqlite_file import SqliteFile
 from mms.store.transfer.backup import back_up, restore

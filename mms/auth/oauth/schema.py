@@ -9,7 +9,7 @@ import apsw
 from mms.database import Connection
 from mms.database.connection import connect, transaction, use_wal
 from mms.errors import StorageError
-from mms.store.paths import make_private_file
+from mms.store.atomic_files import make_private_file
 
 # Step n is the file vn.sql. A released step never changes: add another.
 VERSION = 2

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mms import times
 from mms.errors import StorageError
-from mms.store.atomic_files import locked
-from mms.store.paths import make_private_file
+from mms.store.atomic_files import make_private_file
+from mms.store.locks import locked
 from mms.store.user_files import cache_folder, short_hash
 
 _KEPT_SECONDS = 30 * 86_400

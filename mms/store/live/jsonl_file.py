@@ -39,8 +39,8 @@ from mms.store.atomic_files import (
     atomic_write,
     dated_name,
     file_version,
-    has_waited_enough,
-    locked,
+    make_private_file,
+    make_private_folder,
     replace,
 )
 from mms.store.backend import Backend
@@ -54,7 +54,7 @@ from mms.store.live.other_writers import (
     stripped_lines,
     swap,
 )
-from mms.store.paths import make_private_file, make_private_folder
+from mms.store.locks import has_waited_enough, locked
 from mms.store.sqlite import wal
 from mms.store.user_files import remember_live
 

@@ -18,9 +18,8 @@ from mms.database import Connection, schema
 from mms.database.connection import connect, connect_scratch, transaction, use_wal
 from mms.errors import StorageError
 from mms.search import index
-from mms.store.atomic_files import sidecar_files
+from mms.store.atomic_files import make_private_file, sidecar_files
 from mms.store.databases import bring_up_to_date
-from mms.store.paths import make_private_file
 from mms.store.user_files import index_file
 
 log = logging.getLogger(__name__)

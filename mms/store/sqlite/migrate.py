@@ -1,24 +1,21 @@
 """Making a database from an older server's file, all or nothing."""
 
 import glob
-import logging
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from mms import times
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect_scratch, transaction
 from mms.errors import StorageError, UsageError
 from mms.formats.report import Report
-from mms.graph import reads
 from mms.graph.editor import Editor
 from mms.store import copies
-from mms.store.atomic_files import file_version, free_name, is_same_file, locked
-from mms.store.backend import Backend
+from mms.store.atomic_files import free_name, is_same_file, make_private_folder
 from mms.store.databases import (
     atomic_database,
     bring_up_to_date,
@@ -28,16 +25,13 @@ from mms.store.databases import (
     inspect,
     note_inherited,
     overwrite,
-    scratch_memory,
 )
-from mms.store.errors import NotReady, explained, require_writable
-from mms.store.paths import Location, database_beside, make_private_folder, names_database
+from mms.store.errors import explained, require_writable
+from mms.store.locks import locked
+from mms.store.paths import database_beside, names_database
 from mms.store.sqlite.replace import replace_database, upgrade
-from mms.store.sqlite.sqlite_file import SqliteFile
 from mms.store.transfer import readings
 from mms.store.transfer.sources import open_source
-
-log = logging.getLogger(__name__)
 
 MIGRATED = "migrated from"
 
@@ -210,96 +204,3 @@ def _require_blank(target: Path) -> None:
 
 def kept_as(path: Path | None) -> str:
     return f" What it replaced is kept as {path}." if path else ""
-
-
-class PrivateCopy(Backend):
-    """The Backend for --read-only on a file that cannot be read as it is.
-
-    The copy is made again when the file changes. Once another process has migrated or upgraded
-    it, the database is read directly.
-    """
-
-    read_only = True
-
-    def __init__(self, location: Location) -> None:
-        self._location = location
-        self.stopping = threading.Event()
-        self._turn = threading.Lock()
-        self._named = location.named
-        self._db: Connection | None = None
-        self._copied: object = None  # the version of the files that `_db` holds
-        self._file = SqliteFile(location.path, named=location.named, read_only=True)
-        self._is_direct = False
-
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with self._turn, explained(self._location.path):
-            copy = None if self._is_direct else self._follow()
-            with transaction(copy, write=False) if copy else self._file.reading() as db:
-                yield db
-
-    def _follow(self) -> Connection | None:
-        """An up-to-date copy, or None if there is no more need for one."""
-        if (version := self.version()) == self._copied:
-            return self._db
-        former = self._db
-        try:
-            self._file.connect(LOCK_WAIT_SECONDS)
-            self._db, self._is_direct = None, True
-        except NotReady:
-            self._db, self._copied = self._copy(), version
-            if former:  # a higher revision is what tells subscribers of a change
-                raise_it = "UPDATE state SET last_change_id = max(last_change_id, ?)"
-                self._db.execute(raise_it, (reads.revision(former) + 1,))
-        if former:
-            former.close()
-        return self._db
-
-    def version(self) -> object:
-        if self._is_direct:
-            return self._file.version()
-        path, source = self._location.path, self._location.source
-        return [_stamp(it) for it in (path, f"{path}-wal", source) if it]
-
-    def release(self) -> bool:
-        return self._file.release()
-
-    def _copy(self) -> Connection:
-        path = self._location.path
-        kind = inspect(path)
-        if kind in ("current", "older"):
-            with closing(connect_untouched(path)) as db:
-                return scratch_memory(path, db)
-        if kind == "go":
-            self._named = None  # Go has migrated that file itself
-        source = self._location.source if kind == "blank" else None
-        db = connect_scratch()
-        try:
-            report = fill(db, source or path, self.stopping, watch=source is not None)
-        except BaseException:
-            db.close()
-            raise
-        for remark in report.remarks(most=10):
-            log.warning("%s", remark)
-        return db
-
-    def writing(self) -> NoReturn:
-        raise StorageError("This memory is open with --read-only, so it cannot be changed.")
-
-    def notices(self, db: Connection) -> list[str]:
-        return copies.notices(db, self._named)
-
-    def copies(self, db: Connection) -> list[str]:
-        return copies.copies(db, self._location.path, self._location.named)
-
-    def close(self) -> None:
-        self._file.close()
-        if self._db:
-            self._db.close()
-
-
-def _stamp(path: Path | str) -> object:
-    with suppress(OSError):
-        if (stat := os.stat(path)).st_size:
-            return file_version(stat)
-    return None

@@ -10,7 +10,7 @@ from pathlib import Path
 from mms.database import Connection
 from mms.database.connection import LOCK_WAIT_SECONDS, connect, copy_pages, transaction, use_wal
 from mms.store import copies
-from mms.store.atomic_files import dated_name, locked, sidecar_files
+from mms.store.atomic_files import dated_name, make_private_folder, sidecar_files
 from mms.store.databases import (
     atomic_database,
     bring_up_to_date,
@@ -21,7 +21,7 @@ from mms.store.databases import (
     overwrite,
 )
 from mms.store.errors import Damaged, Locked, explained
-from mms.store.paths import make_private_folder
+from mms.store.locks import locked
 from mms.store.sqlite import wal
 
 _REPLACED = "replaced by a restore or a forced migration"
@@ -49,7 +49,7 @@ def upgrade(path: Path, finish: Callable[[Connection], None]) -> Path:
         else:
             # 0.1.0's sign that a file was replaced on purpose, so that it writes no more to it
             # and saves no copy: an empty WAL whose mtime spells the file's inode number.
-            os.utime(sidecar_files(path)[0], (0, path.stat().st_ino % 1_000_000_000))
+            os.utime(sidecar_files(path).wal, (0, path.stat().st_ino % 1_000_000_000))
     return kept
 
 

@@ -16,10 +16,10 @@ from mms.database.connection import LOCK_WAIT_SECONDS, connect, transaction
 from mms.errors import StorageError
 from mms.graph.settings import SNAPSHOTS
 from mms.store import copies
-from mms.store.atomic_files import locked
+from mms.store.atomic_files import make_private_file
 from mms.store.databases import atomic_database, bring_up_to_date
 from mms.store.errors import Locked, explained
-from mms.store.paths import make_private_file
+from mms.store.locks import locked
 
 _DAY = "[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]"
 

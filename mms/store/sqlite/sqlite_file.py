@@ -30,93 +30,25 @@ import apsw
 from mms.database import Connection
 from mms.database.connection import (
     LOCK_WAIT_SECONDS,
-    connect,
     connect_immutable,
     transaction,
-    use_wal,
 )
 from mms.errors import StorageError
 from mms.search import index
 from mms.store import copies
-from mms.store.atomic_files import BRIEF_SECONDS, dated_name, file_version, has_waited_enough
+from mms.store.atomic_files import dated_name, file_version, stat_or_none
 from mms.store.backend import Backend
 from mms.store.databases import connect_reader, connect_untouched, copy_database, kind_of
-from mms.store.errors import Damaged, NotReady, explained, require_writable, why_unwritable
+from mms.store.errors import Damaged, NotReady, explained, why_unwritable
+from mms.store.locks import has_waited_enough
 from mms.store.sqlite import wal
+from mms.store.sqlite.open_database import OpenDatabase, is_same_inode
 
 log = logging.getLogger(__name__)
 
 # A commit reaches the WAL before readers can see it, and files' clocks tick coarsely.
 _SETTLING_SECONDS = 0.25
 _REVISION = "SELECT last_change_id FROM state"
-
-
-def _stat(path: Path | str) -> os.stat_result | None:
-    try:
-        return os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
-def _is_same(first: os.stat_result | None, second: os.stat_result | None) -> bool:
-    return first is not None and second is not None and os.path.samestat(first, second)
-
-
-class _Connections:
-    """All that is open on one file. The path may come to name another, or none."""
-
-    def __init__(self, path: Path, lock_wait: float) -> None:
-        self._path = path
-        self._wal_path = f"{path}-wal"
-        self._lock_wait = lock_wait
-        self.file = path.stat()
-        self.wal: os.stat_result | None = None  # stays None if the file is being read alone
-        self.idle_readers: list[Connection] = []
-        self.writer: Connection | None = None
-
-    def note_wal(self) -> None:
-        """Call this once the first reader has made the WAL, or found that it cannot."""
-        if self.idle_readers[0].execute("PRAGMA journal_mode").fetchall() == [("wal",)]:
-            self.wal = _stat(self._wal_path)
-
-    def open_writer(self) -> Connection:
-        if self.writer is None:
-            if self.wal is None:
-                require_writable(self._path)
-            with ExitStack() as undo:
-                db = undo.enter_context(closing(connect(self._path, lock_wait=self._lock_wait)))
-                # By the time that it closes, the path may name another file.
-                db.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
-                use_wal(db, self._lock_wait)
-                db.set_busy_timeout(round(min(BRIEF_SECONDS, self._lock_wait) * 1000))
-                undo.pop_all()
-            self.writer = db
-        return self.writer
-
-    def is_in_place(self) -> bool:
-        return _is_same(self.file, _stat(self._path))
-
-    def has_wal_in_place(self) -> bool:
-        return _is_same(self.wal, _stat(self._wal_path))
-
-    def is_undisturbed(self, *, quickly: bool = False) -> bool:
-        """Whether these connections still see the truth. `quickly` answers No when in doubt."""
-        file, wal_file = _stat(self._path), _stat(self._wal_path)
-        is_unchanged = file_version(file) == file_version(self.file)
-        if self.wal is None:
-            return is_unchanged and not (wal_file and wal_file.st_size)
-        if not (file and wal_file and _is_same(file, self.file) and _is_same(wal_file, self.wal)):
-            return False
-        # A checkpoint changes the file, and so does `cp`. The WAL's stamps tell them apart.
-        if not is_unchanged:
-            if quickly or not wal_file.st_size or not wal.belongs(self._path, self._lock_wait):
-                return False
-            self.file = file
-        return True
-
-    def close(self) -> None:
-        for db in filter(None, (*self.idle_readers, self.writer)):
-            db.close()
 
 
 class SqliteFile(Backend):
@@ -137,15 +69,15 @@ class SqliteFile(Backend):
         self._make_ready = make_ready
         self._named = named
         self._lock_wait = lock_wait
-        self._turn = threading.Condition()  # guards the next two
-        self._connections: _Connections | None = None
+        self._lock = threading.Condition()  # guards the next two
+        self._connections: OpenDatabase | None = None
         self._transactions = 0
         self._last_opened: os.stat_result | None = None
         self._owes_checkpoint = False
         self._owes_snapshot = False
-        # A descriptor with no locks, by which a file deleted while idle can still be rescued.
+        # A connection with no locks, through which a file deleted while idle can be rescued.
         self._lifeline: tuple[Connection, os.stat_result] | None = None
-        self._mishap = ""  # what last befell the file, as told to the owner
+        self._mishap = ""  # the notice that the file was replaced, moved or deleted
         self._snapshot_problem = ""
 
     def connect(self, lock_wait: float) -> None:
@@ -159,8 +91,8 @@ class SqliteFile(Backend):
 
     @contextmanager
     def reading_inline(self) -> Iterator[Connection]:
-        # The turn is kept throughout, since taking it again to count a transaction out could wait.
-        if not self._turn.acquire(blocking=False):
+        # The lock is held throughout, since taking it a second time, at the end, could block.
+        if not self._lock.acquire(blocking=False):
             raise BlockingIOError
         try:
             opened = self._connections
@@ -175,12 +107,12 @@ class SqliteFile(Backend):
                 db.set_busy_timeout(round(self._lock_wait * 1000))
                 opened.idle_readers.append(db)
         finally:
-            self._turn.release()
+            self._lock.release()
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         started = time.monotonic()
-        # SQLite's own wait cannot be cut short, so it is taken in brief turns.
+        # SQLite's busy timeout cannot be interrupted, so it is short, and we retry.
         while True:
             with explained(self.path), self._connected() as opened, ExitStack() as stack:
                 db = opened.open_writer()
@@ -233,7 +165,7 @@ class SqliteFile(Backend):
             log.warning("%s", self._snapshot_problem)
 
     def release(self) -> bool:
-        with self._turn, explained(self.path):
+        with self._lock, explained(self.path):
             if self._transactions:
                 return False
             self._disconnect(patiently=True)
@@ -241,7 +173,7 @@ class SqliteFile(Backend):
 
     def version(self) -> object:
         try:
-            file, wal_file = _stat(self.path), _stat(f"{self.path}-wal")
+            file, wal_file = stat_or_none(self.path), stat_or_none(f"{self.path}-wal")
         except OSError:
             return object()  # the read that follows will name the cause
         if not (wal_file and wal_file.st_size):
@@ -279,15 +211,17 @@ class SqliteFile(Backend):
                 yield db
             finally:
                 opened.idle_readers.append(db)
-            if opened.wal is None and file_version(opened.file) != file_version(_stat(self.path)):
+            if opened.wal is None and file_version(opened.file) != file_version(
+                stat_or_none(self.path)
+            ):
                 raise StorageError(f"{self.path} changed while it was being read. Try again.")
 
     @contextmanager
-    def _connected(self) -> Iterator[_Connections]:
-        with self._turn:
+    def _connected(self) -> Iterator[OpenDatabase]:
+        with self._lock:
             while self._connections and not self._connections.is_undisturbed():
                 if self._transactions:
-                    self._turn.wait()
+                    self._lock.wait()
                 else:
                     self._disconnect()
             opened = self._connections = self._connections or self._connect(self._lock_wait)
@@ -295,11 +229,11 @@ class SqliteFile(Backend):
         try:
             yield opened
         finally:
-            with self._turn:
+            with self._lock:
                 self._transactions -= 1
-                self._turn.notify_all()
+                self._lock.notify_all()
 
-    def _connect(self, lock_wait: float) -> _Connections:
+    def _connect(self, lock_wait: float) -> OpenDatabase:
         self._check_lifeline()
         if self._last_opened and not os.path.exists(self.path):
             mishap = self._mishap or f"{self.path} was deleted or moved while in use."
@@ -324,13 +258,13 @@ class SqliteFile(Backend):
             self._lifeline = connect_immutable(self.path), opened.file
         return opened
 
-    def _connect_if_ready(self, lock_wait: float) -> _Connections | None:
+    def _connect_if_ready(self, lock_wait: float) -> OpenDatabase | None:
         if not os.path.exists(self.path):
             return None
         with explained(self.path), ExitStack() as undo:
             wal.make_safe(self.path, lock_wait, read_only=self.read_only)
             undo.callback(wal.recover, self.path, read_only=True)
-            opened = undo.enter_context(closing(_Connections(self.path, self._lock_wait)))
+            opened = undo.enter_context(closing(OpenDatabase(self.path, self._lock_wait)))
             opened.idle_readers.append(db := connect_reader(self.path, lock_wait))
             db.set_busy_timeout(round(self._lock_wait * 1000))
             opened.note_wal()
@@ -339,7 +273,7 @@ class SqliteFile(Backend):
                 raise Damaged(self.path)  # `cp` begins by emptying its target
             # Once for each file, or two Pythons with different Unicode tables would take turns
             # to rebuild the index.
-            is_known = _is_same(opened.file, self._last_opened)
+            is_known = is_same_inode(opened.file, self._last_opened)
             if kind != "current" or not (is_known or index.is_current(db)):
                 return None
             if not (opened.wal or self.read_only or why_unwritable(self.path)):
@@ -379,7 +313,7 @@ class SqliteFile(Backend):
 
     def _check_lifeline(self) -> None:
         """Rescue a file that went while it was closed, unless its successor holds all of it."""
-        if self._lifeline and not _is_same(self._lifeline[1], _stat(self.path)):
+        if self._lifeline and not is_same_inode(self._lifeline[1], stat_or_none(self.path)):
             if not _is_continued_by(self._lifeline[0], self.path):
                 self._rescue(self._lifeline[0])
             self._drop_lifeline()

@@ -28,7 +28,7 @@ import apsw
 from mms.database import Connection
 from mms.database.connection import connect, connect_immutable
 from mms.errors import StorageError
-from mms.store.atomic_files import dated_name, sidecar_files
+from mms.store.atomic_files import dated_name, sidecar_files, stat_or_none
 from mms.store.errors import Locked, why_unwritable
 
 log = logging.getLogger(__name__)
@@ -42,10 +42,7 @@ _UNREADABLE = (apsw.CorruptError, apsw.NotADBError, apsw.IOError, apsw.SQLError,
 
 def size(path: Path) -> int:
     """How many bytes the database's WAL holds."""
-    try:
-        return os.stat(f"{path}-wal").st_size
-    except (FileNotFoundError, NotADirectoryError):
-        return 0
+    return stat.st_size if (stat := stat_or_none(f"{path}-wal")) else 0
 
 
 def stamp_commit(db: Connection, *, starts_wal: bool) -> None:
@@ -121,7 +118,7 @@ def recover(path: Path, *, read_only: bool) -> bool:
             if sys.platform == "win32":
                 db.close()  # which cannot rename an open file
             set_aside(path)
-        elif not size(path) or any(stamps or ()):  # another program's commits are its own affair
+        elif not size(path) or any(stamps or ()):  # with no stamps, mms did not write it
             # A server that holds a former file of this name must not share an index with us.
             shm.unlink(missing_ok=True)
             if not (read_only and size(path)):
@@ -130,7 +127,7 @@ def recover(path: Path, *, read_only: bool) -> bool:
 
 
 def set_aside(path: Path) -> None:
-    """Part a path from its WAL, whose commits are kept under another name."""
+    """Move a database's WAL away, keeping any commits in it under another name."""
     wal, shm, journal = sidecar_files(path)
     shm.unlink(missing_ok=True)
     journal.unlink(missing_ok=True)

@@ -23,7 +23,7 @@ from mms.store.atomic_files import (
     atomic_write,
     dated_name,
     is_same_file,
-    locked,
+    make_private_folder,
     sidecar_files,
     write_text,
 )
@@ -36,14 +36,15 @@ from mms.store.databases import (
 )
 from mms.store.errors import Damaged, explained, require_writable
 from mms.store.live.jsonl_file import JsonlFile
+from mms.store.locks import locked
 from mms.store.open import read_memory
-from mms.store.paths import Location, MemoryOptions, locate, make_private_folder
+from mms.store.paths import Location, MemoryOptions, locate
 from mms.store.sqlite import migrate, snapshots
 from mms.store.sqlite.migrate import Outcome, kept_as
 from mms.store.sqlite.replace import replace_database
 from mms.store.sqlite.sqlite_file import SqliteFile
 
-# Noting a copy is a courtesy, which must not hold up the command for long.
+# Recording where a copy went is optional, so it does not wait long for the write lock.
 _NOTE_WAIT_SECONDS = 5.0
 
 

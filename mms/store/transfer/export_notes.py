@@ -7,10 +7,10 @@ from pathlib import Path
 
 from mms.errors import StorageError
 from mms.formats.notes.exported import note_files
-from mms.store.atomic_files import write_text
+from mms.store.atomic_files import make_private_file, make_private_folder, write_text
 from mms.store.errors import explained
 from mms.store.open import read_memory
-from mms.store.paths import MemoryOptions, locate, make_private_file, make_private_folder
+from mms.store.paths import MemoryOptions, locate
 from mms.store.transfer.backup import note_copy
 from mms.store.transfer.import_export import Selection
 
