@@ -59,8 +59,9 @@ def _brief(session: Session, round: Round, operation: str, facts: int) -> None:
     session.begin(operation)
     if round.first:
         _create_owner(session, round, facts)
-    reply = session.call("read_briefing", {}, operation)
-    expect(OWNER in reply["briefing"], "the owner is missing")
+    for _ in range(10):  # creating a large owner may leave no time for a second round
+        reply = session.call("read_briefing", {}, operation)
+        expect(OWNER in reply["briefing"], "the owner is missing")
 
 
 def _create_owner(session: Session, round: Round, facts: int) -> None:
@@ -132,7 +133,7 @@ def remote_search(session: Session, round: Round) -> None:
     expect_match(session.graph, query, json.loads(printed))
 
 
-AS_OF = (Scenario(as_of),)
+AS_OF = (Scenario(as_of, budgets=3),)
 FEATURES = (
     Scenario(path),
     *(Scenario(run, leaves_changes=True) for run in (briefing, large_briefing)),
