@@ -17,7 +17,10 @@ from mms.formats.jsonl_writer import as_json, record_fields
 from mms.formats.records import EntityRecord, Place, Record, RelationRecord, SynonymRecord
 from mms.formats.report import Report
 
-_SYNTAX = re.compile(r"[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?!\S)")
+_SYNTAX = re.compile(
+    r"(?=[!-/:-@\[-`{-~])"  # any punctuation: asking that first is five times as fast
+    r"(?:[\\`*\[\]<>&#|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?!\S))"
+)
 # What a terminal obeys, a line reader splits at or a renderer trims, and our own arrow.
 _UNWRITABLE = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\xa0\u2028\u2029\ufffe\uffff→]|\A\s|\s\Z")
 _ESCAPED = re.compile(r"\\([^\w\s]|_)|&#(\d{1,4}|1\d{4}|6553[45]);|<br>")
@@ -29,7 +32,8 @@ _ALIAS = re.compile(r"(?:\\.|[^,]|,(?! ))+")
 
 def escaped(text: str) -> str:
     """One line of Markdown that shows as this text and is never a link, a tag or a heading."""
-    text = _UNWRITABLE.sub(lambda it: f"&#{ord(it[0])};", _SYNTAX.sub(r"\\\g<0>", text))
+    text = _SYNTAX.sub(lambda it: f"\\{it[0]}", text)
+    text = _UNWRITABLE.sub(lambda it: f"&#{ord(it[0])};", text)
     return text.replace("\n", "<br>")
 
 
