@@ -11,13 +11,12 @@ from mms.auth.tokens import TokenFile
 from mms.cli.arguments import command, operand, switch
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
-from mms.cli.spellings import did_you_mean
-from mms.cli.terminal import bold, print_json, printable, remark
+from mms.cli.terminal import bold, print_json, printable, remark, say
 from mms.cli.tools import JSON
 from mms.errors import NotFound, UsageError
 from mms.store.open import open_backend
 from mms.store.paths import locate
-from mms.wording import plural
+from mms.wording import did_you_mean, plural
 
 _NAME_CHARACTERS = 40  # history has 100 for this and the client's name together
 
@@ -76,7 +75,7 @@ def _revoke(tokens: TokenFile, logins: Path, name: str) -> None:
         hint = did_you_mean(name, [credential.name for credential in _credentials(tokens, logins)])
         raise NotFound(f'No token or login is named "{name}".{hint or " See `mms access`."}')
     ended = " and ".join(plural(count, kind) for kind, count in counts.items() if count)
-    print(printable(f'Revoked {ended} named "{name}".'))
+    say(f'Revoked {ended} named "{name}".')
 
 
 def _list(credentials: list[Credential], memory: Path, as_json: bool) -> None:

@@ -4,10 +4,10 @@ import sys
 from contextlib import closing
 
 from mms.cli.arguments import command, operand, switch
-from mms.cli.files import say
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
-from mms.cli.terminal import printable
+from mms.cli.terminal import printable, say
+from mms.cli.transfers import say_outcome
 from mms.errors import MmsError
 from mms.store.live.jsonl_file import JsonlFile
 from mms.store.open import open_backend
@@ -44,10 +44,10 @@ def restore(settings: Settings, file: str | None, dry_run: bool) -> None:
     if file == path.name and not path.exists() and dated.exists():
         path = dated
     if not dry_run:
-        say(*store_backup.restore(options, path))
+        say_outcome(*store_backup.restore(options, path))
         return
     outcome, difference = store_backup.rehearse_restore(options, path)
-    say(*outcome)
+    say_outcome(*outcome)
     for verb, lines in ("return", difference.returns), ("go", difference.goes):
         say(f"Would {verb} ({len(lines):,}):" if lines else f"Nothing would {verb}.")
         for line in lines[:_LINES_SHOWN]:

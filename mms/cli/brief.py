@@ -7,7 +7,7 @@ from mms.briefing.project import names_of
 from mms.cli import values
 from mms.cli.arguments import command, flag, operand
 from mms.cli.settings import REMOTE, Settings
-from mms.cli.terminal import print_json, printable, remark
+from mms.cli.terminal import print_json, remark, say
 from mms.cli.tools import JSON, call_once
 
 
@@ -34,5 +34,4 @@ def brief(
         return
     for notice in result.get("notices", ()):
         remark(notice)
-    for line in result["briefing"].splitlines():
-        print(printable(line))
+    say(*result["briefing"].splitlines())

@@ -18,6 +18,7 @@ from mms.cli.terminal import (
     print_json,
     printable,
     remark,
+    say,
 )
 from mms.cli.tools import JSON, Result, call_once
 from mms.errors import NotFound, UsageError
@@ -200,7 +201,7 @@ def _dates(item: Result) -> str:
 def _print_entity(entity: Result, result: Result) -> None:
     print(_title(entity))
     if aliases := entity.get("aliases"):
-        print(printable(f"Also known as {', '.join(aliases)}"))
+        say(f"Also known as {', '.join(aliases)}")
     print(dim(f"Created {_dates(entity)}"))
     for heading, facts in (
         ("Observations", entity["observationDetails"]),

@@ -8,15 +8,14 @@ from mms.cli import values
 from mms.cli.arguments import command, operand
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
-from mms.cli.spellings import did_you_mean
-from mms.cli.terminal import bold, dim, printable, remark
+from mms.cli.terminal import bold, dim, printable, remark, say
 from mms.errors import MmsError, UsageError
 from mms.graph import reads, retention
 from mms.graph.settings import ALL, HISTORY_DAYS, PURPOSE, SNAPSHOTS, Setting
 from mms.store.open import open_backend, read_memory
 from mms.store.paths import MemoryOptions, data_folder, locate
 from mms.store.sqlite import snapshots
-from mms.wording import plural
+from mms.wording import did_you_mean, plural
 
 # It is part of every conversation's instructions.
 _PURPOSE_CHARACTERS = 200
@@ -52,7 +51,7 @@ def config(settings: Settings, key: str | None, words: list[str]) -> None:
         with read_memory(options) as db:
             current = {setting.key: setting.get(db) for setting in ALL}
     if key:
-        print(printable(str(current[key])))
+        say(str(current[key]))
         return
     for name, value in current.items():
         print(f"{name:<14}{printable(str(value)):<6}", dim(f"# {known[name].meaning}"))
@@ -76,7 +75,7 @@ def _change(options: MemoryOptions, setting: Setting[Any], typed: str) -> None:
     if setting is SNAPSHOTS and isinstance(value, int):
         dropped = snapshots.trim(locate(options).path, value)
         loss = f"Deleted {plural(dropped, 'snapshot')}." if dropped else None
-    print(printable(f"{setting.key} is now {'empty' if value == '' else value}"))
+    say(f"{setting.key} is now {'empty' if value == '' else value}")
     if loss:
         remark(loss)
 

@@ -150,7 +150,7 @@ def _check_clients(memory: str) -> None:
         for program in dict.fromkeys(
             it.program[0] for it in launches if not survey.is_startable(it)
         ):
-            mend = f"mms setup {client.name}{' --hooks' * bool(found.hooks)} --write"
+            mend = client.setup_command(with_hooks=bool(found.hooks))
             advice = "Put it on the PATH." if root else f"Mend that with: {mend}"
             problems.append(f"{client.title} starts {program}, which is gone. {advice}")
     _row("Clients", connected)

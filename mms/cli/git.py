@@ -9,7 +9,7 @@ from mms import times
 from mms.cli.arguments import command, operand
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
-from mms.cli.terminal import printable, remark
+from mms.cli.terminal import remark, say
 from mms.errors import MmsError, UsageError
 from mms.store.atomic_files import make_private_file
 from mms.store.errors import explained
@@ -58,16 +58,16 @@ def setup_git(settings: Settings, *, write: bool, remove: bool) -> None:
         print("This clone no longer merges with mms. .gitattributes and .gitignore are untouched.")
     elif not write:
         remark("Do this, or add --write to have it done:")
-        print(printable(f"git config merge.mms.driver {shlex.quote(driver)}"))
+        say(f"git config merge.mms.driver {shlex.quote(driver)}")
         for path, lines in wanted.items():
-            print(printable(f"# Add to {path}:"), *map(printable, lines), sep="\n")
+            say(f"# Add to {path}:", *lines)
     else:
         with explained(file):
             make_private_file(file)
             changed = [path for path, lines in wanted.items() if _add_lines(path, lines)]
         _git(folder, "config", "--local", "merge.mms.name", "mms, fact by fact")
         _git(folder, "config", "--local", "merge.mms.driver", driver)
-        print(printable(f"git now merges {file} fact by fact, in this clone."))
+        say(f"git now merges {file} fact by fact, in this clone.")
         if changed:
             names = " and ".join(path.name for path in changed)
             print(f"Commit {names} with it. Each teammate runs this command once.")

@@ -39,17 +39,18 @@ async def open_service(
     settings: Settings,
     *,
     create: bool = True,
-    prune_history: bool = False,
+    is_server: bool = False,
     count_uses: bool = True,
     is_brief: bool = False,
 ) -> AsyncIterator["MemoryService"]:
-    """A server prunes history, and a command does not."""
+    """A server prunes history. A command that `is_brief` waits for the semantic model."""
     # These load trio, which a command that only reads does without.
     from mms.api import service
     from mms.api.tool import Place
     from mms.store.open import open_memory
 
-    is_clients = prune_history and settings.transport == "stdio"
+    # Only a server that a client started has that client's project as its working folder.
+    folder = os.curdir if is_server and settings.transport == "stdio" else None
 
     if settings.semantic:
         from mms.cli.semantic import open_semantic, require_extra
@@ -62,20 +63,20 @@ async def open_service(
         semantic = None
         if settings.semantic:
             semantic = await stack.enter_async_context(
-                open_semantic(store, settings, is_server=prune_history, is_brief=is_brief)
+                open_semantic(store, settings, is_server=is_server, is_brief=is_brief)
             )
         opened = await stack.enter_async_context(
             service.open_service(
                 store,
                 max_reply_bytes=settings.max_reply_bytes,
                 history_days=settings.history_days,
-                prune_history=prune_history,
+                prune_history=is_server,
                 count_uses=count_uses,
                 semantic=semantic,
-                place=Place(settings.space, os.curdir if is_clients else None),
+                place=Place(settings.space, folder),
             )
         )
         stack.callback(store.backend.stopping.set)  # before the service saves its use counts
-        if prune_history:
+        if is_server:
             await opened.read_purpose()
         yield opened

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from mms.cli.arguments import Argument
 from mms.cli.commands import COMMANDS, SERVE
-from mms.cli.settings import FLAGS, Authentication, Http, Settings, flags_of
-from mms.cli.spellings import dashed, did_you_mean, split
+from mms.cli.go_flags import dashed, split
+from mms.cli.settings import CHOOSING, FLAGS, Authentication, Http, Settings, flags_of
 from mms.cli.syntax import ASKING, Syntax
 from mms.errors import UsageError
 from mms.version import VERSION
+from mms.wording import did_you_mean
 
 if TYPE_CHECKING:
-    from mms.cli.usage import Parser
+    from mms.cli.operands_and_help import Parser
 
 _OAUTH_PATHS = ("register", "authorize", "token", "revoke", ".well-known")
-_CHOOSING = {"memory", "space", "url"}
 
 
 class Invocation(NamedTuple):
@@ -55,7 +55,7 @@ def parse(words: Sequence[str], environment: Mapping[str, str]) -> Invocation | 
     if "url" in values:
         # It has no flag here, since other users can read a command line.
         values["auth_bearer"] = environment.get(FLAGS["auth_bearer"].variable)
-    elif environment.get(FLAGS["url"].variable) and not _CHOOSING & values.keys():
+    elif environment.get(FLAGS["url"].variable) and values.keys().isdisjoint(CHOOSING):
         _refuse_the_default_memory(syntax.name)
     own = {name: values.pop(name, it.default) for name, it in syntax.command.own.items()}
     settings = Settings(
@@ -82,7 +82,7 @@ def _find_command(words: Sequence[str]) -> Syntax:
 
 
 def _argparse(syntax: Syntax) -> "Parser":
-    from mms.cli.usage import Parser
+    from mms.cli.operands_and_help import Parser
 
     return Parser(syntax)
 
@@ -125,8 +125,8 @@ def _open_to_variables(
 ) -> dict[str, Argument]:
     """The flags that may still take their value from the environment."""
     settled = set(values)
-    if settled & _CHOOSING:
-        settled |= _CHOOSING
+    if settled.intersection(CHOOSING):
+        settled.update(CHOOSING)
     if values.get("transport", "stdio") == "stdio":
         # Names like OAUTH_USER may be meant for another program, and must not stop this one.
         settled |= flags_of(Http, Authentication).keys()
@@ -134,7 +134,7 @@ def _open_to_variables(
 
 
 def _check_together(name: str, named_by: Mapping[str, str], values: Mapping[str, object]) -> None:
-    for one, other in (*combinations(sorted(_CHOOSING), 2), ("auth_bearer", "oauth_user")):
+    for one, other in (*combinations(CHOOSING, 2), ("auth_bearer", "oauth_user")):
         if one in named_by and other in named_by:
             raise UsageError(f"{named_by[one]} and {named_by[other]} cannot be used together.")
     needs = {"oauth_user": "oauth_pass", "oauth_pass": "oauth_user", "semantic_model": "semantic"}

@@ -9,13 +9,12 @@ import json
 import re
 import ssl
 from collections.abc import Mapping
-from concurrent.futures import Future
 from contextlib import closing
-from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
 from mms.cli.settings import Settings
+from mms.cli.timeouts import within
 from mms.errors import InvalidRequest, MmsError, UsageError
 from mms.protocol import revisions
 from mms.protocol.hosts import is_loopback
@@ -106,19 +105,8 @@ class Server:
             headers["Mcp-Name"] = name
 
         # A socket's timeout covers neither the look-up of a name nor a reply that trickles in.
-        outcome: Future[dict[str, Any]] = Future()
-
-        def exchange() -> None:
-            try:
-                outcome.set_result(self._exchange(body, headers))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        Thread(target=exchange, daemon=True).start()
-        try:
-            return outcome.result(timeout)
-        except TimeoutError as error:
-            raise self.no_answer(error) from None
+        too_slow = self.no_answer(TimeoutError())
+        return within(timeout, lambda: self._exchange(body, headers), too_slow)
 
     def connect(self) -> http.client.HTTPConnection:
         parts = urlsplit(self.url)

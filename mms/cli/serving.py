@@ -24,9 +24,9 @@ def serve(
     settings: Settings, migrate: str | None, migrate_to: str | None, dry_run: bool, force: bool
 ) -> None:
     if migrate:
-        from mms.cli import files
+        from mms.cli import transfers
 
-        files.migrate(migrate, migrate_to, dry_run=dry_run, force=force)
+        transfers.migrate(migrate, migrate_to, dry_run=dry_run, force=force)
     else:
         trio.run(_serve, settings)
 
@@ -56,7 +56,7 @@ async def _serve(settings: Settings) -> None:
 
         # Refuse a bad value now. Opening may upgrade the memory, which shuts an older mms out.
         oauth_settings(settings)
-    async with stop_on_signal() as stop, open_service(settings, prune_history=True) as service:
+    async with stop_on_signal() as stop, open_service(settings, is_server=True) as service:
         if settings.transport == "stdio":
             await serve_stdio(service, stop)
         else:

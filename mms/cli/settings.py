@@ -143,5 +143,6 @@ def flags_of(*groups: type) -> dict[str, Argument]:
 
 
 FLAGS = flags_of(*Settings.__bases__)
+CHOOSING = ("memory", "space", "url")  # each chooses a memory, and excludes the others
 REMOTE = ("url", "allow_http")
 SEMANTIC = ("semantic", "semantic_model")

@@ -21,6 +21,11 @@ def printable(text: str) -> str:
     return text.translate(_ESCAPES)
 
 
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
 def print_item(
     marker: str, text: str, *, note: str = "", colour: Callable[[str], str] = str
 ) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 from mms import limits
 from mms.cli.arguments import command, operand, switch
 from mms.cli.settings import REMOTE, SEMANTIC, Settings
-from mms.cli.spellings import did_you_mean
-from mms.cli.terminal import dim, print_json, printable
+from mms.cli.terminal import dim, print_json, say
 from mms.errors import UsageError
 from mms.protocol import jsonrpc
+from mms.wording import did_you_mean
 
 Result = dict[str, Any]
 
@@ -95,7 +95,7 @@ def undo(settings: Settings, change: str, json: bool) -> None:
     if json:
         print_json(result)
         return
-    print(printable(result["message"]))
+    say(result["message"])
     if "changeId" in result:
         print(dim(f"This is change {result['changeId']}, which can be undone in turn."))
 

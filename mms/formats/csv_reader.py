@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from mms import limits
 from mms.errors import StorageError
-from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import OWNER_TYPE, FactRows
 from mms.formats.records import Details, Place, Record
+from mms.formats.redaction import without_secrets
 from mms.formats.report import Report
 from mms.formats.written_dates import moment_of
 from mms.graph.records import UNKNOWN_TYPE

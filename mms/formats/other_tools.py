@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import OWNER_TYPE, FactRows
 from mms.formats.json_values import Fields
 from mms.formats.jsonl_writer import as_json
 from mms.formats.notes.body import read_body
 from mms.formats.records import Details, Place, Record
+from mms.formats.redaction import without_secrets
 from mms.formats.report import Report
 from mms.formats.written_dates import moment_of
 from mms.wording import plural, without_surrogates

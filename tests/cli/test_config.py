@@ -74,7 +74,7 @@ async def test_a_server_tells_the_model_which_memory_it_is(tmp_path, monkeypatch
         monkeypatch.setenv(variable, str(tmp_path))
     monkeypatch.setattr("mms.api.service._PURPOSE_SECONDS", 60)
     run_here("config", "purpose", "Clients at Acme", "--space", "work")
-    async with open_service(Settings(space="work"), prune_history=True) as service:
+    async with open_service(Settings(space="work"), is_server=True) as service:
         for catalogue in (service.catalogue, service.read_only_catalogue):
             assert catalogue["instructions"].startswith(
                 'Your lasting memory "work": Clients at Acme. Call'

@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from mms.cli.commands import COMMANDS, SERVE
+from mms.cli.go_flags import dashed
 from mms.cli.parsing import parse
-from mms.cli.spellings import dashed
 from mms.cli.syntax import Syntax
 from tests.support.process import ROOT
 

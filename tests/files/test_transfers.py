@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from mms import times
 from mms.errors import StorageError
-from mms.formats.exports import FORMATS
 from mms.formats.from_graph import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
 from mms.graph import integrity
@@ -20,7 +19,7 @@ from mms.graph.records import EntityRow, Fact, Relation
 from mms.search.integrity import index_problems
 from mms.store.open import open_backend
 from mms.store.transfer.backup import back_up
-from mms.store.transfer.import_export import export_to_file
+from mms.store.transfer.import_export import FORMATS, export_to_file
 from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
     GO_GRAPH,

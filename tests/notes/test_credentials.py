@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from mms.formats.credentials import MARK, without_secrets
 from mms.formats.records import Place
+from mms.formats.redaction import MARK, without_secrets
 from mms.formats.report import Report
 from tests.files.support import records
 

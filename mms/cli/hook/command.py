@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -15,6 +14,7 @@ from mms.cli.hook import events, state
 from mms.cli.hook.events import Event
 from mms.cli.memory import memory_name, memory_options
 from mms.cli.settings import REMOTE, Settings
+from mms.cli.timeouts import within
 from mms.errors import MmsError, StorageError, UsageError
 from mms.store.open import open_backend
 
@@ -53,25 +53,13 @@ def hook(settings: Settings) -> None:
 
 
 def _context_in_time(settings: Settings, memory: str, event: Event) -> str:
-    outcome: list[str | Exception] = []
-
-    def work() -> None:
-        try:
-            outcome.append(_context(settings, memory, event))
-        except (MmsError, OSError) as error:
-            outcome.append(error)
-        except Exception as error:  # Its message might hold the prompt.
-            outcome.append(MmsError(f"A bug in mms raised {type(error).__name__}."))
-
-    # Such a wait cannot be interrupted, but a daemon thread can be left behind.
-    worker = threading.Thread(target=work, daemon=True)
-    worker.start()
-    worker.join(_FILE_SECONDS)
-    if not outcome:
-        raise StorageError(f"{memory} was not read in {_FILE_SECONDS} seconds.")
-    if isinstance(outcome[0], Exception):
-        raise outcome[0]
-    return outcome[0]
+    too_slow = StorageError(f"{memory} was not read in {_FILE_SECONDS} seconds.")
+    try:
+        return within(_FILE_SECONDS, lambda: _context(settings, memory, event), too_slow)
+    except (MmsError, OSError):
+        raise
+    except Exception as error:  # Its message might hold the prompt.
+        raise MmsError(f"A bug in mms raised {type(error).__name__}.") from None
 
 
 def _context(settings: Settings, memory: str, event: Event) -> str:

@@ -52,6 +52,9 @@ class Client(NamedTuple):
     step: str = ""
     project_step: str = ""
 
+    def setup_command(self, *, with_hooks: bool) -> str:
+        return f"mms setup {self.name}{' --hooks' * with_hooks} --write"
+
 
 def known_clients() -> dict[str, Client]:
     home = Path.home()

@@ -9,15 +9,16 @@ from pathlib import Path
 
 from mms.cli.arguments import command, operand, switch
 from mms.cli.git import setup_git
+from mms.cli.go_flags import dashed
 from mms.cli.memory import repository_root
 from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.setup import hooks, servers, survey
 from mms.cli.setup.clients import TOKEN_VARIABLE, Client, known_clients
 from mms.cli.setup.documents import Document
 from mms.cli.setup.launch import Launch, launch_for
-from mms.cli.spellings import dashed, did_you_mean
-from mms.cli.terminal import bold, printable, remark
+from mms.cli.terminal import bold, printable, remark, say
 from mms.errors import MmsError, UsageError
+from mms.wording import did_you_mean
 
 _LABEL_WIDTH = 16
 
@@ -105,16 +106,16 @@ def _connect(
     changed = [document for document in documents if document.is_changed]
     what = f'"{name}"{", with hooks," if of_hooks else ""}'
     if not changed:
-        _say(f"{what} is set up already in {client.title}, on {launch.memory()}")
+        say(f"{what} is set up already in {client.title}, on {launch.memory()}")
         return
-    _say(*remarks)
+    say(*remarks)
     for document in changed:
         # A copy must not end up in git, nor in a folder whose every file the client reads.
         copy = None if root or document.path.stem == "mms" else document.keep_copy()
         document.save()
-        _say(f"Wrote {document.path}" + (f" (the earlier file is {copy.name})" if copy else ""))
-    _say(f"{what} is set up in {client.title}, on {launch.memory()}", *steps)
-    _say(f"Restart {client.title} to connect it.")
+        say(f"Wrote {document.path}" + (f" (the earlier file is {copy.name})" if copy else ""))
+    say(f"{what} is set up in {client.title}, on {launch.memory()}", *steps)
+    say(f"Restart {client.title} to connect it.")
 
 
 def _steps(client: Client, root: Path | None, launch: Launch, with_hooks: bool) -> list[str]:
@@ -142,11 +143,11 @@ def _remove(client: Client, root: Path | None, memory: str | None) -> None:
     ]
     for document in changed:
         document.save()
-        _say(f"Took mms out of {document.path}")
+        say(f"Took mms out of {document.path}")
     for name, launch in gone.items():
-        _say(f'The memory of "{name}" is untouched: {launch.memory()}')
+        say(f'The memory of "{name}" is untouched: {launch.memory()}')
     if not changed:
-        _say(f"There is nothing to remove from {of_servers.path}")
+        say(f"There is nothing to remove from {of_servers.path}")
 
 
 def _show_clients(clients: list[Client]) -> None:
@@ -178,9 +179,9 @@ def _state(client: Client) -> list[str]:
             notes = " in this project" * bool(root) + ", with hooks" * has_hooks
             lines.append(f'connected as "{name}"{notes}: {launch.memory()}')
             if not survey.is_startable(launch):
-                mend = f"mms setup {client.name}{' --hooks' * has_hooks} --write"
+                mend = client.setup_command(with_hooks=has_hooks)
                 lines.append(f"but {launch.program[0]} is gone: {mend}")
-    connect = f"mms setup {client.name}{' --hooks' * bool(client.hooks)} --write"
+    connect = client.setup_command(with_hooks=bool(client.hooks))
     if lacks_hooks and client.hooks:
         lines.append(f"to add hooks: {connect}")
     return [f"not connected: {connect}"] if not lines and survey.is_installed(client) else lines
@@ -195,8 +196,3 @@ def _as_claude_command(name: str, entry: servers.Entry) -> str:
             words += ["--env", f"{key}={value}"]
         words += ["--", entry["command"], *entry["args"]]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
-
-
-def _say(*lines: str) -> None:
-    for line in lines:
-        print(printable(line))

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Callable
 from typing import Any
 
+from mms.cli.go_flags import as_words
 from mms.cli.settings import FLAGS
 from mms.cli.setup.clients import Hooks
 from mms.cli.setup.documents import Document
 from mms.cli.setup.launch import FOLDER_VARIABLES, Launch, read_words
-from mms.cli.spellings import as_words
 
 _FLAGS = ("storage", "auto_migrate", "allow_http")  # that a hook takes, besides the memory's name
 
@@ -49,9 +49,8 @@ def remove(document: Document, form: Hooks, memory: str | None) -> None:
 
 
 def command_line(launch: Launch, form: Hooks, *, is_windows: bool) -> str:
-    flags = launch.choice() | {name: launch.flags[name] for name in _FLAGS if name in launch.flags}
-    if "memory" in flags:  # Only an entry is given this variable.
-        flags["memory"] = flags["memory"].replace("${workspaceFolder}/", ":/", 1)
+    flags = launch.expanded_choice()
+    flags |= {name: launch.flags[name] for name in _FLAGS if name in launch.flags}
     words = [*launch.program, "hook", *as_words(flags, FLAGS)]
     if not is_windows:
         env = [f"{name}={launch.env[name]}" for name in FOLDER_VARIABLES if name in launch.env]

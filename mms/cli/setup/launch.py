@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
+from mms.cli.go_flags import split
 from mms.cli.memory import memory_name, memory_options
-from mms.cli.settings import FLAGS, Settings
-from mms.cli.spellings import split
+from mms.cli.settings import CHOOSING, FLAGS, Settings
 from mms.errors import MmsError, UsageError
 from mms.store.paths import expand_path, locate
 
-# The flags that choose a memory. Each excludes the others.
-CHOICES = ("memory", "space", "url")
 FOLDER_VARIABLES = ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME")
 # Python's arguments for running mms. -P keeps it from importing a project's own folder named mms.
 _AS_MODULE = ["-P", "-m", "mms"]
@@ -33,16 +31,21 @@ class Launch(NamedTuple):
 
     def choice(self) -> dict[str, str]:
         """The flags that choose the memory, including any that a variable stands for."""
-        if given := {name: self.flags[name] for name in CHOICES if name in self.flags}:
+        if given := {name: self.flags[name] for name in CHOOSING if name in self.flags}:
             return given
         variables = {name: self.env.get(FLAGS[name].variable) for name in ("memory", "space")}
         return {name: value for name, value in variables.items() if value}
 
-    def memory(self) -> str:
-        """The URL or file that it reaches, to compare with another's."""
-        choice: dict[str, Any] = self.choice()
+    def expanded_choice(self) -> dict[str, str]:
+        """As `choice`, for use outside an entry, where no client expands ${workspaceFolder}."""
+        choice = self.choice()
         if file := choice.get("memory"):
             choice["memory"] = file.replace("${workspaceFolder}/", ":/", 1)
+        return choice
+
+    def memory(self) -> str:
+        """The URL or file that it reaches, to compare with another's."""
+        choice: dict[str, Any] = self.expanded_choice()
         try:
             rules = {
                 k: FLAGS[k].read(v)
@@ -55,7 +58,7 @@ class Launch(NamedTuple):
 
     def over(self, old: "Launch") -> "Launch":
         """This, with the choices of `old` that it does not make anew."""
-        replaced = set(CHOICES) - self.flags.keys() if self.choice() else ()
+        replaced = set(CHOOSING) - self.flags.keys() if self.choice() else ()
         kept = {name: it for name, it in old.flags.items() if name not in replaced}
         return Launch(self.program, kept | self.flags, old.env, self.has_token or old.has_token)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from mms.cli.go_flags import as_words
 from mms.cli.settings import FLAGS
 from mms.cli.setup.clients import TOKEN_VARIABLE, Client
 from mms.cli.setup.documents import Document
 from mms.cli.setup.launch import Launch, read_words
-from mms.cli.spellings import as_words
 
 Entry = dict[str, Any]
 

@@ -21,12 +21,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from mms import limits
-from mms.formats.credentials import without_secrets
 from mms.formats.notes.html import as_markdown
 from mms.formats.notes.inline import WIKILINK, Resolver, Text, labelled_lines, read_inline
 from mms.formats.notes.own_words import SEPARATOR
 from mms.formats.notes.sentences import chunks, clipped, pieces, sentences
 from mms.formats.records import Place
+from mms.formats.redaction import without_secrets
 from mms.formats.report import Report
 from mms.formats.written_dates import leading_date
 from mms.search.text.words import name_key

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mms import limits
-from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import OWNER_TYPE, as_name
 from mms.formats.notes.body import LINK_TYPE, Body, NoteFact, read_body
 from mms.formats.notes.exported import EXPORT_KEY, ExportedLines
@@ -14,6 +13,7 @@ from mms.formats.notes.front_matter import read_front_matter
 from mms.formats.notes.inline import Resolver, read_inline
 from mms.formats.notes.sentences import chunks, clipped
 from mms.formats.records import Details, EntityRecord, Place, Record, RelationRecord
+from mms.formats.redaction import without_secrets
 from mms.formats.report import Report
 from mms.formats.written_dates import moment_of
 from mms.graph.names import normalise

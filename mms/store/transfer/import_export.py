@@ -1,6 +1,6 @@
 """Adding a file to a memory, and writing a memory out as text."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -8,8 +8,10 @@ from mms import times
 from mms.database import Connection
 from mms.database.connection import transaction
 from mms.errors import StorageError
-from mms.formats.exports import FORMATS
 from mms.formats.from_graph import graph_records
+from mms.formats.graphml import graphml
+from mms.formats.jsonl_writer import jsonl
+from mms.formats.markdown_export import markdown
 from mms.formats.records import Record
 from mms.formats.report import Report
 from mms.graph.editor import Editor
@@ -23,6 +25,12 @@ from mms.store.sqlite import migrate
 from mms.store.transfer import readings
 from mms.store.transfer.backup import note_copy, require_no_source, require_other_file
 from mms.store.transfer.readings import Reading
+
+FORMATS: Mapping[str, Callable[[Iterable[Record]], Iterator[str]]] = {
+    "jsonl": jsonl,
+    "markdown": markdown,
+    "graphml": graphml,
+}
 
 Selection = Callable[[Connection], Generator[Record, None, None]]
 

@@ -17,10 +17,10 @@ from mms import limits, times
 from mms.database import Connection
 from mms.errors import StorageError, UsageError
 from mms.formats import csv_reader, detection, lists, markdown_export
-from mms.formats.credentials import without_secrets
 from mms.formats.fact_rows import as_name
 from mms.formats.notes.files import NOTE_SUFFIXES, NoteFile, find_notes, readable_name
 from mms.formats.records import EntityRecord, Place, Record, RelationRecord
+from mms.formats.redaction import without_secrets
 from mms.formats.report import Report
 from mms.formats.text_files import NotText, encoding_of, read_text
 from mms.graph import names, reads

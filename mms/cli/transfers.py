@@ -9,7 +9,7 @@ from mms.cli import values
 from mms.cli.arguments import command, flag, operand, switch
 from mms.cli.memory import memory_options
 from mms.cli.settings import Settings
-from mms.cli.terminal import printable
+from mms.cli.terminal import say
 from mms.errors import MmsError, UsageError
 from mms.formats.notes.sentences import clipped
 from mms.formats.report import Report
@@ -29,7 +29,7 @@ def migrate(file: str, to: str | None, *, dry_run: bool, force: bool) -> None:
     if source.is_dir():
         raise MmsError(f"{source} is a folder, not a memory file.")
     target = expand_path(to) if to else database_beside(source)
-    say(*store_migrate.migrate(source, target, dry_run=dry_run, force=force))
+    say_outcome(*store_migrate.migrate(source, target, dry_run=dry_run, force=force))
 
 
 @command(
@@ -60,11 +60,11 @@ def import_(
     change_id, report = import_paths.import_paths(
         options, inputs, entity, dry_run=dry_run, keep_history=keep_history, force=force
     )
-    say(_summary(report, change_id, dry_run=dry_run, force=force), report)
+    say_outcome(_summary(report, change_id, dry_run=dry_run, force=force), report)
     if dry_run and report.samples.kept:
         print("For example:")
         for name, fact in report.samples.kept:
-            print(f"  {printable(name)}: {printable(clipped(fact, _SAMPLE_LENGTH))}")
+            say(f"  {name}: {clipped(fact, _SAMPLE_LENGTH)}")
 
 
 def _summary(report: Report, change_id: int | None, *, dry_run: bool, force: bool) -> str:
@@ -123,7 +123,5 @@ def export(
         import_export.export_to_file(options, format, path, select)
 
 
-def say(summary: str, report: Report | None = None) -> None:
-    print(printable(summary))
-    for remark in report.remarks() if report else ():
-        print(f"  {printable(remark)}")
+def say_outcome(summary: str, report: Report) -> None:
+    say(summary, *(f"  {remark}" for remark in report.remarks()))

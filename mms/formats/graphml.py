@@ -1,10 +1,8 @@
-"""The export formats, and the writer of GraphML. Entities come before relations."""
+"""Writes records as GraphML. Entities must come before relations."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
-from mms.formats.jsonl_writer import jsonl
-from mms.formats.markdown_export import markdown
 from mms.formats.records import EntityRecord, Record, RelationRecord
 
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ufffe\uffff]")
@@ -48,10 +46,3 @@ def _data(**fields: str | None) -> str:
     return "".join(
         f'<data key="{key}">{text.translate(_XML_ESCAPES)}</data>' for key, text in texts.items()
     )
-
-
-FORMATS: Mapping[str, Callable[[Iterable[Record]], Iterator[str]]] = {
-    "jsonl": jsonl,
-    "markdown": markdown,
-    "graphml": graphml,
-}

@@ -1,6 +1,6 @@
 """argparse's part: matching a command's operands, and laying out its help.
 
-It reads no flags. To turn Go's spellings into its own, `spellings.split` would still have to tell
+It reads no flags. To turn Go's spellings into its own, `go_flags.split` would still have to tell
 each flag from its value, which is the whole job. So a server and a hook, which have no operands,
 start without it, and a hook takes 8% less time.
 """
@@ -9,7 +9,7 @@ import argparse
 from typing import Any, NoReturn
 
 from mms.cli.commands import COMMANDS, SERVE
-from mms.cli.spellings import dashed
+from mms.cli.go_flags import dashed
 from mms.cli.syntax import Syntax
 from mms.errors import UsageError
 

@@ -4,10 +4,11 @@ A flag has one dash or two and may stand anywhere, a switch may be `--switch=fal
 itself begin with a dash. `split` reads that, and `as_words` writes the usual spelling.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from mms.cli.arguments import Argument
 from mms.errors import UsageError
+from mms.wording import did_you_mean
 
 _OFFICIAL_SERVER = "@modelcontextprotocol/server-memory"
 _ALIASES = {"http_ep": "http_endpoint"}
@@ -61,14 +62,6 @@ def as_words(given: Mapping[str, str], flags: Mapping[str, Argument]) -> list[st
         else:
             words.append(dashed(name) if value == "true" else f"{dashed(name)}={value}")
     return words
-
-
-def did_you_mean(typed: str, choices: Iterable[str], prefix: str = "") -> str:
-    """A sentence that offers the nearest choice, after a space, or nothing."""
-    import difflib
-
-    nearest = difflib.get_close_matches(typed, list(choices), n=1, cutoff=0.7)
-    return f" Did you mean {prefix}{nearest[0]}?" if nearest else ""
 
 
 def _without_npx_arguments(words: Sequence[str]) -> Sequence[str]:
