@@ -1,8 +1,18 @@
+import ctypes
+import sys
 import time
 
 import pytest
 
 from tests.support.service import open_local
+
+# The C runtime of Windows reads no names, only offsets. Its summer time is that of the USA.
+_WINDOWS_ZONES = {
+    "UTC": "UTC0",
+    "Asia/Tokyo": "JST-9",
+    "America/Lima": "PET5",
+    "America/Los_Angeles": "PST8PDT",
+}
 
 
 @pytest.fixture
@@ -13,11 +23,12 @@ async def local(tmp_path):
 
 @pytest.fixture
 def time_zone(monkeypatch):
-    """Call it with a zone's name. On Windows, which has no tzset, it does nothing."""
-    apply = getattr(time, "tzset", lambda: None)
+    """Call it with a zone's name."""
+    is_windows = sys.platform == "win32"
+    apply = ctypes.CDLL("ucrtbase")._tzset if is_windows else time.tzset
 
     def move_to(name):
-        monkeypatch.setenv("TZ", name)
+        monkeypatch.setenv("TZ", _WINDOWS_ZONES[name] if is_windows else name)
         apply()
 
     yield move_to

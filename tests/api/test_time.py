@@ -1,15 +1,11 @@
 """Facts and relations that begin and end."""
 
-import sys
-
 import pytest
 
 from mms import times
 from mms.errors import InvalidRequest
 from tests.support.graphs import entity, join, join_entities, relation
 from tests.support.service import open_local
-
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs to set the time zone")
 
 
 @pytest.fixture(autouse=True)
