@@ -108,7 +108,11 @@ def replace(draft: Path, path: Path) -> None:
 
 def file_version(stat: os.stat_result | None) -> str:
     """Differs once the file has changed. `cp -p` sets the mtime back, but not the ctime."""
-    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}" if stat else ""
+    if not stat:
+        return ""
+    # On Windows, ctime is the time of creation to `stat`, but of the last change to `fstat`.
+    changed = 0 if sys.platform == "win32" else stat.st_ctime_ns
+    return f"{stat.st_ino} {stat.st_size} {stat.st_mtime_ns} {changed}"
 
 
 def stat_or_none(path: Path | str) -> os.stat_result | None:

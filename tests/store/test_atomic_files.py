@@ -43,3 +43,12 @@ def test_windows_waits_for_a_reader_but_not_for_ever(tmp_path, monkeypatch):
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
     write(path, "new")
     assert path.read_text() == "new"
+
+
+def test_on_windows_a_file_has_one_version_by_name_and_by_descriptor(monkeypatch):
+    def version(ctime, mtime=5):
+        stat = SimpleNamespace(st_ino=1, st_size=2, st_mtime_ns=mtime, st_ctime_ns=ctime)
+        return atomic_files.file_version(stat)
+
+    monkeypatch.setattr(atomic_files, "sys", SimpleNamespace(platform="win32"))
+    assert version(ctime=3) == version(ctime=5) != version(ctime=5, mtime=6)
