@@ -6,6 +6,7 @@ import shutil
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import trio
 from mms.api.semantic import Semantic
 from mms.cli.settings import Settings
 from mms.errors import MmsError, StorageError
-from mms.search.semantic.files import DEFAULT_MODEL, ModelError
+from mms.search.semantic.files import DEFAULT_MODEL, ModelError, configure_libraries
 from mms.store.paths import expand_path
 from mms.store.threads import Store
 
@@ -54,6 +55,12 @@ async def open_semantic(
     store: Store, settings: Settings, *, is_server: bool, is_brief: bool
 ) -> AsyncIterator[Semantic]:
     """A brief command would be over before the model had loaded, so it waits."""
+    if sys.platform == "win32":
+        # Loading numpy's DLLs looks at stdin, which waits for any read that is blocked there.
+        # So they load now, before a server starts to read.
+        configure_libraries()
+        with suppress(ImportError):  # loading the model reports it
+            import_module("numpy")
     semantic = Semantic(store, chosen_model(settings), replaces=is_server)
     async with trio.open_nursery() as nursery:
         if is_brief:

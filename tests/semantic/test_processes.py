@@ -75,6 +75,21 @@ def hub_requests(model_files, monkeypatch, tmp_path):
         hub.shutdown()
 
 
+def test_on_windows_numpy_is_loaded_before_input_is_read(path, model_files):
+    code = """if True:
+        import os, sys, types
+        from mms.cli import main, semantic, serving
+
+        async def serve_stdio(*_):
+            print("numpy" in sys.modules, os.environ["OPENBLAS_NUM_THREADS"])
+
+        os.environ.pop("OPENBLAS_NUM_THREADS", None)
+        semantic.sys, serving.serve_stdio = types.SimpleNamespace(platform="win32"), serve_stdio
+        main.main()
+    """
+    assert run("--memory", path, "--semantic", command=python(code)).stdout == "True 1\n"
+
+
 def test_the_model_is_downloaded_once(path, hub_requests):
     flags = ("--semantic", "--semantic-model", "someone/model")
     with Process(path, *flags) as server:

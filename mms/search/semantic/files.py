@@ -35,10 +35,12 @@ class ModelFiles(NamedTuple):
     weights: Path
 
 
-def find_model(model: str | Path) -> ModelFiles:
-    """A path is a folder, and a string a name on Hugging Face. Only a first use downloads."""
-    # The libraries read these when first imported. By default they report their use to their
-    # makers, draw on the terminal, and start a thread for each core.
+def configure_libraries() -> None:
+    """Call it before they are imported, which is when they read these variables.
+
+    By default they report their use to their makers, draw on the terminal, and start a thread for
+    each core.
+    """
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     for name in (
         "HF_HUB_DISABLE_TELEMETRY",
@@ -46,6 +48,11 @@ def find_model(model: str | Path) -> ModelFiles:
         "OPENBLAS_NUM_THREADS",
     ):
         os.environ.setdefault(name, "1")
+
+
+def find_model(model: str | Path) -> ModelFiles:
+    """A path is a folder, and a string a name on Hugging Face. Only a first use downloads."""
+    configure_libraries()
     try:
         return _in_folder(model) if isinstance(model, Path) else _cached(model) or _download(model)
     except Exception as error:  # the hub's errors, and its HTTP client's, share no base
