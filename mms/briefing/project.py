@@ -62,7 +62,7 @@ def find_project(db: Connection, names: Iterable[str], owners: Collection[int]) 
     for given in names:
         given = given[-limits.NAME_CHARACTERS :]
         for name in dict.fromkeys((given, _last_part(given))):
-            rows = db.execute(_BY_KEY, (name_key(name),))
-            if found := [Entity(*row) for row in rows if row[0] not in owners]:
+            entities = map(Entity._make, db.execute(_BY_KEY, (name_key(name),)))
+            if found := [it for it in entities if it.id not in owners]:
                 return max(found, key=lambda it: it.type.lower().startswith(_PROJECT_TYPES))
     return None

@@ -36,9 +36,10 @@ _NAMES = 60
 # Of a larger entity than this, only the first facts, the last and the standing ones are read.
 _READ_WHOLE = 60
 _FIRST, _LAST = 5, 25
-# There, seeking what replaced an old fact takes three look-ups in the index, and was half of the
-# time. So only so many are sought, and not for a long remark, which is seldom replaced, nor for
-# a pinned fact, which is shown anyway. Those are compared with the last facts.
+# In such an entity, finding what replaced an old fact takes three look-ups in the index, which can
+# be half of a briefing's time. So it is done for this many facts, and never for a pinned fact,
+# which is shown anyway, or a long remark, which is seldom replaced. The rest are compared only with
+# the entity's last facts.
 _SUCCESSORS_SOUGHT = 8
 _REMARK_WORDS = 12
 _NOTE_ENDINGS = (".md", ".markdown", ".mdc", ".mdx", ".txt")
@@ -140,16 +141,18 @@ class Gatherer:
                 words += (index_words(word)[-1] for word in _STANDING_UNSPACED)
             first = observation_range(entity_id)[0]
             facts = [*facts, *self._holding(words, _LAST, first, complete_from)]
-        ranks: list[list[PresentFact]] = [[], [], []]
+        standing: list[PresentFact] = []
+        basics: list[PresentFact] = []
+        remarks: list[PresentFact] = []
         opening = min((fact.id for fact in facts), default=0) + _FIRST  # it was created with these
         for fact in sorted(facts, key=_newest_first):
             if not self._is_on_agenda(fact):
                 is_basic = fact.id < opening or _WHEREABOUTS.intersection(fact.words.split()[:3])
-                ranks[0 if is_standing(fact) else 1 if is_basic else 2].append(fact)
-        standing, basic, remarks = map(self.current, ranks)
-        # Taking turns, so that a long list of preferences leaves room for who they are.
-        yield from _in_turns(standing, standing, basic, self._relations(entity_id))
-        yield from remarks
+                (standing if is_standing(fact) else basics if is_basic else remarks).append(fact)
+        # Preferences get two turns in four, so that a long list leaves room for who they are.
+        twice = self.current(standing)
+        yield from _in_turns(twice, twice, self.current(basics), self._relations(entity_id))
+        yield from self.current(remarks)
 
     def _relations(self, entity_id: int) -> Iterator[Item]:
         values = {"entity": entity_id, "at": self._now}
@@ -232,10 +235,8 @@ class Gatherer:
             ]
             complete_from = 0
             if len(ids) > _READ_WHOLE:
-                complete_from, earliest = (
-                    ids[_LAST - 1],
-                    self._db.execute(_IDS.format("ASC"), (*bounds, _FIRST)),
-                )
+                complete_from = ids[_LAST - 1]
+                earliest = self._db.execute(_IDS.format("ASC"), (*bounds, _FIRST))
                 ids = ids[:_LAST] + [id for (id,) in earliest]
             self._facts[entity_id] = conflicts.read_listed(self._db, self._now, ids), complete_from
         return self._facts[entity_id]
@@ -250,8 +251,16 @@ class Gatherer:
     def _item(self, fact: PresentFact) -> Item:
         entity, day = self._entity(entity_of(fact.id)), times.local_day(fact.began)
         until = None if fact.ends_at is None else times.local_day(fact.ends_at - 1)
-        kinds = {"is_open": fact.is_open_item, "is_standing": is_standing(fact)}
-        return Item("observation", fact.id, entity, fact.content, day, until, None, **kinds)
+        return Item(
+            "observation",
+            fact.id,
+            entity,
+            fact.content,
+            day,
+            until,
+            is_open=fact.is_open_item,
+            is_standing=is_standing(fact),
+        )
 
     def _entity(self, entity_id: int) -> Entity:
         if entity_id not in self._entities:

@@ -13,6 +13,7 @@ from mms.store.live.jsonl_file import JsonlFile
 from mms.store.open import open_backend
 from mms.store.paths import MemoryOptions, expand_path, locate
 from mms.store.sqlite import snapshots
+from mms.store.sqlite.purge import purge_database
 from mms.store.transfer import backup as store_backup
 from mms.wording import plural
 
@@ -82,7 +83,7 @@ def purge(settings: Settings, yes: bool) -> None:
         with closing(JsonlFile(location.path)) as live:
             dropped = plural(live.purge(), "change")
     else:
-        dropped = plural(store_backup.purge_database(location.path), "change")
+        dropped = plural(purge_database(location.path), "change")
     say(f"Dropped {dropped}. Nothing that was deleted is left in {location.path}.")
     if untouched:
         say("These copies were not touched, and may still hold it:")

@@ -18,24 +18,22 @@ _FACT_LENGTH = 290
 
 def read_list(text: str, source: str, owner: str) -> list[EntityRecord]:
     details: dict[str, Details] = {}
-    heading, is_told = "", True
+    heading, has_items = "", True
 
     def add(fact: str, written_at: int | None = None) -> None:
         for piece in pieces(fact, _FACT_LENGTH):
             for chunk in chunks(piece, limits.OBSERVATION_CHARACTERS - len(heading)):
                 details.setdefault(heading + chunk, Details(written_at, source=source))
 
-    # An empty heading at the end closes the last.
+    # A heading with no items is a fact itself. The empty line at the end settles the last one.
     for line in [*_items(text), ""]:
         if (match := _HEADING.fullmatch(line)) or not line:
             former, heading = heading.removesuffix(SEPARATOR), ""
-            if not is_told:
+            if not has_items:
                 add(former)
             if match:
-                heading, is_told = (
-                    f"{match[match.lastindex or 0].rstrip(':：')[:200]}{SEPARATOR}",
-                    False,
-                )
+                heading = f"{match[match.lastindex or 0].rstrip(':：')[:200]}{SEPARATOR}"
+                has_items = False
             continue
         written_at, fact = leading_date(line)
         if not fact:
@@ -43,7 +41,7 @@ def read_list(text: str, source: str, owner: str) -> list[EntityRecord]:
         if undated := _NO_DATE.match(fact):
             fact = fact[undated.end() :] or fact
         add(fact, written_at)
-        is_told = True
+        has_items = True
     entity = EntityRecord(owner, None, list(details), details, usual_type=OWNER_TYPE)
     return [entity] if details else []
 

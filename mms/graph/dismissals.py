@@ -47,7 +47,8 @@ def sides(db: Connection, dismissal: Dismissal) -> list[str]:
     """The two texts or names, less any that is gone."""
     column = "name" if dismissal.subject == "entity" else "content"
     query = f"SELECT {column} FROM {dismissal.subject} WHERE id = ?"
-    return [text for id in dismissal[1:] for (text,) in db.execute(query, (id,))]
+    ids = dismissal.first_id, dismissal.second_id
+    return [text for id in ids for (text,) in db.execute(query, (id,))]
 
 
 def everything(db: Connection) -> list[Dismissal]:

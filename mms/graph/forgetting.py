@@ -1,7 +1,10 @@
 """Permanent deletion: out of the graph and out of history, as if it had never been there.
 
 Every edit that holds the forgotten thing is erased. The other edits of the same changes stay, and
-can still be undone.
+can still be undone. A fact takes its earlier wordings with it:
+
+    change 1   add "PIN is 4711" and "Likes tea"     after forgetting "PIN is 4712": only the tea
+    change 2   correct the PIN to "PIN is 4712"      empty, so it can no longer be undone
 """
 
 from collections import defaultdict
@@ -19,7 +22,7 @@ def forget_entity(editor: Editor, name: str) -> bool:
     """Returns whether there was an entity by that name, living or deleted."""
     db = editor.db
     living = names.exact(db, name)
-    forgotten = _called(db, name)
+    forgotten = _entities_called(db, name)
     if not forgotten:
         return False
     # A merge that was undone leaves copies in the history of an entity that lives on.
@@ -86,8 +89,8 @@ def forget_observations(
 ) -> set[str]:
     """Returns the texts that were there: present, past or in history.
 
-    A fact takes its earlier wordings with it. An earlier wording goes alone. In a snapshot it
-    may still look like the latest, so there the wordings that `memory` has kept are spared.
+    Naming a fact's latest wording forgets them all; naming an earlier one forgets just that. In a
+    snapshot an earlier one may look like the latest, so those that `memory` has kept are spared.
     """
     db = editor.db
     # `name` may come from a line of history, so it is followed through renames and merges.
@@ -159,8 +162,8 @@ def _with_corrected(holding: dict[str, list[Edit]], texts: set[str]) -> set[str]
     return found
 
 
-def _called(db: Connection, name: str) -> set[int]:
-    """The entity of that name, living or deleted, with all that is part of its past."""
+def _entities_called(db: Connection, name: str) -> set[int]:
+    """The entity of that name, living or deleted, with those merged into it or deleted as it."""
     holder = names.holder(db, name)
     if holder is None:
         found = lineage.deleted_holders(db, name)

@@ -49,8 +49,9 @@ def _touches(db: Connection, end: str, entity_id: int, newest: int) -> Iterator[
         SELECT change_id FROM edit WHERE {end} = ? AND change_id <= ? AND {_SHOWN}
         ORDER BY change_id DESC LIMIT 1"""
     while row := db.execute(query, (entity_id, newest)).fetchone():
-        yield row[0], entity_id
-        newest = row[0] - 1
+        (change_id,) = row
+        yield change_id, entity_id
+        newest = change_id - 1
 
 
 def summary(db: Connection, change: Change) -> str | None:
@@ -65,7 +66,8 @@ def summary(db: Connection, change: Change) -> str | None:
     if change.tool == "delete_entities":
         return f"Deleted {listed}{' and others' * (len(removed) > _NAMED)}"
     query = "SELECT entity_name FROM edit WHERE change_id = ? AND entity_id = ? LIMIT 1"
-    target = db.execute(query, (change.id, removed[0][1])).fetchone()
+    _, target_id = removed[0]
+    target = db.execute(query, (change.id, target_id)).fetchone()
     return f"Merged {listed} into {target[0]}" if target else None
 
 

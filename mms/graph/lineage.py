@@ -1,6 +1,7 @@
 """Following an entity through history: its earlier names, its merges and its deletion."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from mms.database import Connection
 from mms.graph import names, reads
@@ -27,29 +28,31 @@ def former_holders(db: Connection, name: str) -> set[int]:
 
 
 def all_holders(db: Connection, name: str) -> set[int]:
-    """Those, and the one that has it now."""
+    """The former holders, and the entity that has the name now."""
     holder = names.holder(db, name)
     return former_holders(db, name) | ({holder.id} if holder else set())
 
 
 def deleted_as(db: Connection, name: str) -> set[int]:
     """The entities that bore this name when they were deleted, and have not come back."""
-    return {id for id in former_holders(db, name) if _fate(db, id) == (name, None)}
+    return {id for id in former_holders(db, name) if _fate(db, id) == _Fate(name, merged_into=None)}
 
 
 def deleted_holders(db: Connection, name: str) -> set[int]:
     """Those that were deleted as `name` or, failing that, under a later name."""
     return deleted_as(db, name) or {
-        id for id in former_holders(db, name) if (fate := _fate(db, id)) and fate[1] is None
+        id
+        for id in former_holders(db, name)
+        if (fate := _fate(db, id)) and fate.merged_into is None
     }
 
 
 def successor(db: Connection, entity_id: int) -> Entity | None:
     """The entity itself, or the living one that one or more merges have made it part of."""
     seen = set()
-    while entity_id not in seen and (fate := _fate(db, entity_id)) and fate[1]:
+    while entity_id not in seen and (fate := _fate(db, entity_id)) and fate.merged_into:
         seen.add(entity_id)
-        entity_id = fate[1]
+        entity_id = fate.merged_into
     return reads.entity(db, entity_id)
 
 
@@ -60,7 +63,7 @@ def with_merged(db: Connection, entity_ids: Iterable[int]) -> set[int]:
     while pending:
         target = pending.pop()
         for (source,) in db.execute(_MERGED_INTO, (target,)).fetchall():
-            if source not in found and (fate := _fate(db, source)) and fate[1] == target:
+            if source not in found and (fate := _fate(db, source)) and fate.merged_into == target:
                 found.add(source)
                 pending.append(source)
     return found
@@ -90,9 +93,15 @@ def with_merge_targets(db: Connection, entity_ids: Iterable[int]) -> set[int]:
     return found
 
 
-def _fate(db: Connection, entity_id: int) -> tuple[str, int | None] | None:
-    """For an entity that is gone: its last name, and what it was merged into."""
+class _Fate(NamedTuple):
+    """How an entity came to be gone."""
+
+    last_name: str
+    merged_into: int | None  # None if it was deleted
+
+
+def _fate(db: Connection, entity_id: int) -> _Fate | None:
     if reads.entity(db, entity_id):
         return None
-    fate: tuple[str, int | None] | None = db.execute(_LAST_EDIT, (entity_id,)).fetchone()
-    return fate
+    row = db.execute(_LAST_EDIT, (entity_id,)).fetchone()
+    return _Fate(*row) if row else None

@@ -7,7 +7,8 @@ import trio
 
 from mms.search.semantic import stored
 from mms.store.paths import MemoryOptions
-from mms.store.transfer.backup import back_up, purge_database, restore
+from mms.store.sqlite.purge import purge_database
+from mms.store.transfer.backup import back_up, restore
 from mms.store.transfer.import_export import export_to_file
 from tests.semantic.memories import COUNT, DOG, FACTS, WIFE, entities, open_semantic, rows
 from tests.support.service import open_local

@@ -9,7 +9,8 @@ from mms.errors import StorageError
 from mms.formats.from_graph import graph_records
 from mms.store.open import open_backend
 from mms.store.sqlite.migrate import migrate
-from mms.store.transfer.backup import back_up, purge_database, restore
+from mms.store.sqlite.purge import purge_database
+from mms.store.transfer.backup import back_up, restore
 from mms.store.transfer.import_export import export_to_file
 from tests.files.support import (
     contents_of,

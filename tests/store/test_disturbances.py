@@ -15,8 +15,9 @@ import trio
 from mms.errors import StorageError
 from mms.store.locks import locked
 from mms.store.open import open_backend
+from mms.store.sqlite.purge import purge_database
 from mms.store.sqlite.sqlite_file import SqliteFile
-from mms.store.transfer.backup import back_up, purge_database, restore
+from mms.store.transfer.backup import back_up, restore
 from mms.store.transfer.import_export import export_to_file
 from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (

@@ -95,9 +95,8 @@ def _flatten(
     source: str, env: dict[str, Any], resolve: Resolver, links: list[str], held: list[str]
 ) -> str:
     parts: list[str] = []
-    opened: list[
-        tuple[str, str, int, int]
-    ] = []  # a link's target and title, and where its text starts
+    # Each open link's target and title, and where its text starts.
+    opened: list[tuple[str, str, int, int]] = []
 
     def hold(text: str) -> None:
         held.append(text)

@@ -32,16 +32,19 @@ _PLUMBING = re.compile(
 )
 
 
-class Note(NamedTuple):
-    """A note's front matter and body. Each key is given as written, and in a plain form."""
+class Property(NamedTuple):
+    key: str  # as written
+    values: list[str]
 
+
+class Note(NamedTuple):
     file: NoteFile
-    fields: dict[str, tuple[str, list[str]]]
+    fields: dict[str, Property]  # its front matter, by key in lower case
     body: str
     first_line: int  # of the body
 
     def values(self, *keys: str) -> list[str]:
-        return next((self.fields[key][1] for key in keys if key in self.fields), [])
+        return next((self.fields[key].values for key in keys if key in self.fields), [])
 
     @property
     def is_exported(self) -> bool:
@@ -85,9 +88,11 @@ def parse_note(file: NoteFile, text: str, report: Report) -> Note:
         if cleaned != text:
             text = cleaned
             fields, lines = read_front_matter(text)
-    plain: dict[str, tuple[str, list[str]]] = {}
+    plain: dict[str, Property] = {}
     for key, values in fields.items():
-        plain.setdefault(key.lower().removeprefix("metadata."), (key, []))[1].extend(values)
+        plain.setdefault(key.lower().removeprefix("metadata."), Property(key, [])).values.extend(
+            values
+        )
     return Note(file, plain, "".join(text.split("\n", lines)[lines:]), lines + 1)
 
 
@@ -98,11 +103,11 @@ def note_records(
     unused = dict(note.fields)
 
     def take(*keys: str) -> list[str]:
-        return next((unused.pop(key)[1] for key in keys if key in unused), [])
+        return next((unused.pop(key).values for key in keys if key in unused), [])
 
     def take_date(*keys: str) -> int | None:
         for key in keys:
-            if key in unused and (moment := moment_of(unused[key][1][0])) is not None:
+            if key in unused and (moment := moment_of(unused[key].values[0])) is not None:
                 del unused[key]
                 return moment
         return None
@@ -155,7 +160,7 @@ def note_records(
             yield RelationRecord(name, target, type, place=place)
 
 
-def _properties(fields: list[tuple[str, list[str]]], resolve: Resolver) -> Body:
+def _properties(fields: list[Property], resolve: Resolver) -> Body:
     """The rest of the front matter: a fact for each key, whose links have the key as their type."""
     found = Body()
     for key, values in fields:

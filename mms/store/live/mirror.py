@@ -128,7 +128,8 @@ def render_stale(db: Connection) -> Rendered:
                 "INSERT INTO line VALUES (NULL, ?, ?, x'', NULL) RETURNING position, text, unused"
             )
             rows = db.execute(query, key).fetchall()
-        line = _render(db, key, json.loads(rows[0][2] or "{}"))
+        _, _, unused = rows[0]
+        line = _render(db, key, json.loads(unused or "{}"))
         for position, text, _ in rows:  # a repeated entity is joined into its first line
             before[position], after[position], line = text, line, b""
     db.executemany("UPDATE line SET text = ?2 WHERE position = ?1", after.items())

@@ -1,4 +1,4 @@
-"""Backing up a memory, restoring one, and purging its past."""
+"""Backing up a memory, and restoring one."""
 
 import os
 import shutil
@@ -9,15 +9,13 @@ from typing import NamedTuple
 
 from mms import times
 from mms.database import Connection
-from mms.database.connection import LOCK_WAIT_SECONDS, connect
+from mms.database.connection import LOCK_WAIT_SECONDS
 from mms.database.ids import entity_of
 from mms.errors import StorageError
 from mms.formats.from_graph import graph_records
 from mms.formats.jsonl_writer import jsonl
 from mms.formats.report import Report, counted
 from mms.graph import reads
-from mms.graph.retention import drop_history
-from mms.search import index
 from mms.store import copies
 from mms.store.atomic_files import (
     atomic_write,
@@ -149,24 +147,6 @@ def describe_snapshots(options: MemoryOptions) -> list[tuple[Path, str]]:
         except StorageError:
             described.append((path, "cannot be read"))
     return described
-
-
-def purge_database(path: Path, lock_wait: float = LOCK_WAIT_SECONDS) -> int:
-    """Leave nothing that was ever deleted. Returns how many changes the history held.
-
-    Snapshots hold what was deleted after them, so a new one takes their place.
-    """
-    with closing(SqliteFile(path, lock_wait=lock_wait)) as backend:
-        with backend.writing() as db:
-            dropped = drop_history(db)
-            index.compact(db)
-        with explained(path), closing(connect(path, lock_wait=lock_wait)) as db:
-            db.execute("VACUUM")
-            if snapshots.trim(path, 0, lock_wait):
-                snapshots.take(db, path)
-        if left := backend.empty_wal():
-            raise StorageError(f"History is dropped, but deleted words remain in {left[0]}.")
-    return dropped
 
 
 def _checked_copy(path: Path) -> Connection:
