@@ -22,7 +22,7 @@ from mms.errors import InvalidRequest, StorageError
 from mms.protocol.asgi import Login, Refusal
 from mms.store.atomic_files import make_private_file
 from mms.store.paths import names_database
-from mms.times import Clock, now
+from mms.times import now
 
 # Secret scanners can look for it, and other kinds of token are spared a look-up here.
 PREFIX = "mms_"
@@ -114,9 +114,9 @@ def _named(db: Connection, name: str) -> list[int]:
 class NamedTokens:
     """A server's TokenCheck. It reads on the event loop, as that is quicker than a thread."""
 
-    def __init__(self, file: TokenFile, nursery: trio.Nursery, clock: Clock = now) -> None:
+    def __init__(self, file: TokenFile, nursery: trio.Nursery) -> None:
         self._file = file
-        self._last_uses = LastUses(self._save_use, nursery, clock)
+        self._last_uses = LastUses(self._save_use, nursery, now)
 
     def __call__(self, token: str) -> Login | None:
         try:
