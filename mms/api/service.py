@@ -198,7 +198,7 @@ def _erase(backend: Backend, forgotten: "Forgotten", reply: bytes) -> bytes:
         return reply
     result = from_json(reply)
     result["message"] += f" Its text may remain in {'; '.join(left)}. Repeat this call to be sure."
-    result["mayRemain"] = True
+    result["mayRemain"] = left
     return to_json(result)
 
 

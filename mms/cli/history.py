@@ -54,6 +54,8 @@ def _print_history(settings: Settings, arguments: Result, limit: int) -> None:
                     remark("There are older changes; -n 0 lists all.")
                     return
                 print("\n" * bool(listed) + _heading(change))
+                if summary := change.get("summary"):
+                    print_item("  ", summary)
                 listed.add(change["changeId"])
                 room = most_edits
             for edit in change["edits"][:room]:

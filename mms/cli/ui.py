@@ -6,7 +6,6 @@ import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -23,11 +22,9 @@ from mms.cli.serving import stop_on_signal
 from mms.cli.settings import REMOTE, SEMANTIC, Settings
 from mms.cli.terminal import remark
 from mms.cli.values import whole_number
-from mms.graph.settings import HISTORY_DAYS
 from mms.protocol.asgi import App, Receive, Refusal, Scope, Send
 from mms.protocol.dispatcher import open_dispatcher
 from mms.store.paths import locate
-from mms.store.threads import Store
 from mms.transports.events import Streams
 from mms.transports.page import serve_files, tell_of_launch
 from mms.transports.streamable import StreamableHttp
@@ -99,8 +96,10 @@ async def _open_once_made(settings: Settings, stop: trio.Event) -> AsyncIterator
     async def refuse(scope: Scope, receive: Receive, send: Send) -> None:
         raise Refusal(404, "There is no memory yet.")
 
+    meanwhile = tell_of_launch(refuse, _launch(settings, is_missing=True))
+
     async def once_open(scope: Scope, receive: Receive, send: Send) -> None:
-        await (opened or tell_of_launch(refuse, partial(_launch, settings)))(scope, receive, send)
+        await (opened or meanwhile)(scope, receive, send)
 
     async with trio.open_nursery() as nursery:
         nursery.start_soon(open_when_made)
@@ -115,21 +114,21 @@ async def _open_mcp(settings: Settings, stop: trio.Event) -> AsyncIterator[App]:
         server = Server(settings, count_uses=False)
         # A wrong URL or token is better told here than in the browser.
         await trio.to_thread.run_sync(server.ask, "server/discover", {}, "mms ui")
-        yield tell_of_launch(relay(server), partial(_launch, settings))
+        yield tell_of_launch(relay(server), _launch(settings))
         return
     async with (
         open_service(settings, create=False, count_uses=False) as service,
         open_dispatcher(service) as dispatcher,
     ):
         mcp = StreamableHttp(dispatcher, Streams(settings.http_heartbeat, stop), "/mcp")
-        yield tell_of_launch(mcp, partial(_launch, settings, service.store))
+        yield tell_of_launch(mcp, _launch(settings))
 
 
 def _is_missing(settings: Settings) -> bool:
     return not (settings.url or locate(memory_options(settings)).holds_memory())
 
 
-async def _launch(settings: Settings, store: Store | None = None) -> dict[str, object]:
+def _launch(settings: Settings, *, is_missing: bool = False) -> dict[str, object]:
     """What the page needs that no tool tells. `flags` lead a command to the same memory."""
     path = memory_name(settings)
     flags = []
@@ -143,7 +142,5 @@ async def _launch(settings: Settings, store: Store | None = None) -> dict[str, o
     return {
         "name": "" if name == "memory" else without_surrogates(name),
         "flags": without_surrogates(shlex.join(flags)),
-        "isMissing": not (settings.url or store),
-        "canUndo": settings.history_days != 0
-        and not (store and await store.read(HISTORY_DAYS.get) == 0),
+        "isMissing": is_missing,
     }

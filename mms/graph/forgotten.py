@@ -122,27 +122,43 @@ class Forgotten:
                 self._observations[alias] |= lost
 
 
-def preview(editor: Editor, name: str, contents: Collection[str]) -> dict[str, list[str]]:
-    """The texts that forgetting these would take: `present`, `past`, or only in `history`.
+def preview(editor: Editor, name: str, contents: Collection[str] | None) -> dict[str, list[str]]:
+    """What forgetting these facts, or with None the whole entity, would take.
 
+    That is the names of `entities`, and texts that are `present`, `past`, or only in `history`.
     It is done and rolled back, so the answer cannot differ from the deed. `editor` is spent.
     """
     db, family = editor.db, _family(editor.db, name)
-
-    def texts() -> dict[str, set[str]]:
-        present, held = (
-            {content for id in family for _, content in reads.contents(db, id, when)}
-            for when in (When(editor.now), None)
-        )
-        return {"present": present, "past": held - present, "history": _known(db, family)[1] - held}
-
-    before = texts()
+    entities, texts = _known(db, family)
+    called = {it: _last_name(db, it[0]) for it in entities}
+    present, held = (
+        {content for id in family for _, content in reads.contents(db, id, when)}
+        for when in (When(editor.now), None)
+    )
     db.execute("SAVEPOINT preview")
     editor.make_permanent()
-    forgetting.forget_observations(editor, name, contents)
-    left = set[str]().union(*texts().values())
+    if contents is None:
+        forgetting.forget_entity(editor, name)
+    else:
+        forgetting.forget_observations(editor, name, contents)
+    entities_left, texts_left = _known(db, family)
     db.execute("ROLLBACK TO preview; RELEASE preview")
-    return {where: sorted(some - left) for where, some in before.items() if some - left}
+    lost = texts - texts_left
+    doomed = {
+        "entities": {called[it] for it in entities - entities_left},
+        "present": lost & present,
+        "past": lost & (held - present),
+        "history": lost - held,
+    }
+    return {where: sorted(some) for where, some in doomed.items() if some}
+
+
+def _last_name(db: Connection, entity_id: int) -> str:
+    if entity := reads.entity(db, entity_id):
+        return entity.name
+    return [
+        edit.entity_name for edit in journal.edits_of(db, [entity_id]) if edit.kind == "entity"
+    ][-1]
 
 
 def _family(db: Connection, name: str) -> set[int]:

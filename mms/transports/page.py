@@ -1,12 +1,10 @@
 """Serving the page's static files, and what it needs to know of its launch."""
 
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from pydantic_core import to_json
 
-from mms.errors import MmsError
-from mms.protocol.asgi import App, Receive, Refusal, Scope, Send, reply
+from mms.protocol.asgi import App, Receive, Scope, Send, reply
 
 _FOLDER = Path(__file__).parent.parent / "ui"
 _TYPES = {
@@ -52,16 +50,12 @@ def serve_files(app: App) -> App:
     return served
 
 
-def tell_of_launch(app: App, describe: Callable[[], Awaitable[object]]) -> App:
-    """Answer `/launch` with what `describe` returns. Pass on the rest."""
+def tell_of_launch(app: App, launch: object) -> App:
+    """Answer `/launch` with `launch`, as JSON. Pass on the rest."""
 
     async def told(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"] != "/launch":
             return await app(scope, receive, send)
-        try:
-            launch = await describe()
-        except MmsError as error:
-            raise Refusal(503, str(error)) from None
         return await reply(send, 200, to_json(launch), headers=[("cache-control", "no-store")])
 
     return told

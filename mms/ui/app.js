@@ -7,6 +7,9 @@
 // Each entry of the browser's history is a visit, with a view and a place (see place.js). Going
 // back finds the view as it was left. If the memory has changed meanwhile, it is loaded before it
 // is shown, since it may hold something that has been forgotten.
+//
+// An address may hold it too, as a query or a name. A page cannot edit earlier entries, so each is
+// stamped with the number of forgettings so far, and one with an old stamp is cleaned on arrival.
 
 import { Palette } from "./colours.js";
 import { draw, h } from "./dom.js";
@@ -14,7 +17,7 @@ import { header } from "./header.js";
 import { follow, paced, retryDelay } from "./live.js";
 import { empty } from "./parts.js";
 import { Place } from "./place.js";
-import { currentRoute } from "./routes.js";
+import { currentRoute, link } from "./routes.js";
 import { Toast } from "./toast.js";
 import { conflictsView } from "./views/conflicts.js";
 import { entityView } from "./views/entity.js";
@@ -31,12 +34,16 @@ const VIEWS = new Map([
   ["search", searchView],
 ]);
 const VISITS_KEPT = 12;
+const FORGETTINGS = "forgettings";
+
+const forgettings = () => Number(sessionStorage.getItem(FORGETTINGS));
 
 export class App {
   main = document.querySelector("main");
   toast = new Toast(document.querySelector("#toast"));
   palette = new Palette();
-  isConnected = true;
+  /** Why there is no connection, while there is none. */
+  trouble = null;
   place;
   #visits = new Map();
   #visit;
@@ -67,9 +74,9 @@ export class App {
       for (const visit of this.#visits.values()) visit.isStale = true;
       refresh();
     };
-    follow(this.client, onChange, (isConnected) => {
-      if (isConnected === this.isConnected) return;
-      this.isConnected = isConnected;
+    follow(this.client, onChange, (trouble) => {
+      if (trouble === this.trouble) return;
+      this.trouble = trouble;
       this.redraw();
     });
   }
@@ -93,6 +100,20 @@ export class App {
       else this.#visits.delete(id);
     }
     Place.clearAll();
+    this.toast.hide();
+    sessionStorage.setItem(FORGETTINGS, forgettings() + 1);
+    this.#cleanAddress();
+  }
+
+  /** Whether the entity that the address names may have been forgotten since it was visited. */
+  get predatesForgetting() {
+    return this.#visit.predatesForgetting;
+  }
+
+  #cleanAddress() {
+    const { view, params } = currentRoute();
+    const href = link(view, { ...params, q: "", found: "", tag: "", from: "" });
+    history.replaceState({ ...history.state, stamp: forgettings() }, "", href);
   }
 
   /** Load the view afresh. Resolves once it is drawn, by this load or by one that took over. */
@@ -134,7 +155,7 @@ export class App {
     draw(
       this.main,
       error &&
-        this.isConnected &&
+        !this.trouble &&
         h("p.banner.bad", { role: "alert" }, error.message, " Trying again…"),
       h("div", { key: id }, shown || (!error && h("div.loading", empty("Loading…")))),
     );
@@ -154,13 +175,16 @@ export class App {
 
   #arrive() {
     this.#leave();
+    const { id, stamp } = history.state ?? { id: crypto.randomUUID(), stamp: forgettings() };
+    history.replaceState({ id, stamp }, "");
+    const predatesForgetting = stamp !== forgettings();
+    if (predatesForgetting) this.#cleanAddress();
     const { view, params } = currentRoute();
-    const id = history.state ?? crypto.randomUUID();
-    history.replaceState(id, "");
     const visit = this.#visits.get(id) ?? { id, place: new Place(id), failures: 0 };
     [this.#visit, this.place] = [visit, visit.place];
     visit.view ??= (VIEWS.get(view) ?? overviewView)(this, params);
-    visit.isVeiled ||= visit.isStale;
+    visit.predatesForgetting ||= predatesForgetting;
+    visit.isVeiled ||= visit.isStale || predatesForgetting;
     visit.isPlaced = false;
     this.#visits.delete(id);
     this.#visits.set(id, visit);

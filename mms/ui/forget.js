@@ -3,86 +3,95 @@
 import { openDialog } from "./dialog.js";
 import { h } from "./dom.js";
 import { link } from "./routes.js";
-import { shortened } from "./words.js";
+import { number, quoted, shortened } from "./words.js";
 import { attempt, target } from "./writes.js";
 
 const PLACES = {
+  entities: "These entities, with their relations and other names",
   present: "What is held as true now",
   past: "From the timeline",
   history: "From history",
 };
 const QUOTED_CHARACTERS = 300;
+const LISTED = 10;
 
-export async function forgetEntity(app, name) {
-  const body = h(
-    "p",
-    "All that it holds or ever held is erased: observations, relations and other names, and " +
-      "whatever was merged into it.",
-  );
-  await confirm(app, target.entity(name), body, () => {
-    app.discard();
-    return () => app.go(link(""), { replace: true });
+export function forgetEntity(app, name) {
+  const asking = forget(app, target.entity(name), {
+    // A merge or a rename leaves a name behind, and the facts with a living entity.
+    ifNoTexts: `Only the name ${quoted(name)} is erased. The entity that had it keeps its facts.`,
+    discard: () => app.discard(),
+    showRest: () => app.go(link(""), { replace: true }),
   });
+  return attempt(app, asking);
 }
 
 export function forgetObservation(app, entityName, content) {
-  const [tool, args] = target.observation(entityName, content);
-  async function ask() {
-    const preview = app.client.call(tool, { ...args, permanent: true, preview: true });
-    const { wouldErase = {}, truncated } = await app.toast.during(preview);
-    const body = [
-      Object.entries(wouldErase).map(([place, texts]) =>
-        h(
-          "div",
-          { class: place === "present" && "banner" },
-          h("h3", PLACES[place]),
-          h(
-            "ul.listed",
-            texts.map((text) => h("li", { dir: "auto" }, shortened(text, QUOTED_CHARACTERS))),
-          ),
-        ),
-      ),
-      truncated && h("p", "Further wordings of it go too."),
-    ];
-    await confirm(app, target.observation(entityName, content), body, () => {
-      app.discard([content, ...Object.values(wouldErase).flat()]);
-      return () => app.reload();
-    });
-  }
-  return attempt(app, ask());
+  const asking = forget(app, target.observation(entityName, content), {
+    ifNoTexts: "The memory no longer holds it.",
+    discard: (texts) => app.discard([content, ...texts]),
+    showRest: () => app.reload(),
+  });
+  return attempt(app, asking);
 }
 
-/** `onErased` runs as soon as the memory has lost it, and returns how to show what is left. */
-async function confirm(app, [tool, args, what], body, onErased) {
-  let showRest;
+/** `discard(texts)` runs as soon as the memory has lost them, and `showRest` after the dialog. */
+async function forget(app, [tool, args, what], { ifNoTexts, discard, showRest }) {
+  const call = (more) => app.client.call(tool, { ...args, permanent: true, ...more });
+  const announced = await app.toast.during(call({ preview: true }));
+  const { wouldErase, truncated } = announced;
+  let isErased = false;
+
+  async function erase() {
+    // An assistant may have written while the dialog was open.
+    if (JSON.stringify(await call({ preview: true })) !== JSON.stringify(announced)) {
+      throw new Error("Nothing was erased, because it has just changed. Cancel, and look again.");
+    }
+    const result = await call();
+    if (!result.changeId) throw new Error("Nothing was erased: the memory no longer holds it.");
+    isErased = true;
+    discard(Object.values(wouldErase ?? {}).flat());
+    return result;
+  }
+
   await openDialog({
     title: `Forget ${what}?`,
-    body: [body, h("p", "No trace stays in history, and this cannot be undone.")],
+    body: [
+      Object.entries(wouldErase ?? {}).map(listing),
+      truncated ? h("p", "More goes than can be listed.") : !wouldErase && h("p", ifNoTexts),
+      h("p", "No trace stays in history, and this cannot be undone."),
+    ],
     confirm: "Forget permanently",
     busy: "Erasing…",
     isDangerous: true,
     async submit() {
-      const result = await app.client.call(tool, { ...args, permanent: true });
-      if (!result.changeId && !showRest) {
-        throw new Error("Nothing was erased: the memory no longer holds this under that name.");
-      }
-      showRest ??= onErased();
+      const result = await (isErased ? call() : erase());
       if (result.mayRemain) throw new Error(outcome(result));
       app.toast.show(outcome(result), { lasting: true });
     },
   });
-  await showRest?.();
+  if (isErased) await showRest();
 }
 
-function outcome({ message, mentionedBy, mayRemain }) {
-  // Only the message names the files that may still hold it.
-  const [copies] = message.match(/These copies.*?(?= Its text may|$)/) ?? [];
-  const [remains] = message.match(/Its text may.*(?= Repeat)/) ?? [];
+function listing([place, texts]) {
+  const item = (text) => h("li", { dir: "auto" }, shortened(text, QUOTED_CHARACTERS));
+  const list = (some) => h("ul.listed", some.map(item));
+  const rest = texts.slice(LISTED);
+  return h(
+    "div",
+    { class: place === "present" && "banner" },
+    h("h3", PLACES[place]),
+    list(texts.slice(0, LISTED)),
+    rest.length > 0 && h("details", h("summary", `And ${number(rest.length)} more`), list(rest)),
+  );
+}
+
+function outcome({ mayRemain, mentionedBy, copies }) {
   return [
-    mayRemain ? `It is out of the memory, but not yet off the disk. ${remains}` : "Forgotten.",
-    mayRemain && "Forget it again to be sure.",
+    mayRemain
+      ? `It is out of the memory, but not yet off the disk. Its text may remain in ${mayRemain.join("; ")}. Forget it again to be sure.`
+      : "Forgotten.",
     mentionedBy && `Facts about these still mention it: ${mentionedBy.join(", ")}.`,
-    copies,
+    copies && `These copies were not touched and may still hold it: ${copies.join(", ")}.`,
   ]
     .filter(Boolean)
     .join(" ");

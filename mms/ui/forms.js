@@ -6,7 +6,7 @@ import { openAfresh } from "./reads.js";
 import { entityHref } from "./routes.js";
 import { lines } from "./text.js";
 import { quoted } from "./words.js";
-import { NO_UNDO, merging, write } from "./writes.js";
+import { NO_UNDO, checkUndo, merging, write } from "./writes.js";
 
 // The type that mms gives up for the first real one that it hears.
 const UNKNOWN_TYPE = "unknown";
@@ -116,6 +116,7 @@ export async function editEntity(app, { name, entityType, aliases }) {
 }
 
 export async function mergeEntity(app, sourceName, suggestedName) {
+  if (!(await checkUndo(app))) return;
   const isDone = await openDialog({
     title: `Merge ${quoted(sourceName)}`,
     body: [

@@ -36,14 +36,8 @@ export function header(app) {
         iconButton("keyboard", "Keyboard shortcuts", () => showKeys(app)),
       ),
     ),
-    !app.isConnected &&
-      h(
-        "p.offline",
-        { role: "alert" },
-        "Not connected, so this may be out of date. If you stopped ",
-        h("code", "mms ui"),
-        ", run it again for a new link.",
-      ),
+    app.trouble &&
+      h("p.offline", { role: "alert" }, "Not connected, so this may be out of date. ", app.trouble),
   ];
 }
 

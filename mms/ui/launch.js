@@ -20,7 +20,7 @@ export async function connect() {
       const launch = await client.launch();
       localStorage.setItem(KEY, token);
       const canWrite = !launch.isMissing && (await client.toolNames()).includes("create_entities");
-      return { ...launch, client, canWrite };
+      return { ...launch, client, canWrite, canUndo: canWrite && (await client.keepsHistory()) };
     } catch (error) {
       if (!(error instanceof Unauthorized)) throw error;
     }

@@ -6,23 +6,24 @@ const LONGEST_RETRY_MS = 15_000;
 
 /**
  * A hidden tab lets go of its stream, since a browser allows one server only six connections.
- * `onChange` also runs on each new connection, for whatever was missed.
+ * `onChange` also runs on each new connection, for whatever was missed. `onTrouble` is told why
+ * there is no connection, or null once there is one.
  */
-export function follow(client, onChange, onConnected) {
+export function follow(client, onChange, onTrouble) {
   let listening;
 
   async function listen(signal) {
     let failures = 0;
     const onNews = () => {
       failures = 0;
-      onConnected(true);
+      onTrouble(null);
       onChange();
     };
     while (!signal.aborted) {
-      // Whether the stream ends or breaks, the remedy is the same.
-      await client.listen(EVERYTHING, onNews, signal).catch(() => {});
+      const error = await client.listen(EVERYTHING, onNews, signal).catch((failure) => failure);
       if (signal.aborted) return;
-      onConnected(false);
+      // A stream that breaks off says nothing of use. The next attempt will.
+      onTrouble((failures > 0 && error?.message) || "Trying again…");
       await sleep(retryDelay(failures++));
     }
   }

@@ -40,9 +40,13 @@ export class Client {
     return JSON.parse(contents[0].text);
   }
 
-  /** The memory's `name`, the `flags` that choose it, whether it `isMissing`, and `canUndo`. */
+  /** The memory's `name`, the `flags` that choose it, and whether it `isMissing`. */
   async launch() {
     return (await this.#fetch("/launch", {})).json();
+  }
+
+  async keepsHistory() {
+    return !(await this.call("read_history", { before: 1 })).historyOff;
   }
 
   async toolNames() {
@@ -103,9 +107,9 @@ export class Client {
     const Authorization = `Bearer ${encodeURIComponent(this.#token)}`;
     const headers = { ...request.headers, Authorization };
     const response = await fetch(path, { ...request, headers }).catch((error) => {
-      throw signal?.aborted ? error : new Error("mms is not answering. Is mms ui still running?");
+      throw signal?.aborted ? error : new Error("mms ui is not answering. If you stopped it, run it again for a new link.");
     });
-    if (response.status === 401) throw new Unauthorized("This page's link has expired.");
+    if (response.status === 401) throw new Unauthorized("This link has expired. Open the newest that mms ui printed.");
     if (!response.ok) throw new Error(await response.text());
     return response;
   }

@@ -32,14 +32,18 @@ export async function attempt(app, writing) {
   }
 }
 
+/** History can be turned off while the page is open. Resolves to whether `app.canUndo` is fresh. */
+export function checkUndo(app) {
+  const asking = app.client.keepsHistory().then((isKept) => (app.canUndo = isKept));
+  return attempt(app, asking);
+}
+
 /**
  * A write that loses something, from one click. If it could not be undone, the user is first asked
  * "`verb` `what`?". Resolves to whether it was done.
  */
 export async function risk(app, verb, what, ...writing) {
-  const asking = app.client.launch(); // the setting can change while the page is open
-  if (!(await attempt(app, asking))) return false;
-  app.canUndo = (await asking).canUndo;
+  if (!(await checkUndo(app))) return false;
   const question = { title: `${verb} ${what}?`, body: h("p", NO_UNDO), confirm: verb };
   const isWanted = app.canUndo || (await openDialog({ ...question, isDangerous: true }));
   const isDone = isWanted && (await attempt(app, write(app, ...writing)));

@@ -137,6 +137,28 @@ async def test_forgetting_an_entity_names_those_that_mention_it(local):
     assert result["mentionedBy"] == ["Ash", "Elm"]
 
 
+async def test_a_preview_of_an_entity_names_what_was_merged_in_and_its_earlier_life(local):
+    await local.create_entities(entities=[entity("Ash", "Lived once"), entity("Elm", "Is tall")])
+    await local.delete_entities(entityNames=["Ash"])
+    await local.create_entities(entities=[entity("Ash", "Lives again")])
+    await local.merge_entities(sourceName="Elm", targetName="Ash")
+    before = await local.read_history()
+
+    async def preview(name):
+        asked = {"entityNames": [name], "permanent": True, "preview": True}
+        return (await local.delete_entities(**asked)).get("wouldErase")
+
+    assert await preview("Ash") == {
+        "entities": ["Ash", "Elm"],
+        "present": ["Is tall", "Lives again"],
+        "history": ["Lived once"],
+    }
+    assert await preview("Elm") is None  # only a name by now
+    with pytest.raises(InvalidRequest, match="preview needs permanent"):
+        await local.delete_entities(entityNames=["Ash"], preview=True)
+    assert await local.read_history() == before
+
+
 async def test_a_preview_names_all_that_would_go_and_changes_nothing(local):
     await local.create_entities(entities=[entity("Ash", "PIN 1", "Other")])
     for old, new, correction in [("PIN 1", "PIN 2", True), ("PIN 2", "PIN 3", False)]:

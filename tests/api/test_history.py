@@ -295,7 +295,7 @@ async def test_no_history_is_kept_at_zero_days(tmp_path):
     async with open_local(tmp_path / "m.db", history_days=0) as local:
         assert (await local.create_entities(entities=[entity("Ash", "zebra")]))["changeId"] == 1
         assert (await local.delete_entities(entityNames=["Ash"]))["changeId"] == 2
-        assert await local.read_history() == {"changes": []}
+        assert await local.read_history() == {"changes": [], "historyOff": True}
         assert "zebra" not in await everything(local)
         with pytest.raises(InvalidRequest, match="--history-days 0"):
             await local.undo_change(changeId=2)

@@ -120,6 +120,15 @@ def test_history_goes_on_past_a_change_of_many_pages(tmp_path):
     assert re.findall(r"\+ (\w+) \(|and more", shown) == ["Last", "Long", "", "First"]
 
 
+def test_history_says_what_was_merged_before_it_lists_the_edits(tmp_path):
+    with Process(tmp_path / "a.db") as server:
+        made = [{"name": name, "entityType": "person"} for name in ("Bob", "Robert")]
+        server.call("create_entities", entities=made)
+        server.call("merge_entities", sourceName="Bob", targetName="Robert")
+    shown = mms("history", "-m", tmp_path / "a.db").stdout
+    assert shown.splitlines()[1] == "  Merged Bob into Robert"
+
+
 def test_history_of_one_entity_says_when_there_is_more(memory):
     done = mms("history", "東京", "-n", "1", "-m", memory)
     assert re.findall(r"^#(\d)", done.stdout, re.MULTILINE) == ["3"]

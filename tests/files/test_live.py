@@ -98,7 +98,7 @@ async def test_a_permanent_deletion_owns_up_to_the_lines_that_it_cannot_read(fil
     write(file, entity_line("Mira", "secret"), entity_line("Mira", "secret")[:-1])
     async with serve(file, **LIVE) as memory:
         deleted = await memory.delete_entities(entityNames=["Mira"], permanent=True)
-    assert f"{file} (its lines that mms cannot read" in deleted["message"]
+    assert f"{file} (its lines that mms cannot read" in deleted["copies"][0]
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")

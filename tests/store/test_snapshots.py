@@ -199,7 +199,7 @@ async def test_forgetting_names_the_index_of_a_source_that_was_served_live(path)
         await memory.create_entities(entities=[entity("Ash", "Code is zebrafish")])
     async with serve(source, storage="sqlite") as memory:
         reply = await forget(memory, "Ash", "Code is zebrafish")
-    assert f"{index_file(source)} (a cache of {source})" in reply["message"]
+    assert f"{index_file(source)} (a cache of {source})" in reply["copies"]
 
 
 async def expire_history(memory):
@@ -253,7 +253,8 @@ async def test_forgetting_what_is_long_gone_clears_the_index_and_lists_copies(pa
         await expire_history(memory)
         reply = await forget(memory, "Ash", "Code is zebrafish")
         assert holders(path.parent, "ebrafis") == ["monday"]
-    assert "monday (backup)" in reply["message"]
+    assert reply["copies"] == [f"{path.with_name('monday')} (backup)"]
+    assert "copies were not touched" in reply["message"]
 
 
 async def test_a_past_wording_goes_alone_from_a_snapshot_in_which_it_is_the_latest(path):

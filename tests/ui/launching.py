@@ -12,7 +12,7 @@ from tests.support.process import MMS
 @contextmanager
 def launch(path, *flags, env=None):
     """Yields the process, with the link that it printed as `link`, and the bare `url`."""
-    command = [*MMS, "ui", "--memory", str(path), *flags]
+    command = [*MMS, "ui", *(["--memory", str(path)] if path else []), *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, text=True, env=env, **pipes) as process:
         try:

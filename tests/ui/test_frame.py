@@ -1,11 +1,12 @@
 """What all views share: addresses, live updates, and what the launch allows."""
 
 import json
+import os
 
 from playwright.sync_api import expect
 
 from tests.support.graphs import entity, relation
-from tests.support.process import Process
+from tests.support.process import Process, http_server, run_mms
 from tests.ui.launching import entity_route, launch, open_tab
 from tests.ui.steps import (
     add,
@@ -205,3 +206,26 @@ def test_without_history_deleting_and_merging_ask_first(context, assistant, memo
         confirm(tab, "Delete")
         expect(tab.locator("#toast")).to_have_text("Deleted “Fleeting”.")
         assert stored(assistant, "Fleeting") is None
+
+
+def test_a_server_that_stops_keeping_history_or_revokes_the_token_is_noticed(context, tmp_path):
+    memory = tmp_path / "far.db"
+    with Process(memory) as assistant:
+        create(assistant, "Far")
+    token = run_mms("access", "add", "laptop", "-m", memory).stdout.strip()
+    env = {**os.environ, "MMS_AUTH_BEARER": token}
+    with (
+        http_server(memory, "-t", "http") as url,
+        launch(None, "--no-browser", "--url", url, env=env) as ui,
+        open_tab(context, ui.link, allowed="502") as tab,
+    ):
+        expect(tab.locator("h1")).to_have_text("Overview")
+        visit(tab, "Far")
+        assert run_mms("config", "history-days", 0, "-m", memory).returncode == 0
+        for label in ("Merge…", "Delete"):
+            press(tab, label)
+            expect(tab.locator("dialog")).to_contain_text("cannot be undone")
+            confirm(tab, "Cancel")
+        assert run_mms("access", "revoke", "laptop", "-m", memory).returncode == 0
+        tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # connect anew
+        expect(tab.locator("header")).to_contain_text("refused the token")

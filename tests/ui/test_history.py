@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from mms.api.service import _erase
 from tests.support.graphs import entity, relation
 from tests.support.process import run_mms
+from tests.ui.launching import entity_route
 from tests.ui.steps import (
     add,
     confirm,
@@ -44,6 +45,7 @@ def test_deleting_has_undo_and_forgetting_asks(tab, assistant):
     expect(facts(tab)).to_have_text(["Private"])
 
     press(tab.locator(".title"), "Forget…")
+    expect(tab.locator("dialog")).to_be_visible()
     tab.keyboard.press("Enter")  # the focus starts on Cancel
     expect(tab.locator("dialog")).to_have_count(0)
     assert stored(assistant, "Diary")
@@ -100,13 +102,15 @@ def test_forgetting_names_the_copies_left_and_bytes_left_are_a_failure(
     visit(tab, "Attic")
     press(tab.locator(".title"), "Forget…")
 
-    def as_if_busy(route, _):
+    def as_if_busy(route, arguments):
+        if arguments.get("preview"):
+            return route.fallback()
         reply = route.fetch().json()
         result = reply["result"]["structuredContent"]
         backend = SimpleNamespace(erase=lambda _: ["the WAL"])
         forgotten = SimpleNamespace(was_asked=lambda: True, repeat=None)
         result |= json.loads(_erase(backend, forgotten, json.dumps(result).encode()))
-        route.fulfill(json=reply)
+        return route.fulfill(json=reply)
 
     with intercepting(tab, "delete_entities", as_if_busy):
         press(tab, "Forget permanently")
@@ -127,7 +131,12 @@ def test_what_is_forgotten_leaves_drafts_and_earlier_views(tab, assistant):
     press(tab, "Edit this observation")
     press(tab.locator(".title"), "Forget…")
     held = []
-    with intercepting(tab, "delete_entities", lambda route, _: held.append(route)):
+
+    def hold(route, arguments):
+        return route.fallback() if held else held.append(route)
+
+    expect(tab.locator("dialog")).to_be_visible()
+    with intercepting(tab, "delete_entities", hold):
         press(tab, "Forget permanently")
         expect(tab.locator("dialog").get_by_role("status")).to_have_text("Erasing…")
         expect(tab.get_by_role("button", name="Cancel").last).to_be_disabled()
@@ -152,6 +161,57 @@ def test_what_is_forgotten_leaves_drafts_and_earlier_views(tab, assistant):
         tab.go_back()
         expect(tab.locator("main")).to_have_text("Loading…")
         go(tab, "#/search")
+
+
+def test_forgetting_an_entity_lists_it_all_and_does_only_what_it_listed(tab, assistant):
+    create(assistant, "Den", "Hides a key")
+    create(assistant, "Lair", "Hides a map")
+    visit(tab, "Den")
+    press(tab.locator(".title"), "Forget…")
+    expect(tab.locator("dialog li")).to_have_text(["Den", "Hides a key"])
+    assistant.call("merge_entities", sourceName="Den", targetName="Lair")
+    press(tab, "Forget permanently")
+    expect(tab.locator("dialog").get_by_role("alert")).to_contain_text("Nothing was erased")
+    confirm(tab, "Cancel")
+    expect(tab.locator("h1")).to_have_text("Lair")
+    press(tab.locator(".title"), "Forget…")
+    expect(tab.locator("dialog li")).to_have_text(["Den", "Lair", "Hides a key", "Hides a map"])
+    confirm(tab, "Cancel")
+
+    assistant.call("update_entities", name="Lair", aliases=[])
+    go(tab, entity_route("Den"))
+    expect(tab.locator("h1")).to_have_text("No entity “Den”")
+    press(tab.locator(".title"), "Forget…")
+    expect(tab.locator("dialog")).to_contain_text("Only the name “Den” is erased")
+    confirm(tab, "Cancel")
+
+
+def test_back_shows_no_forgotten_query_or_name(tab, assistant):
+    create(assistant, "Potoroo", "Opens with quoll88", "Opens with bettong9")
+    tab.locator("#query").fill("quoll88")
+    tab.locator(".hits a.name", has_text="Potoroo").click()
+    press(tab.locator("li.found"), "Edit this observation")
+    press(tab.locator(".editor"), "Forget…")
+    confirm(tab, "Forget permanently")
+    expect(facts(tab)).to_have_text(["Opens with bettong9"])
+    assert "quoll88" not in tab.url
+    tab.go_back()
+    expect(tab.locator("h1")).to_have_text("Search")
+    expect(tab.locator("#query")).to_have_value("")
+    assert "quoll88" not in tab.url + tab.content()
+
+    visit(tab, "Potoroo")
+    press(tab, "Edit this observation")
+    delete(assistant, "Potoroo", "Opens with bettong9", permanent=True)
+    expect(tab.locator(".editor")).to_have_count(0)
+
+    go(tab, entity_route("Potoroo") + "&asOf=")
+    press(tab.locator(".title"), "Forget…")
+    confirm(tab, "Forget permanently")
+    expect(tab.locator("h1")).to_have_text("Overview")
+    tab.evaluate("history.back(), new Promise((done) => addEventListener('popstate', done))")
+    expect(tab.locator("h1")).to_have_text("Overview")
+    assert "Potoroo" not in tab.url + tab.content()
 
 
 def test_history_says_what_was_deleted_or_merged_and_helps_a_refused_undo(tab, assistant):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support.process import Process, run_mms
+from tests.support.process import run_mms
 from tests.ui.launching import launch, launch_with_browser
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the browser here is a sh script")
@@ -106,18 +106,11 @@ def test_another_user_cannot_spend_the_ticket(opened):
     assert launched.url + request(address).headers["location"] == launched.link
 
 
-def test_the_page_is_told_when_the_memory_stops_keeping_history(tmp_path):
-    def told():
-        return json.loads(request(f"{ui.url}/launch", Authorization=f"Bearer {token_of(ui)}").body)
-
+def test_the_page_is_told_how_a_command_reaches_its_memory(tmp_path):
     memory = tmp_path / "my work.db"
-    with Process(memory) as assistant:
-        assistant.call("read_graph")
     with launch(memory, "--no-browser") as ui:
-        launched = {"name": "my work", "flags": f"--memory '{memory}'", "isMissing": False}
-        assert told() == launched | {"canUndo": True}
-        assert run_mms("config", "history-days", 0, "--memory", memory).returncode == 0
-        assert told() == launched | {"canUndo": False}
+        told = json.loads(request(f"{ui.url}/launch", Authorization=f"Bearer {token_of(ui)}").body)
+    assert told == {"name": "my work", "flags": f"--memory '{memory}'", "isMissing": True}
 
 
 def test_a_port_can_be_chosen_and_a_taken_one_is_reported(ui, memory):

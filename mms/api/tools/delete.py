@@ -7,7 +7,6 @@ from mms import times
 from mms.api import results
 from mms.api.arguments import UNLISTED, KnownContent, KnownName, Moment
 from mms.api.schemas import (
-    BOOLEAN,
     INTEGER,
     STRING,
     STRINGS,
@@ -35,11 +34,13 @@ _NAMED = 5
 Permanent = Annotated[bool, "Also erase from history, with no undo. Only if asked to forget"]
 EndedAt = Annotated[Moment, 'ISO date or "now": no longer true, but kept as the past']
 EndedAtInItem = Annotated[Moment, UNLISTED]
+Preview = Annotated[bool, UNLISTED]  # for a program that asks its user before it forgets
 
 
 class DeleteEntities(TypedDict):
     entityNames: list[KnownName]
     permanent: NotRequired[Permanent]
+    preview: NotRequired[Preview]
 
 
 class Deletion(TypedDict):
@@ -52,7 +53,7 @@ class DeleteObservations(TypedDict):
     deletions: list[Deletion]
     endedAt: NotRequired[EndedAt]
     permanent: NotRequired[Permanent]
-    preview: NotRequired[Annotated[bool, UNLISTED]]
+    preview: NotRequired[Preview]
 
 
 KnownRelation = TypedDict(
@@ -74,6 +75,8 @@ class DeleteRelations(TypedDict):
 
 
 def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
+    if arguments.get("preview"):
+        return _preview(call, arguments, [(name, None) for name in arguments["entityNames"]])
     editor, permanent = _editor(call, arguments.get("permanent", False))
     forgotten = call.forgotten or Forgotten()
     deleted, missing, notes = [], [], []
@@ -96,20 +99,24 @@ def delete_entities(call: Call, arguments: DeleteEntities) -> Result:
     mentioning = mentions.entities_mentioning(call.db, deleted) if permanent else []
     if mentioning:
         notes.append("The entities in mentionedBy have facts that mention what was forgotten.")
+    copies = call.backend.copies(call.db) if permanent else []
     what = plural(len(deleted), "entity", "entities")
     sentences = [
         f"Deleted {what}{' permanently' if permanent and deleted else ''}.",
         *notes,
         *_on_missing(call, missing, names.exact),
-        *(_on_copies(call) if permanent else ()),
+        *_on_copies(copies),
     ]
     result = {"success": True, "message": " ".join(sentences), "deleted": len(deleted)}
-    return results.written(call, change_id, result, notFound=missing, mentionedBy=mentioning)
+    return results.written(
+        call, change_id, result, notFound=missing, mentionedBy=mentioning, copies=copies
+    )
 
 
 def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
     if arguments.get("preview"):
-        return _preview(call, arguments)
+        asked = [(item["entityName"], item["observations"]) for item in arguments["deletions"]]
+        return _preview(call, arguments, asked)
     editor, permanent = _editor(call, arguments.get("permanent", False))
     forgotten = call.forgotten or Forgotten()
     wanted: dict[tuple[str, str | None], dict[str, None]] = {}
@@ -150,12 +157,14 @@ def delete_observations(call: Call, arguments: DeleteObservations) -> Result:
     return result
 
 
-def _preview(call: Call, arguments: DeleteObservations) -> Result:
-    """For a program that asks its user before it forgets."""
-    if not arguments.get("permanent") or len(arguments["deletions"]) != 1:
+def _preview(
+    call: Call,
+    arguments: DeleteEntities | DeleteObservations,
+    asked: Sequence[tuple[str, list[str] | None]],
+) -> Result:
+    if not arguments.get("permanent") or len(asked) != 1:
         raise InvalidRequest("Nothing was changed: preview needs permanent, and one deletion.")
-    [item] = arguments["deletions"]
-    doomed = preview(call.editor(), item["entityName"], item["observations"])
+    doomed = preview(call.editor(), *asked[0])
     result = {"success": True, "message": "Nothing was changed.", "deleted": 0}
     return results.written(call, None, result, wouldErase=doomed)
 
@@ -223,10 +232,10 @@ def _report(
     sentences += _on_missing(
         call, names_missed, names.exact_or_me, " or had already ended" * ending
     )
-    if permanent:
-        sentences += _on_copies(call)
+    copies = call.backend.copies(call.db) if permanent else []
+    sentences += _on_copies(copies)
     result = {"success": True, "message": " ".join(sentences), "deleted": deleted}
-    return results.written(call, change_id, result, ended=ended, notFound=missing)
+    return results.written(call, change_id, result, ended=ended, notFound=missing, copies=copies)
 
 
 def _on_missing(
@@ -242,12 +251,8 @@ def _on_missing(
     return sentences if unknown is None else [*sentences, names.explain_missing(call.db, unknown)]
 
 
-def _on_copies(call: Call) -> list[str]:
-    if not (copies := call.backend.copies(call.db)):
-        return []
-    more = f" and {len(copies) - _NAMED} more" if len(copies) > _NAMED else ""
-    listed = ", ".join(copies[:_NAMED])
-    return [f"These copies were not touched and may still hold it: {listed}{more}."]
+def _on_copies(copies: Sequence[str]) -> list[str]:
+    return ["The files in copies were not touched and may still hold it."] if copies else []
 
 
 def _deletion(not_found: Shape, **more: Shape) -> Fields:
@@ -260,12 +265,14 @@ def _deletion(not_found: Shape, **more: Shape) -> Fields:
     }
 
 
+_FORGETTING = {"copies": STRINGS, "mayRemain": STRINGS, "wouldErase": map_of(STRINGS)}
+
 DELETE_ENTITIES = Tool(
     delete_entities,
     title="Delete entities",
     description="Delete entities by exact name, with their observations and relations.",
     effect="alters",
-    result=_deletion(STRING, mentionedBy=STRINGS, mayRemain=BOOLEAN),
+    result=_deletion(STRING, mentionedBy=STRINGS, **_FORGETTING),
     belongs={"endedAt": "only facts and relations can end, and undo_change reverses this"},
 )
 
@@ -280,8 +287,7 @@ DELETE_OBSERVATIONS = Tool(
     result=_deletion(
         record({"entityName": STRING, "observations": STRINGS}),
         ended=INTEGER,
-        mayRemain=BOOLEAN,
-        wouldErase=map_of(STRINGS),
+        **_FORGETTING,
     ),
 )
 

@@ -44,6 +44,8 @@ def read_history(call: Call, arguments: ReadHistory) -> Result:
     newest, after = paging.resume(arguments.get("cursor"), scope, (start, 0))
     about = None if name is None else history.subjects(call.db, name)
     result: Result = {"changes": []}
+    if not _keeps_history(call):
+        result["historyOff"] = True
     if since is not None and (note := _on_reach(call, since)):
         result["message"] = note
     page = Page(call.budget, result)
@@ -58,6 +60,10 @@ def read_history(call: Call, arguments: ReadHistory) -> Result:
         if stopped is not None:
             return paging.continued(result, scope, (change.id, stopped))
     return result
+
+
+def _keeps_history(call: Call) -> bool:
+    return call.keep_history and HISTORY_DAYS.get(call.db) > 0
 
 
 def _on_reach(call: Call, since: int) -> str | None:
@@ -131,7 +137,7 @@ def _describe_dismissal(call: Call, edit: Edit) -> list[Result]:
     sides = dismissals.sides(call.db, edit.values[0])
     if len(sides) < 2:
         return []
-    text = " / ".join(sides)
+    text = " / ".join(dict.fromkeys(sides))  # an outdated fact is on both sides
     return [_entry(edit, edit.kind, edit.old and text, edit.new and text)]
 
 
@@ -159,7 +165,7 @@ def _entry(edit: Edit, kind: str, old: str | None, new: str | None) -> Result:
 
 
 def undo_change(call: Call, arguments: UndoChange) -> Result:
-    if not (call.keep_history and HISTORY_DAYS.get(call.db)):
+    if not _keeps_history(call):
         raise InvalidRequest("Nothing can be undone: no history is kept (--history-days 0).")
     editor = call.editor()
     change = undo.undo(editor, arguments["changeId"])
@@ -199,6 +205,7 @@ READ_HISTORY = Tool(
                 }
             )
         ),
+        "historyOff": optional(BOOLEAN),
         **paging.CONTINUED,
     },
 )

@@ -8,7 +8,7 @@ import { editEntity, mergeEntity, newEntity } from "../forms.js";
 import { button, entityLink, heading, joined, typeChip, when } from "../parts.js";
 import { neighbourhood } from "../pictures/neighbourhood.js";
 import { openWhole } from "../reads.js";
-import { entityHref } from "../routes.js";
+import { currentRoute, entityHref, link } from "../routes.js";
 import { ago, number, quoted } from "../words.js";
 import { remove, target } from "../writes.js";
 import { changeList } from "./changes.js";
@@ -61,6 +61,7 @@ export function entityView(app, params) {
   async function load(signal) {
     const opened = await find(signal);
     if (!opened.entity) {
+      if (!opened.hasHistory && app.predatesForgetting) return app.go(link(""), { replace: true });
       if (opened.hasHistory) await changes.load(signal);
       // With no trace in history it has been forgotten, and no draft of it may stay on show.
       else [entity, observations] = [null, observationList(app, params)];
@@ -71,7 +72,7 @@ export function entityView(app, params) {
     entity = { ...opened.entity, asOf, isEditable: app.canWrite && !asOf };
     [missing, name] = [null, entity.name];
     if (!names.includes(name)) names.push(name);
-    app.relabel(entityHref(name, { ...params, name, asOf }));
+    app.relabel(entityHref(name, { ...currentRoute().params, name, asOf }));
     app.redraw();
     await Promise.all([changes.load(signal), conflicts.load(signal)]);
   }
@@ -127,7 +128,7 @@ export function entityView(app, params) {
         h(
           "div",
           h("h1", `No entity ${quoted(name)}`),
-          h("p.lede", hasHistory && "It was deleted. Undo can bring it back. "),
+          h("p.lede", hasHistory && "Its history shows what became of it, and Undo can bring it back."),
         ),
         app.canWrite &&
           h(

@@ -7,7 +7,7 @@ import { entityField } from "../forms.js";
 import { button, empty, entityLink, entityList, heading, typeChip } from "../parts.js";
 import { graphMap } from "../pictures/map.js";
 import { openWhole, typesOf } from "../reads.js";
-import { link } from "../routes.js";
+import { currentRoute, link } from "../routes.js";
 import { counted, number, quoted } from "../words.js";
 
 const MOST_ENTITIES = 500;
@@ -15,17 +15,19 @@ const MOST_RELATIONS = 2000;
 const NEIGHBOURS_PER_CLICK = 25;
 const TYPES_IN_KEY = 9;
 
-export function graphView(app, { from }) {
+export function graphView(app) {
   const { lists } = app.place;
   const map = graphMap(app, grow);
   // The entities clicked, in order. Each click adds that entity's next few neighbours.
   const clicks = () => JSON.parse(lists.clicks ?? "[]");
+  let from;
   let summary;
   let recent;
   let part;
   let drawn = new Map();
 
   async function load(signal) {
+    ({ from } = currentRoute().params);
     const totals = await app.client.call("read_graph", { limit: 1 }, signal);
     const isLarge = totals.totalEntities > MOST_ENTITIES || totals.totalRelations > MOST_RELATIONS;
     const grown = from && (await loadPart(signal));

@@ -121,6 +121,11 @@ export function observationList(app, { q = "", found = "" }) {
   function render(entity) {
     const all = entity.observations;
     known ??= new Set(all.map(({ content }) => content));
+    // An editor with nothing typed holds only the old text, which may have been forgotten.
+    for (const [text, { typed }] of drafts) {
+      const isGone = !all.some(({ content }) => content === text);
+      if (isGone && !Object.keys(typed).length) drafts.delete(text);
+    }
     hits ??= new Set(findHits([...known]));
     const isNewestFirst = (lists.isNewestFirst ??= all.length > SHORT_LIST);
     const textOf = ({ content, source, tags }) => [content, source, tags].join(" ");
