@@ -158,14 +158,18 @@ class Candidates:
         self.admitted = [row for row in rows if row >> POSITION_BITS < self._before]
         self._note_rows(self.admitted, 0)
 
-    def matching_rows(self, entities: set[int]) -> dict[int, set[int]]:
-        """For each of these, the observations read that match by more than its name or type."""
-        found: dict[int, set[int]] = {}
-        for row in [row for row in self.rows if row >> POSITION_BITS in entities]:
-            id = row >> POSITION_BITS
-            if self.rows[row] & self.admitting & ~self.labels.get(id, 0):
-                found.setdefault(id, set()).add(row)
-        return found
+    def telling_terms(self, entity_id: int) -> int:
+        """The terms by which one of its facts matches, other than through its name or type."""
+        return self.admitting & ~self.labels.get(entity_id, 0)
+
+    def count_matches(self, entities: list[int]) -> dict[int, int]:
+        """For each of these, how many of the observations read hold such a term."""
+        telling = {id: self.telling_terms(id) for id in entities}
+        counts = dict.fromkeys(entities, 0)
+        for row, mask in self.rows.items():
+            if (id := row >> POSITION_BITS) in telling and mask & telling[id]:
+                counts[id] += 1
+        return counts
 
     def admit_similar(self, rows: list[int]) -> None:
         self.similar = [row for row in rows if row >> POSITION_BITS < self._before]

@@ -34,14 +34,17 @@ class Listing:
         self._reader, self._room = reader, budget // 2
         self._start = (*start[:2], min(start[2], NO_BOUND), start[3] & LAST_POSITION)
         self._after: dict[int, Start] = {}
-        if reader.filters.choose_facts:
+        if reader.few is not None:
+            self.total = len(reader.few)
+        elif reader.filters.choose_facts:
             self.total = sum(1 for _ in islice(self._entities(FIRST), EXACT_TOTAL + 1))
         elif reader.is_filtered:
             query = _OF_TYPE + reader.conditions.type
             (self.total,) = reader.db.execute(query, reader.values).fetchone()
         else:
             self.total = reader.entity_count
-        self.is_total_capped = reader.filters.choose_facts and self.total > EXACT_TOTAL
+        is_counted = reader.few is not None or not reader.filters.choose_facts
+        self.is_total_capped = not is_counted and self.total > EXACT_TOTAL
 
     def hits(self, limit: int) -> Iterator[Hit]:
         reader, below = self._reader, self._start[3]
@@ -63,7 +66,8 @@ class Listing:
     def position_after(self, hits: list[Hit]) -> Start | None:
         """Where the next page starts once these are shown, or None if nothing is left."""
         start = self._after[hits[-1].entity_id] if hits else self._start
-        return start if next(self._entities(start), None) else None
+        is_first_of_more = self._start[:3] == FIRST[:3] and self.total > len(hits)
+        return start if is_first_of_more or next(self._entities(start), None) else None
 
     def _passing(self, entity_id: int, below: int, most: int) -> tuple[list[Row], int]:
         """The newest of its facts that pass and fit, and how many more pass."""

@@ -23,6 +23,7 @@ EXACT_TOTAL = 200  # a read is cut short only when it has met more entities than
 NO_BOUND = 1 << 32  # above every entity's id
 
 _ROWS_PER_READ = 300  # enough to meet EXACT_TOTAL entities in one read, as a rule
+_LISTED_PER_READ = 3  # listing so many rows costs about a sixth of reading and scanning one
 _STARTS_SCANNED = 20_000  # no index holds starts, and only a question with no other words needs one
 
 _COLUMNS = f"o.id & {PAST - 1}, content, words, coalesce(starts_at, created_at), valid_from"
@@ -88,29 +89,23 @@ class Reader:
             self._posting_test += f""" AND EXISTS (SELECT 1 FROM observation AS o
                 WHERE o.id = {END} - posting.rowid{self._holds})"""
         self.few: list[int] | None = None  # the entities that pass the filters, if few do
-        self._few_observations: list[tuple[int, str]] = []  # with their words
+        self._few_observations: set[int] = set()
         if self.is_filtered and len(self._bases) == 1 and (few := conditions.few()):
-            self._read_few(*few)
-
-    def _read_few(self, observations: list[int], entities: list[int]) -> None:
-        conditions = self.conditions
-        of_type = (
-            conditions.type
-            and f"""AND EXISTS (
-            SELECT 1 FROM entity AS e WHERE e.id = o.id >> {POSITION_BITS}{conditions.type})"""
-        )
-        self._few_observations = self.db.execute(
-            f"""SELECT o.id, words FROM json_each(:ids)
-                CROSS JOIN observation AS o ON o.id = value{self._holds} {of_type}""",
-            {"ids": str(sorted(observations)), **self.values},
-        ).fetchall()
-        holders = {row >> POSITION_BITS for row, _ in self._few_observations}
-        self.few = [*holders, *self.passing(list(set(entities) - holders))]
+            observations, entities = few
+            # One filter chose these rows. They need reading only if something else may reject one.
+            if when.as_of or sum(map(bool, (*filters[:2], filters.since is not None))) > 1:
+                observations = self.passing_observations(observations)
+            self._few_observations = set(observations) - self.lapsed
+            holders = {row >> POSITION_BITS for row in self._few_observations}
+            self.few = [*holders, *self.passing(list(set(entities) - holders))]
 
     @cached_property
     def _few_rows(self) -> list[tuple[int, str]]:
         """The index's rows for all that passes, highest first, with their words between spaces."""
-        rows = list(self._few_observations)
+        rows = self.db.execute(
+            "SELECT o.id, words FROM json_each(?) CROSS JOIN observation AS o ON o.id = value",
+            (str(sorted(self._few_observations)),),
+        ).fetchall()
         for id, name_words, type_words in self.db.execute(
             """SELECT value, name_words, type_words
                FROM json_each(?) CROSS JOIN entity_words ON entity_id = value""",
@@ -136,24 +131,34 @@ class Reader:
         )
 
     def _among_few(self, term: Term, before: int) -> Postings:
+        """Listing a row from the index is far cheaper than reading one, so that is tried first."""
+        most = _LISTED_PER_READ * len(self._few_observations) + 1
+        rows = matching_rows(self.db, term.match, 0, END, most)
+        names, types, observations = _by_kind(rows if len(rows) < most else self._scan(term))
+        entities = {id for id in self.few or () if id < before}
+        return Postings(
+            [id for id in names if id in entities],
+            [id for id in types if id in entities],
+            [
+                it
+                for it in observations
+                if it in self._few_observations and it >> POSITION_BITS < before
+            ],
+        )
+
+    def _scan(self, term: Term) -> list[int]:
         rows = self._few_rows
         if term.match.endswith("*"):  # a prefix, with more completions than its group lists
             start = f" {term.match[1:-2]}"
-            rows = [row for row in rows if start in row[1]]
-        else:
-            for group in term.groups:
-                if len(group) == 1:  # as most are, and a substring is much quicker to find
-                    word = f" {group[0]} "
-                    rows = [row for row in rows if word in row[1]]
-                else:
-                    words = set(group)
-                    rows = [row for row in rows if not words.isdisjoint(row[1].split())]
-        names, types, observations = _by_kind([id for id, _ in rows])
-        return Postings(
-            [id for id in names if id < before],
-            [id for id in types if id < before],
-            [row for row in observations if row >> POSITION_BITS < before],
-        )
+            return [id for id, words in rows if start in words]
+        for group in term.groups:
+            if len(group) == 1:  # as most are, and a substring is much quicker to find
+                word = f" {group[0]} "
+                rows = [row for row in rows if word in row[1]]
+            else:
+                words = set(group)
+                rows = [row for row in rows if not words.isdisjoint(row[1].split())]
+        return [id for id, _ in rows]
 
     def _read_on(
         self,

@@ -90,7 +90,7 @@ class Query(NamedTuple):
     corrections: dict[str, str]
 
 
-def parse(db: Connection, text: str) -> Query:
+def parse(db: Connection, text: str, fact_count: int) -> Query:
     found = tokens(text)
     words = [token.word for token in found]
     stop_words = stop_words_among(set(words))
@@ -105,7 +105,7 @@ def parse(db: Connection, text: str) -> Query:
         else:
             builder.add_token(token)
     builder.add_phrases(found)
-    builder.add_related()
+    builder.add_related(fact_count)
     keys = [name_key(text)]
     if len(words) > 1:
         for length in range(min(_LONGEST_NAME, len(words)), 0, -1):
@@ -120,10 +120,6 @@ def _is_acronym(token: Token, text: str) -> bool:
         return False
     capitals = token.word.upper()
     return capitals in text and capitals != token.word and stands_alone(capitals, text)
-
-
-def _fact_count(db: Connection) -> int:
-    return int(db.execute("SELECT observation_count FROM state").fetchone()[0])
 
 
 class _Word(NamedTuple):
@@ -189,7 +185,8 @@ class _Builder:
         """Add what runs of words stand for: timezone for "time zone", ml for "machine learning"."""
         for first, second in pairwise([token.word for token in found]):
             is_phrasal = second in _PARTICLES and stem(first) in self.concepts
-            if is_phrasal or first in self._unknown or second in self._unknown:
+            may_join = self._is_keywords or STOP_WORDS.isdisjoint((first, second))
+            if is_phrasal or (may_join and not self._unknown.isdisjoint((first, second))):
                 joined = vocabulary.forms(self._db, (stem(first) if is_phrasal else first) + second)
                 for word in sorted(self.concepts.keys() & {stem(first), stem(second)}):
                     self._add(self.concepts[word], [joined], _SYNONYM)
@@ -200,12 +197,12 @@ class _Builder:
                     for word in sorted(self.concepts.keys() & key.split()):
                         self._add(self.concepts[word], self._groups(other), _SYNONYM)
 
-    def add_related(self) -> None:
+    def add_related(self, fact_count: int) -> None:
         """Add a term for the stand-ins of each word, and one for the topic of the most telling."""
         topics = []
         if not self._is_keywords:  # whoever types keywords has chosen them
             topics = [it for it in self._words if it.english.topical and it.text not in self._names]
-            if topics and _fact_count(self._db) > _SMALL_MEMORY:
+            if fact_count > _SMALL_MEMORY:
                 topics = [it for it in topics if not it.is_stored]
             topics = nlargest(_TOPICS, topics, key=attrgetter("weight"))
         stems = {it for word in self._words for it in word.english.stand_ins}
@@ -225,13 +222,16 @@ class _Builder:
         """Returns whether some form of the word is stored."""
         word_stem = stem(word)
         start = word_stem if len(word_stem) > 4 and word.startswith(word_stem) else word
-        forms, longer, synonyms = vocabulary.look_up(self._db, word_stem, start)
+        english = related(word)
+        is_whole = english.is_known and not self._is_keywords  # "the sea" is not "search"
+        forms, longer, synonyms = vocabulary.look_up(
+            self._db, word_stem, None if is_whole else start
+        )
         if self._language and word.isascii():
             forms = sorted({*forms, *vocabulary.forms_in(self._db, self._language, word)})
         if word_stem in self.concepts:
             return bool(forms)
         concept = self._concept(word_stem)
-        english = related(word)
         if weight == 1 and word not in self._names:
             weight -= _COMMONNESS * english.commonness
         self._add(concept, [forms], weight)
@@ -245,8 +245,8 @@ class _Builder:
                 self._phrases.append((key, other))
         if not forms:
             self._unknown.add(word)
-        if english.is_known and not self._is_keywords:
-            return bool(forms)  # in a sentence it is no fragment: "the sea" is not "search"
+        if is_whole:
+            return bool(forms)
         if not forms and may_guess:
             self._guess(concept, word, weight, is_meant=is_meant)
         elif forms and len(word) >= (3 if self._is_keywords else 4) and word[-1].isalpha():

@@ -59,7 +59,8 @@ class Search:
     ) -> None:
         self._reader, self._start, self._recency, self._meaning = reader, start, recency, meaning
         self._last_used: list[int] | None = None
-        self.query, self.period = with_period(parse(reader.db, text), reader.when.at)
+        query = parse(reader.db, text, reader.observation_count)
+        self.query, self.period = with_period(query, reader.when.at)
         self.candidates = candidates = Candidates(reader, self.query, self._recent)
         if meaning:
             similar, is_capped, runners_up = meaning.nearest(reader.passing_observations)
@@ -201,7 +202,7 @@ class Search:
             order = [(-score, place) for place, found in enumerate(offers) for score, _ in found]
             for _, place in sorted(order)[:_BEST_SNIPPETS]:
                 counts[place] += 1
-        matches = candidates.matching_rows({each.entity_id for each in ranked})
+        matches = candidates.count_matches([each.entity_id for each in ranked])
         for place, (each, found, count) in enumerate(zip(ranked, offers, counts, strict=True)):
             id = each.entity_id
             rows = [row for _, row in found[: count or 1]]
@@ -211,7 +212,9 @@ class Search:
             if is_first_page and (is_leading or len(ranked) <= _SHORT_PAGE):
                 known = [row for _, row in found]
                 rows = with_successors(reader, each, rows, known, candidates.rows)
-            more = len(matches[id].difference([row.id for row in rows])) if id in matches else 0
+            more, telling = matches[id], candidates.telling_terms(id)
+            for row in rows:
+                more -= bool(candidates.rows.get(row.id, 0) & telling)
             if each.is_matched_by_label and reader.filters.choose_facts:
                 more = reader.count_passing(id) - len(rows)
             snippets = [window(row.content, terms) for row in rows]

@@ -25,14 +25,15 @@ _LOOK_UP = f"""
 
 
 def look_up(
-    db: Connection, word_stem: str, start: str
+    db: Connection, word_stem: str, start: str | None
 ) -> tuple[list[str], list[str], list[tuple[str, str]]]:
-    """A word's forms, its completions, and the key and other term of each synonym it begins.
+    """A word's forms, the completions of `start`, and the synonyms that it begins.
 
-    Every word of every query needs all three, so they share a statement.
+    Most words of most queries need all three, so they share a statement.
     """
     same, longer, synonyms = db.execute(_LOOK_UP, (word_stem, start)).fetchone()
-    return (same or "").split(), (longer or "").split(), json.loads(synonyms)
+    pairs = json.loads(synonyms) if synonyms != "[]" else []
+    return (same or "").split(), (longer or "").split(), pairs
 
 
 def forms(db: Connection, word: str) -> list[str]:

@@ -344,9 +344,13 @@ def test_matches_say_how_strong_they_are(memory):
 @pytest.mark.parametrize("story", STORIES, ids=lambda path: path.stem)
 async def test_everyday_questions_on_an_untidy_memory(story):
     outcomes = await play(story)
-    answered, first = {"engineer": (35, 31), "household": (36, 35), "japanese": (28, 28)}[
-        story.stem
-    ]
+    answered, first = {
+        "engineer": (35, 31),
+        "freelancer": (26, 20),
+        "household": (36, 35),
+        "japanese": (28, 28),
+        "student": (23, 19),
+    }[story.stem]
     assert sum(each.is_answered for each in outcomes) >= answered
     assert sum(each.is_first for each in outcomes) >= first
     assert max(each.size for each in outcomes) < 2_500
