@@ -208,6 +208,7 @@ class Caller:
     def __init__(self, service: MemoryService) -> None:
         self._job = service.job
         self._backend = service.store.backend
+        self._has_model = service._semantic is not None
         self._queue = service.store.client_queue()
 
     def call_tool(
@@ -228,7 +229,9 @@ class Caller:
         job = self._job(lambda call: to_json(tool.call(call, arguments)), name, client)
         if tool.writes:
             return self._queue.write(job)
-        return self._queue.read(job, is_look_up=tool.is_look_up(arguments))
+        # Running a model can't be interrupted.
+        is_look_up = tool.is_look_up(arguments) and not (self._has_model and "query" in arguments)
+        return self._queue.read(job, is_look_up=is_look_up, kind=name)
 
     def read_resource(self, uri: str) -> Awaitable[bytes]:
         from mms.api import resources

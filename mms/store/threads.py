@@ -32,6 +32,9 @@ log = logging.getLogger(__name__)
 _STEPS_PER_CHECK = 50_000
 _STEPS_PER_INLINE_CHECK = 250
 _INLINE_SECONDS = 0.002
+# An overrun wastes what about 15 look-ups save. In a large memory, where most searches would
+# overrun, only one in this many is tried.
+_OVERRUN_COST = 50
 _READERS = 4
 _WAITING_WRITES = 4096
 _WRITES_PER_COMMIT = 64
@@ -204,6 +207,7 @@ class Store:
         self._used = trio.Event()
         self._used_at = 0.0
         self._idle_timer = trio.CancelScope()
+        self._credit: dict[str, int] = {}  # by kind of look-up
 
     def client_queue(self) -> "ClientQueue":
         return ClientQueue(self)
@@ -238,9 +242,18 @@ class Store:
             except trio.WouldBlock:
                 self._refuse(job, "Too many writes are waiting. Nothing was written; try again.")
 
-    def _try_inline(self, job: Job[Any]) -> bool:
+    def _try_inline(self, job: Job[Any], kind: str) -> bool:
+        """Each look-up adds 1 to its kind's credit, and one that overruns takes much more away."""
+        credit = min(self._credit.get(kind, _OVERRUN_COST) + 1, _OVERRUN_COST)
+        self._credit[kind] = credit
+        if self._closed or credit < 0:
+            return False
         self._note_use()
-        return not self._closed and try_inline(self.backend, job)
+        start = time.perf_counter()
+        is_done = try_inline(self.backend, job)
+        if not is_done and time.perf_counter() - start > _INLINE_SECONDS:
+            self._credit[kind] -= _OVERRUN_COST
+        return is_done
 
     def _note_use(self) -> None:
         self._used_at = trio.current_time()
@@ -353,14 +366,17 @@ class ClientQueue:
         self._writing = False
         self._has_read_inline = False
 
-    def read(self, work: Callable[[Connection], T], *, is_look_up: bool = False) -> Awaitable[T]:
+    def read(
+        self, work: Callable[[Connection], T], *, is_look_up: bool = False, kind: str = ""
+    ) -> Awaitable[T]:
         """A look-up should take less time than handing it to a thread would.
 
         So it is first tried for a moment on trio's thread, and may be run again from the start.
+        Those of a `kind` that keeps taking too long go straight to a thread.
         """
         job = Job(work, False, self._on_done)
         may_inline = is_look_up and not self._running and not self._has_read_inline
-        if not (may_inline and self._store._try_inline(job)):
+        if not (may_inline and self._store._try_inline(job, kind)):
             return self._join(job)
         # No other until this is awaited, so that a batch cannot hold trio's thread.
         self._has_read_inline = True

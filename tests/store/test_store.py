@@ -168,3 +168,19 @@ async def test_a_closed_store_refuses_instead_of_hanging(tmp_path):
     assert await unawaited == 1
     with pytest.raises(StorageError, match="closed"):
         await store.read(numbers)
+
+
+async def test_a_kind_of_look_up_that_keeps_overrunning_is_seldom_run_twice(store):
+    tried_inline = []
+
+    def slow_inline(db):
+        if threading.current_thread() is threading.main_thread():
+            tried_inline.append(1)
+            db.execute(ENDLESS).fetchall()
+
+    line = store.client_queue()
+    for _ in range(120):
+        await line.read(slow_inline, is_look_up=True, kind="slow")
+    assert 2 <= len(tried_inline) <= 4
+    thread = await line.read(lambda db: threading.current_thread(), is_look_up=True, kind="other")
+    assert thread is threading.main_thread()

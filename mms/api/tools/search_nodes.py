@@ -1,9 +1,9 @@
 """search_nodes: the entities that match some words, with their best observations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate, islice
 from operator import sub
-from typing import Annotated, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired, TypedDict
 
 from mms import limits
 from mms.api import paging, results
@@ -25,6 +25,7 @@ from mms.search.snippets import window
 
 _DEFAULT_LIMIT = 10
 _CURSOR_BYTES_PER_HIT = 6
+_SHORT_QUERY = 120  # characters
 
 Query = Annotated[str, text(max_length=limits.QUERY_CHARACTERS)]
 
@@ -97,11 +98,11 @@ def _search(
         result["semanticPending"] = pending
     page = Page(budget, result)
     hits = _fill(result, page, search.hits(limit, may_stop=not is_limit_given))
+    position = search.position_after(hits)
     if not start.shown:
         result = _with_relations_and_past(result, page, search, hits)
-        if hits:
+        if hits:  # after the last statement, since a look-up that is interrupted runs again
             call.uses.add(hits[0].entity_id, call.now)
-    position = search.position_after(hits)
     return result, _numbers(position) if position else []
 
 
@@ -204,6 +205,16 @@ def _read_position(cursor: str, scope: object) -> Position:
     return Position(tuple(accumulate(gaps)), before % NO_BOUND or NO_BOUND)
 
 
+def _is_first_page_for_few_words(given: Mapping[str, Any]) -> bool:
+    query = given.get("query")
+    return (
+        isinstance(query, str)
+        and len(query) <= _SHORT_QUERY
+        and given.get("limit", 1) in range(1, _DEFAULT_LIMIT + 1)
+        and not any(map(given.get, ("cursor", "tags", "since", "asOf", "entityType")))
+    )
+
+
 SEARCH_NODES = Tool(
     search_nodes,
     title="Search memory",
@@ -214,6 +225,7 @@ SEARCH_NODES = Tool(
         "words."
     ),
     effect="reads",
+    is_look_up=_is_first_page_for_few_words,
     belongs={"until": "use asOf for what was true at a date"},
     result={
         "entities": list_of(
