@@ -104,6 +104,7 @@ class Candidates:
         self.named = [each for each in reader.entities_named(query.name_keys) if each[0] < before]
         self.owners = owner_ids(reader.db) if is_first_person(query.text) else []
         self.pointed: list[int] = []  # the entities that the query means without naming them
+        self.concepts_in_facts: set[int] = set()
         self.admitting = 0  # the terms that make a match alone
 
         terms = query.terms
@@ -119,6 +120,8 @@ class Candidates:
                 self._note_labels(postings.names, postings.types, bit)
             if term.admits:
                 self.admitting |= bit
+                if postings.observations:
+                    self.concepts_in_facts.add(term.concept)
                 self.is_capped |= postings.has_more_entities
             if postings.is_cut:
                 self._common.append(_Common(bit, term, frozenset(term.groups[0])))

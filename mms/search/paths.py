@@ -44,6 +44,8 @@ _HUB = 0.04  # lost for each factor of e in the relations of an entity passed th
 # Each of these implies a step: "where does Ash's sister work?" has two.
 _STEP_MARKS = r"['’]s\b|\b(?:my|our|of|does|did)\b|[の的의]"
 _SHARING = r"\b(?:with|else|same|colleagues?|co-?workers?|teammates?)\b|同僚|同事|一緒|一起|同じ"
+# The answer to these is no entity, so "rents a desk at" does not settle "how much is my rent?".
+_VALUE = r"how (?:much|old|often|do|can)\b|why\b"
 _CONNECTING = r"\b(?:connect|relat|link|between|know|common)|関係|关系|つなが"
 
 
@@ -84,14 +86,19 @@ class Walk:
         ):
             return
         self.subjects = subjects_of(reader, query, candidates)
-        self.words = words_left(query.text, self.subjects)
+        answered = {it for it, n in query.concepts.items() if n in candidates.concepts_in_facts}
+        self.words = words_left(query.text, self.subjects, answered)
         self._endings = set(text.rstrip("?").split()) - {"of"}
         if "where" in self._endings:
             self._endings |= {"at", "in", "for"}
+        self._asks_for_value = _compiled(_VALUE).match(text)
         self._is_sharing = _compiled(_SHARING).search(text)
         named = [subject.id for subject in self.subjects]
         # A question that names nobody is about its asker, as Japanese ones are without saying so.
-        self._owners = candidates.owners or (owner_ids(reader.db) if asked and not named else [])
+        # Not so keywords that facts hold: "package manager" is after nobody's boss.
+        is_topic = query.is_keywords and text.isascii() and len(answered) == len(query.concepts) > 1
+        is_implied = asked and not named and not is_topic
+        self._owners = candidates.owners or (owner_ids(reader.db) if is_implied else [])
         self.starts = list(dict.fromkeys(named + self._owners))
         if 0 < len(self.words) <= _MOST_WORDS:
             self._walk()
@@ -116,7 +123,7 @@ class Walk:
             self.chains = _leading(sure) + [c for c in found if c.guesses][:_MOST_PATHS]
         else:
             self.chains = _leading([chain for chain in found if not chain.guesses])
-            self.is_complete = len(best.used) == len(self.words)
+            self.is_complete = len(best.used) == len(self.words) and not self._asks_for_value
 
     def _extend(self, chain: Chain) -> list[Chain]:
         free = [place for place in range(len(self.words)) if place not in chain.used]
@@ -139,7 +146,7 @@ class Walk:
             if (
                 is_shared
                 and last
-                and link.type == last.type
+                and relation_type(link.type) == relation_type(last.type)
                 and last.is_outgoing > link.is_outgoing
             ):
                 gain += _GUESS + _MARGIN  # who works with Ash: back along the same relation

@@ -69,6 +69,8 @@ _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")  # inside a sentence, so pr
 _PARTICLES = frozenset(["up", "down", "in", "out", "off", "over", "back"])
 # "How old is Bob?" asks for an age, and not for something old.
 _MEASURES = {"old": "age", "tall": "height", "heavy": "weight", "big": "size", "far": "distance"}
+# By stem, the pairs that answer a verb: "moved to" says where one lives, and "moved the" does not.
+_WAYS_TO_SAY = {"live": ("lives in", "moved to", "moved in", "based in", "relocated to")}
 
 
 class Term(NamedTuple):
@@ -88,6 +90,7 @@ class Query(NamedTuple):
     pairs: list[str]  # of telling words that stand side by side
     name_keys: list[str]  # the whole text's, then those of its short runs of words
     corrections: dict[str, str]
+    is_keywords: bool  # as opposed to a sentence
 
 
 def parse(db: Connection, text: str, fact_count: int) -> Query:
@@ -111,7 +114,11 @@ def parse(db: Connection, text: str, fact_count: int) -> Query:
         for length in range(min(_LONGEST_NAME, len(words)), 0, -1):
             keys += ["".join(words[i : i + length]) for i in range(len(words) - length + 1)]
     pairs = [f"{a} {b}" for a, b in pairwise(words) if a not in stop_words and b not in stop_words]
-    return Query(text, builder.terms, builder.concepts, pairs, keys, builder.corrections)
+    pairs += [it for word in builder.concepts for it in _WAYS_TO_SAY.get(word, ())]
+    is_keywords = len(words) <= _KEYWORDS
+    return Query(
+        text, builder.terms, builder.concepts, pairs, keys, builder.corrections, is_keywords
+    )
 
 
 def _is_acronym(token: Token, text: str) -> bool:

@@ -172,7 +172,7 @@ class Ranker:
                 score *= _AS_TYPED
                 if self._is_quotable or len(content) <= len(self._phrase) + 1:
                     quoted.add(content)
-            if own & (own - 1):
+            if own != label and self._pairs:
                 score *= 1 + _PAIR * sum(map(words.__contains__, self._pairs))
             scores[id].append((score * (1 + len(content) / _LONG_TEXT) ** -0.25, observation))
 

@@ -37,6 +37,8 @@ _ALWAYS_SHOWN = 3  # so few matches cost hardly more than the cursor that would 
 # Looking for later facts adds about 7% to a search for each entity. On a short page all get it, and
 # on a long one the first few that are near the best.
 _SHORT_PAGE, _SUCCEEDED, _NEAR_BEST = 5, 3, 0.8
+_PADDING = 0.5  # of what the words of an entity's best fact are worth
+_SMALL_ENTITY = 4  # facts
 _OPENING_FACTS = 3  # an entity's first facts tend to say what it is
 _LEARNT = 20  # facts, for "what happened last week?"
 
@@ -129,8 +131,10 @@ class Search:
 
     @property
     def is_answered_by_relations(self) -> bool:
-        is_by_label = self._best is None or self._best.is_matched_by_label
-        return self.walk.is_complete or (is_by_label and bool(self.walk.chains))
+        best, chains = self._best, self.walk.chains
+        if best and best.observation_count and any(chain.guesses for chain in chains):
+            return False  # one of its facts is as likely to answer as a guess is
+        return self.walk.is_complete or (bool(chains) and (not best or best.is_matched_by_label))
 
     def past(self) -> list[Past]:
         reader, best = self._reader, self._best
@@ -226,19 +230,41 @@ class Search:
         terms = self.candidates.rows.get(row.id, 0)
         return not terms or bool(terms & ~period.written) or period.start <= row.since < period.end
 
+    def _matching_observations(self, entity: Ranked, is_first: bool) -> list[tuple[float, Row]]:
+        found, query = entity.observations, self.query
+        if self._meaning or self.period or not found:
+            return found
+        best = self.terms_of(found[0][1])
+        met = {term.concept for n, term in enumerate(query.terms) if best >> n & 1}
+        if len(met) < len(query.concepts) and not query.is_keywords:
+            # The match may only say what the entity is, and another of its facts the answer.
+            if is_first and len(found) < entity.observation_count <= _SMALL_ENTITY:
+                rows = self._reader.observations_of(entity.entity_id, _SMALL_ENTITY, newest=True)
+                known = {row for _, row in found}
+                return found + [(0.0, row) for row in rows if row not in known]
+            return found
+        return found if len(query.concepts) >= _SENTENCE else self._without_padding(entity)
+
     def _without_padding(self, entity: Ranked) -> list[tuple[float, Row]]:
-        """The facts next to a match often complete the answer to a sentence, not to keywords."""
-        if self._meaning or self.period or len(self.query.concepts) >= _SENTENCE:
-            return entity.observations
-        terms, label = self.candidates.rows.get, self.candidates.labels.get(entity.entity_id, 0)
-        own = [each for each in entity.observations if terms(each[1].id, 0) & ~label]
-        return own or entity.observations
+        """Beside "Day rate is 280", "Three coffees a day" is no answer to "day rate".
+
+        A later fact with one of the words is kept, since it may be the newer word on the matter.
+        """
+        best, scores = entity.observations[0][1], self.candidates.term_scores
+        label = self.candidates.labels.get(entity.entity_id, 0)
+        least = 0.0
+        if any(map(best.words.__contains__, self.query.pairs)):
+            least = _PADDING * scores[self.terms_of(best) & ~label]
+        return [
+            (score, row)
+            for score, row in entity.observations
+            if scores[self.terms_of(row) & ~label] > (least if row.since <= best.since else 0)
+        ] or entity.observations
 
     def _observations(self, entity: Ranked, is_first: bool) -> list[tuple[float, Row]]:
         """Where only its name or type matches, any of an entity's facts may be the one sought."""
         if not entity.is_matched_by_label:
-            is_named = entity.entity_id in self.candidates.names
-            return self._without_padding(entity) if is_named else entity.observations
+            return self._matching_observations(entity, is_first)
         if not (entity.observation_count or self._reader.when.as_of):
             return entity.observations
         id = entity.entity_id

@@ -10,6 +10,7 @@ from mms.search.query import Query
 from mms.search.roles import Word, keys_of, types_named, words_of
 from mms.search.text.english import STOP_WORDS, VAGUE_WORDS
 from mms.search.text.related_words import related
+from mms.search.text.stemming import stem
 from mms.search.text.words import name_key
 
 _NAMES_WEIGHED = 6
@@ -88,8 +89,12 @@ def asks_for_advice(text: str) -> bool:
     return any(word in text.lower() for word in ("suggest", "recommend", "おすすめ", "推荐"))
 
 
-def words_left(text: str, subjects: list[Subject]) -> list[Word]:
-    """The telling words of the text, without those that name its subjects."""
+def words_left(text: str, subjects: list[Subject], answered: set[str]) -> list[Word]:
+    """The telling words of the text, without those that name its subjects.
+
+    A word whose stem some fact has `answered` asks for no relation that merely shares its topic:
+    "landlord" is then not after "rents a desk at".
+    """
     names: Counter[str] = Counter()
     for subject in subjects:
         for word in words_of(subject.name):
@@ -110,7 +115,8 @@ def words_left(text: str, subjects: list[Subject]) -> list[Word]:
         elif word not in _FRAMING:
             is_owned = not _POSSESSIVE_PRONOUNS.isdisjoint(words[place - 1 : place])
             english = related(word)
-            others = english.topical | dict.fromkeys(english.stand_ins, 1.0)
+            topical = {} if stem(word) in answered else english.topical
+            others = topical | dict.fromkeys(english.stand_ins, 1.0)
             closeness = {other: _RELATED * cosine for other, cosine in others.items()}
             left.append(Word(keys_of(word), is_before_subject or is_owned, closeness))
     return left

@@ -42,8 +42,10 @@ _UNSPACED_CHANGE_WORDS = [word for word in _CHANGE_WORDS if not word.isascii()]
 # A fact with one of these may replace another that opens differently, as "Moved to Leeds" does.
 _CUES = _CHANGE_WORDS | lexicon.DENIALS | lexicon.FINISHED | {"lives", "works", "based", "reports"}
 # A switch ends the use of something.
-_SWITCHED = frozenset(("switched", "migrated"))
-_USING = frozenset(("uses", "use", "using", "prefers", "runs", "built"))
+_SWITCHED = frozenset(("switched", "migrated", "now"))
+_USING = frozenset(
+    ("uses", "use", "using", "prefers", "runs", "built", "eats", "drinks", "takes", "drives")
+)
 
 
 class _Fact:
@@ -58,8 +60,15 @@ class _Fact:
         self.opening = _opening(words, ignored)
         self.has_cue = not _CUES.isdisjoint(self.words)
         self.is_change = self.has_cue and not _CHANGE_WORDS.isdisjoint(self.words)
-        if not row.content.isascii() and any(map(row.content.__contains__, _UNSPACED_CHANGE_WORDS)):
+        if _announces_change(row):
             self.has_cue = self.is_change = True
+
+
+def _announces_change(row: Row) -> bool:
+    """In a way that no single word of the index shows."""
+    if row.content.isascii():
+        return row.words.startswith(("up to ", "down to ", "new "))
+    return any(map(row.content.__contains__, _UNSPACED_CHANGE_WORDS))
 
 
 def with_successors(
@@ -76,7 +85,7 @@ def with_successors(
     if entity.observation_count > len(known) and len(best.content) <= _SHORT:
         known |= {row.id: row for row in _others(reader, best, ignored)}
     # Most facts neither open like these nor announce anything, and need no closer look.
-    openings = {_opening(row.words.split(), ignored) for row in checked}
+    signs = _CUES.union([_opening(row.words.split(), ignored) for row in checked])
     at = reader.when.at
     first = min([(row.since * (row.since <= at), row.id) for row in checked])
     rows = {
@@ -84,10 +93,9 @@ def with_successors(
         for row in known.values()
         if (row.since, row.id) > first
         and len(row.content) <= _LONG
-        and not (
-            row.content.isascii()
-            and _CUES.isdisjoint(words := row.words.split())
-            and openings.isdisjoint(words)
+        and (
+            not (row.content.isascii() and signs.isdisjoint(row.words.split()))
+            or _announces_change(row)
         )
     }.union(checked)
     if len(rows) < 2:
@@ -110,7 +118,10 @@ def with_successors(
 
 def _opening(words: list[str], ignored: frozenset[str]) -> str:
     """The first telling word. A number is the value, as in "32 years old", and not the subject."""
-    return next((word for word in words if word not in ignored and not word.isdigit()), "")
+    for word in words:
+        if word not in ignored and word != "new" and not word.isdigit():
+            return word
+    return ""
 
 
 def _others(reader: Reader, best: Row, ignored: frozenset[str]) -> list[Row]:

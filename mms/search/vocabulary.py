@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from itertools import groupby
 from string import ascii_lowercase
 
 from mms.database import Connection
@@ -115,6 +116,8 @@ def correction(db: Connection, typed: str) -> str | None:
 
 
 def _is_believable(typed: str, word: str, edits: int) -> bool:
+    if len(typed) >= 6 and _undoubled(typed) == _undoubled(word):  # reccomend
+        return True
     if sorted(typed) == sorted(word):
         return edits == 1 or len(typed) >= 9
     if edits == 2:
@@ -125,6 +128,10 @@ def _is_believable(typed: str, word: str, edits: int) -> bool:
         return True
     # In a short word: a letter missed or added, or a wrong one inside.
     return len(word) >= 5 and (len(word) != len(typed) or typed[-1] == word[-1])
+
+
+def _undoubled(word: str) -> list[str]:
+    return [letter for letter, _ in groupby(word)]
 
 
 def _stored(db: Connection, words: list[str]) -> list[str]:

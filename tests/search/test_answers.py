@@ -51,6 +51,52 @@ def test_a_later_fact_leads_the_one_it_replaces(memory, earlier, later, query, b
     assert memory.snippets(query) == [later, earlier]
 
 
+@pytest.mark.parametrize(
+    ("earlier", "later", "query"),
+    [
+        ("Door code is 4471", "New door code: 9053", "door code"),
+        ("Weighs 5.8 kg", "Down to 5.1 kg", "how much does it weigh"),
+    ],
+)
+def test_a_change_can_be_announced_without_a_verb(memory, earlier, later, query):
+    learn(memory, "Thing", earlier, "Is grey", later)
+    assert memory.snippets(query)[:2] == [later, earlier]
+
+
+def test_facts_with_one_word_of_a_query_do_not_pad_one_with_all(memory):
+    learn(memory, "Noor", "Drinks three espressos a day", "Has a cat", "Day rate is 280 euros")
+    assert memory.snippets("what is the day rate") == ["Day rate is 280 euros"]
+
+
+def test_a_small_entity_is_shown_whole_if_its_match_leaves_the_question_open(memory):
+    learn(memory, "Rui", "Landlord of the house", "Only answers on WhatsApp")
+    assert "Only answers on WhatsApp" in memory.snippets("how do I contact the landlord")
+    assert memory.snippets("who is the landlord") == ["Landlord of the house"]
+
+
+def test_a_relation_does_not_lead_a_question_about_an_amount(memory):
+    memory.create({"me": ["Rent is 1,150 euros"], "Studio": ["Has a kiln"]})
+    memory.relate(("me", "rents a desk at", "Studio"))
+    assert told(memory, "how much is my rent")[0] == "Rent is 1,150 euros"
+
+
+def test_keywords_that_a_fact_answers_follow_no_relation(memory):
+    memory.create({"me": ["Uses npm as package manager"], "Bob": ["Age 32"]})
+    memory.relate(("Bob", "manages", "me"))
+    assert memory.names("package manager") == ["me"]
+
+
+def test_colleagues_are_found_however_their_relations_are_spelt(memory):
+    memory.create({"Ash": [], "Cy": [], "Initech": []})
+    memory.relate(("Ash", "works_at", "Initech"), ("Cy", "WORKS_AT", "Initech"))
+    assert "Cy WORKS_AT Initech" in told(memory, "who works with Ash?")[0]
+
+
+def test_a_doubled_letter_in_the_wrong_place_is_a_typo(memory):
+    learn(memory, "Bo", "Recommended a plumber")
+    assert memory.search("reccomended")["corrections"] == {"reccomended": "recommended"}
+
+
 def test_a_switch_that_names_nothing_follows(memory):
     learn(memory, "App", "Uses npm as package manager", "Has dark mode", "Switched to yarn")
     assert memory.snippets("package manager") == ["Uses npm as package manager", "Switched to yarn"]
@@ -346,10 +392,10 @@ async def test_everyday_questions_on_an_untidy_memory(story):
     outcomes = await play(story)
     answered, first = {
         "engineer": (35, 31),
-        "freelancer": (26, 20),
+        "freelancer": (29, 24),
         "household": (36, 35),
         "japanese": (28, 28),
-        "student": (23, 19),
+        "student": (24, 20),
     }[story.stem]
     assert sum(each.is_answered for each in outcomes) >= answered
     assert sum(each.is_first for each in outcomes) >= first
