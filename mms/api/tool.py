@@ -40,7 +40,7 @@ class Place(NamedTuple):
     """Where mms was started, as far as a briefing tells of it."""
 
     space: str | None = None
-    folder: str | None = None  # only if a client started it, which is then in the project's
+    folder: str | None = None  # the project's, known only if a client started mms there
 
 
 class Call(NamedTuple):

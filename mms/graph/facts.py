@@ -56,11 +56,16 @@ def giving_way_to(editor: Editor, entity_id: int, content: str) -> list[Fact]:
 def widen(editor: Editor, entity_id: int, facts: Sequence[Fact]) -> None:
     """Make the entity's copies of these facts hold for their periods too."""
     for fact in facts:
-        same = reads.find_observations(editor.db, entity_id, fact.content)
-        if held := periods.repeated(fact.period, same, editor.now):
+        if held := _copy_of(editor, entity_id, fact):
             period = periods.widened(held.period, fact.period, editor.now)
             if period != held.period:
                 editor.revise_observation(held, held.fact._replace(**period._asdict()))
+
+
+def _copy_of(editor: Editor, entity_id: int, fact: Fact) -> Observation | None:
+    """The entity's observation that this fact would only repeat."""
+    same = reads.find_observations(editor.db, entity_id, fact.content)
+    return periods.repeated(fact.period, same, editor.now)
 
 
 def _set_end(editor: Editor, observation: Observation, valid_until: str) -> None:
@@ -165,30 +170,27 @@ def adopt(editor: Editor, entity_id: int, facts: Sequence[Fact]) -> list[Observa
     added = editor.add_observations(entity_id, facts)
     taken = {id(observation.fact) for observation in added}
     for fact in facts:
-        if fact.series and id(fact) not in taken:
-            same = reads.find_observations(editor.db, entity_id, fact.content)
-            if held := periods.repeated(fact.period, same, editor.now):
-                if held.fact.series is None:
-                    editor.revise_observation(held, held.fact._replace(series=fact.series))
-                else:
-                    _join_series(editor, entity_id, fact.series, held.fact.series)
+        if fact.series and id(fact) not in taken and (held := _copy_of(editor, entity_id, fact)):
+            if held.fact.series is None:
+                editor.revise_observation(held, held.fact._replace(series=fact.series))
+            else:
+                _join_series(editor, entity_id, fact.series, held.fact.series)
     return added
 
 
 def keep_meta(editor: Editor, entity_id: int, facts: Sequence[Fact]) -> None:
     """Give the entity's copies of these facts their tags, and any source or confidence lacking."""
     for fact in facts:
-        if fact.tags or fact.source or fact.confidence is not None:
-            same = reads.find_observations(editor.db, entity_id, fact.content)
-            if held := periods.repeated(fact.period, same, editor.now):
-                own = held.fact
-                joined = own._replace(
-                    tags=tuple(dict.fromkeys((*own.tags, *fact.tags))),
-                    source=own.source or fact.source,
-                    confidence=fact.confidence if own.confidence is None else own.confidence,
-                )
-                if joined != own:
-                    editor.revise_observation(held, joined)
+        has_meta = fact.tags or fact.source or fact.confidence is not None
+        if has_meta and (held := _copy_of(editor, entity_id, fact)):
+            own = held.fact
+            joined = own._replace(
+                tags=tuple(dict.fromkeys((*own.tags, *fact.tags))),
+                source=own.source or fact.source,
+                confidence=fact.confidence if own.confidence is None else own.confidence,
+            )
+            if joined != own:
+                editor.revise_observation(held, joined)
 
 
 def _join_series(editor: Editor, entity_id: int, old: int | None, new: int | None) -> None:

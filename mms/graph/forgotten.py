@@ -26,7 +26,7 @@ _IDENTITY = "SELECT id, created_at FROM entity WHERE id = ?"
 
 
 class Forgotten:
-    """Its first three methods are those of `forgetting`, with a record kept."""
+    """Forgets as `forgetting` does, and keeps what `repeat` needs to do the same in a snapshot."""
 
     def __init__(self) -> None:
         self._entity_names: set[str] = set()
@@ -96,13 +96,9 @@ class Forgotten:
         for id, created_at in self._positions:
             row = reads.observation(db, id) or reads.observation(db, id | PAST)
             owner = reads.entity(db, entity_of(id))
-            is_same = row and row.fact.created_at == created_at
-            if (
-                row
-                and owner
-                and is_same
-                and not reads.find_observations(memory, owner.id, row.fact.content)
-            ):
+            if not (row and owner and row.fact.created_at == created_at):
+                continue
+            if not reads.find_observations(memory, owner.id, row.fact.content):
                 found[owner.name].add(row.fact.content)
         return found
 
@@ -126,7 +122,7 @@ def preview(editor: Editor, name: str, contents: Collection[str] | None) -> dict
     """What forgetting these facts, or with None the whole entity, would take.
 
     That is the names of `entities`, and texts that are `present`, `past`, or only in `history`.
-    It is done and rolled back, so the answer cannot differ from the deed. `editor` is spent.
+    It forgets them and rolls back, so the answer is exact. `editor` cannot be used afterwards.
     """
     db, family = editor.db, _family(editor.db, name)
     entities, texts = _known(db, family)

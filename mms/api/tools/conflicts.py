@@ -131,18 +131,18 @@ def _stale(call: Call, first: int, last: int) -> Iterator[Finding]:
     today = day_at(call.now)
     for fact, found in conflicts.review(call.db, call.now, first, last):
         if (day := conflicts.outdated_since(call.db, fact, today)) and not fact.is_open_item:
-            shown = {"entityName": _owner(call, fact), "observation": fact.content}
+            shown = {"entityName": _entity_name(call, fact), "observation": fact.content}
             yield (_FACTS, fact.id, 0), "outdated", shown | {"until": day.isoformat()}
         for conflict in sorted(found, key=lambda it: it.older.id + it.newer.id):
             partner_id = conflict.older.id + conflict.newer.id - fact.id
             yield (
                 (_FACTS, fact.id, partner_id),
                 "conflicts",
-                _described(_owner(call, fact), conflict),
+                _described(_entity_name(call, fact), conflict),
             )
 
 
-def _owner(call: Call, fact: PresentFact) -> str:
+def _entity_name(call: Call, fact: PresentFact) -> str:
     entity = reads.entity(call.db, entity_of(fact.id))
     assert entity is not None
     return entity.name

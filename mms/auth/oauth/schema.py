@@ -54,7 +54,6 @@ def _prepare(db: Connection, path: Path) -> None:
             Path(f"{path.resolve()}{suffix}").chmod(0o600)
     use_wal(db, LOCK_WAIT_SECONDS)
     db.execute("PRAGMA foreign_keys = ON")
-    db.execute("PRAGMA secure_delete = ON")
     with transaction(db):
         for step in range(_version(db) + 1, VERSION + 1):
             db.execute(Path(__file__).with_name(f"v{step}.sql").read_text(encoding="utf-8"))
