@@ -49,7 +49,7 @@ async def open_service(
     *,
     max_reply_bytes: int = 40_000,
     history_days: int | None = None,
-    prune_history: bool = True,
+    is_server: bool = True,
     count_uses: bool = True,
     clock: times.Clock = times.now,
     semantic: "Semantic | None" = None,
@@ -58,14 +58,14 @@ async def open_service(
     """A server prunes history, and stores `history_days` for all to follow. A command does neither,
     though with 0 it keeps no history of its own writes."""
     uses = UseLog(store, counting=count_uses)
-    keep_history = prune_history or history_days != 0
+    keep_history = is_server or history_days != 0
     service = MemoryService(store, uses, max_reply_bytes, keep_history, clock, semantic)
     service.place = place or service.place
     async with trio.open_nursery() as nursery:
         nursery.start_soon(uses.keep_saving)
-        if prune_history:
+        if is_server:
             nursery.start_soon(_import_the_rest)
-        if prune_history and not store.backend.read_only:
+        if is_server and not store.backend.read_only:
             if history_days is not None:
                 # In line from this moment, so that no client's write comes before it.
                 storing = store.write(lambda db: retention.set_days(db, history_days, clock()))

@@ -70,7 +70,7 @@ async def open_service(
                 store,
                 max_reply_bytes=settings.max_reply_bytes,
                 history_days=settings.history_days,
-                prune_history=is_server,
+                is_server=is_server,
                 count_uses=count_uses,
                 semantic=semantic,
                 place=Place(settings.space, folder),

@@ -10,6 +10,8 @@ import apsw
 
 from mms.errors import MmsError, StorageError
 
+READ_ONLY = "This memory is open with --read-only, so it cannot be changed."
+
 _NO_ROOM = "the disk is full, or a quota or file size limit was reached"
 # Damage that leaves the pages well formed has no error code of its own.
 _SIGNS_OF_DAMAGE = ("unsupported file format", "no such column")

@@ -81,7 +81,7 @@ async def serve(path, **more):
     local = Local()
     async with (
         open_memory(options(path, **more)) as store,
-        open_service(store, prune_history=False) as service,
+        open_service(store, is_server=False) as service,
     ):
         local.store, local.service = store, service
         yield local

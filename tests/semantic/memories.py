@@ -59,6 +59,6 @@ async def open_semantic(path, model=DEFAULT_MODEL, *, replaces=True, **options):
         memory.semantic = Semantic(store, model, replaces=replaces)
         memory.embed = memory.semantic.catch_up
         async with open_service(
-            store, clock=lambda: memory.now, prune_history=False, semantic=memory.semantic
+            store, clock=lambda: memory.now, is_server=False, semantic=memory.semantic
         ) as memory.service:
             yield memory

@@ -35,7 +35,7 @@ async def open_local(path, storage=None, **options):
     local = Local()
     async with (
         open_memory(MemoryOptions(str(path), storage=storage)) as store,
-        open_service(store, clock=lambda: local.now, prune_history=False, **options) as service,
+        open_service(store, clock=lambda: local.now, is_server=False, **options) as service,
     ):
         local.service = service
         yield local

@@ -24,7 +24,7 @@ from mms.store.databases import (
     inspect,
     scratch_memory,
 )
-from mms.store.errors import NotReady, explained
+from mms.store.errors import READ_ONLY, NotReady, explained
 from mms.store.paths import Location
 from mms.store.sqlite.migrate import fill
 from mms.store.sqlite.sqlite_file import SqliteFile
@@ -98,7 +98,7 @@ class PrivateCopy(Backend):
         return db
 
     def writing(self) -> NoReturn:
-        raise StorageError("This memory is open with --read-only, so it cannot be changed.")
+        raise StorageError(READ_ONLY)
 
     def notices(self, db: Connection) -> list[str]:
         return copies.notices(db, self._named)
