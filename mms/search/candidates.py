@@ -34,14 +34,14 @@ from mms.search.query import Query, Term
 
 # Bounds on work. None changes a result in a memory too small to have a common term.
 _FOLLOWED_WEIGHT = 0.55  # lighter terms are only guesses, and not worth more reading
-_FOLLOWED_TERMS = 6
+_FOLLOWED_TERMS = 6  # the rarest; each costs a statement for each entity in focus
 _CHECKED_ROWS = 60  # up to this many rows are cheaper to read than to look for in a long list
 _MEETINGS = 40  # twice the shortlist
 _ENOUGH_ROWS = 10  # to fill a page
-_FOCUS_ENTITIES = 4
-_RECENT_ENTITIES = 8
+_FOCUS_ENTITIES = 4  # a question seldom names more
+_RECENT_ENTITIES = 8  # most of a page
 _FOCUS_ROWS = 8  # an entity this small is cheaper to read than to search
-_ROWS_IN_NAMED_ENTITY = 300
+_ROWS_IN_NAMED_ENTITY = 300  # as many as one read of a whole list gives
 
 # What an entity's facts gain, as a multiple of what the words of its name are worth. The question
 # sets hardly notice, but "when does Heron deploy?" must prefer Heron's facts to those that cite it.

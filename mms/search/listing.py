@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from mms.database.ids import LAST_POSITION
+from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 from mms.search.hits import Hit, counted
 from mms.search.postings import EXACT_TOTAL, NO_BOUND, Reader, Row
 from mms.search.snippets import window
 
 _FACTS_SHOWN = 10  # of those that pass, unless the caller asks for all
 _FACTS_PER_READ = 500
+_ROWS_PER_ENTITY = 8  # few have more facts with one tag
 _BYTES_AROUND_SNIPPET = 16  # its date, quotes and commas
 _EPOCH = 1 << 60  # added to a date in a cursor, which holds no negative number
 
@@ -37,7 +38,7 @@ class Listing:
         if reader.few is not None:
             self.total = len(reader.few)
         elif reader.filters.choose_facts:
-            self.total = sum(1 for _ in islice(self._entities(FIRST), EXACT_TOTAL + 1))
+            self.total = self._count_up_to(EXACT_TOTAL + 1)
         elif reader.is_filtered:
             query = _OF_TYPE + reader.conditions.type
             (self.total,) = reader.db.execute(query, reader.values).fetchone()
@@ -68,6 +69,14 @@ class Listing:
         start = self._after[hits[-1].entity_id] if hits else self._start
         is_first_of_more = self._start[:3] == FIRST[:3] and self.total > len(hits)
         return start if is_first_of_more or next(self._entities(start), None) else None
+
+    def _count_up_to(self, most: int) -> int:
+        """The index lists a tag's rows much faster than entities can be tested for it."""
+        if tags := self._reader.conditions.tags:
+            rows = self._reader.rows(tags, 0, PAST, _ROWS_PER_ENTITY * most)
+            if len({row >> POSITION_BITS for row in rows}) >= most:
+                return most
+        return sum(1 for _ in islice(self._entities(FIRST), most))
 
     def _passing(self, entity_id: int, below: int, most: int) -> tuple[list[Row], int]:
         """The newest of its facts that pass and fit, and how many more pass."""

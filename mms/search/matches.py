@@ -16,29 +16,26 @@ class Match(NamedTuple):
     name: str
     content: str  # cut as a snippet is
     day: str
-    # Both weigh the words of the text that the fact or its entity's name or type holds, by rarity.
-    strength: float  # from 0 to 1: as a share of all the text's telling words
-    evidence: float  # as a number of words that occur once in the memory, however long the text
+    # The words of the text that the fact or its entity's name or type holds, weighed by rarity.
+    # A word that occurs once in the memory counts 1.
+    evidence: float
     is_by_name: bool  # whether the fact itself adds nothing to its entity's name or type
 
 
 def matching_facts(db: Connection, text: str, now: int, limit: int) -> list[Match]:
     """The present facts that `search_nodes` would show first, in its order.
 
-    A fact that was put ahead of the one that it replaces is as strong as that one.
+    A fact that was put ahead of the one that it replaces has the evidence of that one.
     """
     search = Search(Reader(db, When(now)), text, Position(), Recency(now, {}))
-    candidates, query = search.candidates, search.query
+    candidates = search.candidates
     scores, unit = candidates.term_scores, candidates.unique_word
-    stored = {term.concept for term in query.terms}
-    # A word that the memory lacks is as rare as can be, and no fact answers it.
-    whole = scores[(1 << len(query.terms)) - 1] + unit * len(set(query.concepts.values()) - stored)
     found: list[Match] = []
     for hit in islice(search.hits(limit, may_stop=True), limit):
         label = scores[candidates.labels.get(hit.entity_id, 0)]
         own = [scores[search.terms_of(row)] for row in hit.rows]
         for place, (row, snippet) in enumerate(zip(hit.rows, hit.snippets, strict=True)):
             score, day = max(own[place:]), day_of(row.since, row.valid_from)
-            weights = score / (whole or 1), score / (unit or 1), score <= label
+            weights = score / (unit or 1), score <= label
             found.append(Match(row.id, hit.entity_id, hit.name, snippet, day, *weights))
     return found[:limit]

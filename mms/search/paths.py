@@ -17,7 +17,6 @@ may be a guess: it uses up a word that fits nothing, and scores next to nothing.
 
 import re
 from functools import cache
-from math import log
 from typing import NamedTuple
 
 from mms.search.candidates import Candidates
@@ -39,7 +38,6 @@ _ENTITY_TYPE = 0.6  # for a word that names the type of the entity reached: "my 
 _UNMET = 0.5  # lost in proportion to the words of a type that nothing asks for: "place of death"
 _ENDING = 0.25  # "where do I work?" means "works at" and not "works on"
 _GUESS = 0.3
-_HUB = 0.04  # lost for each factor of e in the relations of an entity passed through
 
 # Each of these implies a step: "where does Ash's sister work?" has two.
 _STEP_MARKS = r"['’]s\b|\b(?:my|our|of|does|did)\b|[の的의]"
@@ -136,7 +134,6 @@ class Walk:
             links = list(dict.fromkeys(links + links_of(self._reader, chain.end, self.asked_types)))
         visited = {chain.start, *(link.other_id for link in chain.links)}
         may_guess = self._steps_implied and len(chain.links) < 2 and not self._is_answered(chain)
-        score = chain.score - (_HUB * log(max(last.other_degree, 1)) if last else 0.0)
         longer = []
         for link in links:
             if link.other_id in visited:
@@ -154,8 +151,8 @@ class Walk:
                 # What an entity has points away from it more often than at it.
                 gain, guesses = _GUESS if link.is_outgoing else _GUESS / 2, guesses + 1
             if gain:
-                steps = (*chain.links, link)
-                longer.append(Chain(score + gain, chain.start, steps, chain.used | used, guesses))
+                score, steps = chain.score + gain, (*chain.links, link)
+                longer.append(Chain(score, chain.start, steps, chain.used | used, guesses))
         return longer
 
     @property

@@ -28,7 +28,7 @@ _OWN, _NEXT, _ENTITY = 0.66, 0.22, 0.12
 _BEGAN = 0.3  # of a word that occurs once, for beginning or being learnt in the period asked about
 _AS_TYPED = 1.15  # for the whole query, letter for letter: "java" prefers "Java" to "Javas"
 _PAIR = 0.1  # for each two of its words side by side: "machine code", not "code for a machine"
-_MOST_PAIRS = 12
+_MOST_PAIRS = 12  # bounds the work for a pasted text
 _QUOTE = 3  # words; a query this long is seldom in a text by chance
 _LONG_TEXT = 1_500  # characters; a text this long loses a sixth, so a fact leads a pasted page
 # What a cosine of 1 adds, as a share of the best score by words. Below 1, a keyword's best match
@@ -46,8 +46,7 @@ _SHORTLIST = 20  # 10 loses 0.9 on `locomo`, and 40 gains nothing
 _NEAREST = 10  # so many of the closest in meaning join them, to fill a page if no word matches
 _NEIGHBOURED = 8  # the observations next to this many of the best are read too: 1.6 on `locomo`
 _ROUGH_ENTITY = 0.45  # shortlists an entity that has the query's words in different facts
-_FIRST = 1e6
-_TIE_BREAK = 1e-6
+_FIRST, _TIE_BREAK = 1e6, 1e-6  # more than any score, and less than any difference between two
 _WORD = re.compile(r"\w+")
 
 

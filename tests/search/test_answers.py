@@ -379,11 +379,10 @@ def test_matches_say_how_strong_they_are(memory):
     learn(memory, "App", "Uses npm as package manager", "Switched to pnpm")
     learn(memory, "Bo", "Sent a package")
     found = matching_facts(memory.db, "package manager", memory.now, 5)
-    assert [(it.name, it.strength) for it in found[:2]] == [("App", 1.0), ("App", 1.0)]
+    assert [(it.name, it.evidence) for it in found[:2]] == [("App", found[1].evidence)] * 2
     assert (found[0].content, found[0].day) == ("Switched to pnpm", "2026-10-15")
-    assert 0 < found[2].strength < 0.5
+    assert 0 < found[2].evidence < found[0].evidence / 2
     longer = matching_facts(memory.db, "rewrite the package manager in Haskell", memory.now, 1)
-    assert longer[0].strength < 0.6
     assert longer[0].evidence == found[0].evidence
 
 
