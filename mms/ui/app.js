@@ -100,7 +100,6 @@ export class App {
       else this.#visits.delete(id);
     }
     Place.clearAll();
-    this.toast.hide();
     sessionStorage.setItem(FORGETTINGS, forgettings() + 1);
     this.#cleanAddress();
   }

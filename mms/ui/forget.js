@@ -7,7 +7,7 @@ import { number, quoted, shortened } from "./words.js";
 import { attempt, target } from "./writes.js";
 
 const PLACES = {
-  entities: "These entities, with their relations and other names",
+  entities: "Entities, each with its relations and other names",
   present: "What is held as true now",
   past: "From the timeline",
   history: "From history",
@@ -37,6 +37,7 @@ export function forgetObservation(app, entityName, content) {
 /** `discard(texts)` runs as soon as the memory has lost them, and `showRest` after the dialog. */
 async function forget(app, [tool, args, what], { ifNoTexts, discard, showRest }) {
   const call = (more) => app.client.call(tool, { ...args, permanent: true, ...more });
+  app.toast.hide(); // it may quote the text, or tell of an earlier success
   const announced = await app.toast.during(call({ preview: true }));
   const { wouldErase, truncated } = announced;
   let isErased = false;
@@ -87,9 +88,8 @@ function listing([place, texts]) {
 
 function outcome({ mayRemain, mentionedBy, copies }) {
   return [
-    mayRemain
-      ? `It is out of the memory, but not yet off the disk. Its text may remain in ${mayRemain.join("; ")}. Forget it again to be sure.`
-      : "Forgotten.",
+    mayRemain ? "It is out of the memory, but not yet off the disk." : "Forgotten.",
+    mayRemain && `Its text may remain in ${mayRemain.join("; ")}. Forget it again to be sure.`,
     mentionedBy && `Facts about these still mention it: ${mentionedBy.join(", ")}.`,
     copies && `These copies were not touched and may still hold it: ${copies.join(", ")}.`,
   ]

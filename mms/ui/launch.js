@@ -20,7 +20,8 @@ export async function connect() {
       const launch = await client.launch();
       localStorage.setItem(KEY, token);
       const canWrite = !launch.isMissing && (await client.toolNames()).includes("create_entities");
-      return { ...launch, client, canWrite, canUndo: canWrite && (await client.keepsHistory()) };
+      const canUndo = canWrite && (await client.keepsHistory());
+      return { ...launch, client, canWrite, canUndo };
     } catch (error) {
       if (!(error instanceof Unauthorized)) throw error;
     }

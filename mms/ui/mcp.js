@@ -9,6 +9,9 @@ const META = {
   "io.modelcontextprotocol/clientInfo": { name: "mms ui", version: "1" },
 };
 
+const NO_ANSWER = "mms ui is not answering. If you stopped it, run it again for a new link.";
+const EXPIRED = "This link has expired. Open the newest that mms ui printed.";
+
 export class Unauthorized extends Error {}
 
 export class Client {
@@ -107,9 +110,9 @@ export class Client {
     const Authorization = `Bearer ${encodeURIComponent(this.#token)}`;
     const headers = { ...request.headers, Authorization };
     const response = await fetch(path, { ...request, headers }).catch((error) => {
-      throw signal?.aborted ? error : new Error("mms ui is not answering. If you stopped it, run it again for a new link.");
+      throw signal?.aborted ? error : new Error(NO_ANSWER);
     });
-    if (response.status === 401) throw new Unauthorized("This link has expired. Open the newest that mms ui printed.");
+    if (response.status === 401) throw new Unauthorized(EXPIRED);
     if (!response.ok) throw new Error(await response.text());
     return response;
   }

@@ -4,6 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.graphs import entity
 from tests.support.process import Process
 from tests.ui.launching import launch, open_tab
 from tests.ui.steps import add, create, go, intercepting, press, stored
@@ -30,6 +31,8 @@ def test_the_queue_goes_by_date_and_can_be_emptied(context, tmp_path):
             ("MARS", "bar"),
         ]:
             create(assistant, name, type=type)
+        many = [entity(f"Jay{'-' * length}Kay") for length in range(21)]
+        assistant.call("create_entities", entities=many)
         go(tab, "#/conflicts")
 
         def card(text):
@@ -49,6 +52,7 @@ def test_the_queue_goes_by_date_and_can_be_emptied(context, tmp_path):
             ("On leave", "Still true"),
             ("big-co", "Merge “big-co” into this"),
             ("MARS", "They are different"),
+            ("JayKay", "They are different"),
         ]:
             press(card(text), answer)
             expect(card(text)).to_have_count(0)

@@ -18,6 +18,14 @@ const KINDS = {
 const urgency = ({ type }) => Object.keys(KINDS).indexOf(type);
 const MOST_DISMISSED_NAMES = 20;
 
+/** Groups small enough to dismiss, such that any two of the names are together in one. */
+function inGroups(names) {
+  if (names.length <= MOST_DISMISSED_NAMES) return [names];
+  const parts = [];
+  for (const rest = [...names]; rest.length;) parts.push(rest.splice(0, MOST_DISMISSED_NAMES / 2));
+  return parts.flatMap((one, index) => parts.slice(index + 1).map((other) => [...one, ...other]));
+}
+
 export function conflictsView(app) {
   const conflicts = conflictList(app, { size: 20 });
   const spellings = (groups) =>
@@ -188,12 +196,11 @@ export function conflictList(app, { size, subject = () => undefined }) {
         ),
       );
     }
-    const duplicateEntities = [names.slice(0, MOST_DISMISSED_NAMES)];
     return card(
       item,
       "The names look alike.",
       names.map(side),
-      dismissal("They are different", item, { duplicateEntities }),
+      dismissal("They are different", item, { duplicateEntities: inGroups(names) }),
     );
   }
 

@@ -128,7 +128,7 @@ export function entityView(app, params) {
         h(
           "div",
           h("h1", `No entity ${quoted(name)}`),
-          h("p.lede", hasHistory && "Its history shows what became of it, and Undo can bring it back."),
+          h("p.lede", hasHistory && "History shows what became of it, with Undo."),
         ),
         app.canWrite &&
           h(
