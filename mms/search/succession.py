@@ -85,19 +85,16 @@ def with_successors(
     if entity.observation_count > len(known) and len(best.content) <= _SHORT:
         known |= {row.id: row for row in _others(reader, best, ignored)}
     # Most facts neither open like these nor announce anything, and need no closer look.
-    signs = _CUES.union([_opening(row.words.split(), ignored) for row in checked])
+    openings = {_opening(row.words.split(), ignored) for row in checked}
     at = reader.when.at
     first = min([(row.since * (row.since <= at), row.id) for row in checked])
-    rows = {
-        row
-        for row in known.values()
-        if (row.since, row.id) > first
-        and len(row.content) <= _LONG
-        and (
-            not (row.content.isascii() and signs.isdisjoint(row.words.split()))
-            or _announces_change(row)
-        )
-    }.union(checked)
+    rows = set(checked)
+    for row in known.values():
+        if (row.since, row.id) > first and len(row.content) <= _LONG:
+            words = row.words.split()
+            is_plain = row.content.isascii() and not _announces_change(row)
+            if not (is_plain and _CUES.isdisjoint(words) and openings.isdisjoint(words)):
+                rows.add(row)
     if len(rows) < 2:
         return shown
     # Latest first. What has yet to begin replaces nothing today.
@@ -155,8 +152,9 @@ class _Finder:
             is_news = later.row.since > fact.row.since or later.opening in _CHANGE_WORDS
             if is_news and is_rival and is_alike:
                 return later
-            is_likely = is_alike or is_rival
-            if is_news and len(fact.row.content) <= _SHORT:
+            is_short = len(fact.row.content) <= _SHORT
+            is_likely = is_alike or (is_rival and (is_news or is_short))
+            if is_news and is_short:
                 if (
                     fact.opening in _USING
                     and later.opening in _SWITCHED
