@@ -50,6 +50,19 @@ async def test_a_write_waits_for_a_program_that_has_truncated_the_file(file, can
     assert len(names(file, **LIVE)) == 22
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows opens files unshared")
+async def test_a_read_waits_for_a_program_that_holds_the_file_alone(file):
+    import _winapi as win
+
+    async with serve(file, **LIVE) as memory:
+        handle = win.CreateFile(str(file), win.GENERIC_WRITE, 0, 0, win.OPEN_EXISTING, 0, 0)
+        win.WriteFile(handle, b'{"type":')
+        saving = threading.Timer(0.3, win.CloseHandle, [handle])
+        saving.start()
+        assert (await memory.read_graph())["totalEntities"] == 20
+        saving.join()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says who has a file open")
 async def test_however_long_the_other_program_takes(file, monkeypatch):
     monkeypatch.setattr(jsonl_file, "_SAVE_WAIT_SECONDS", 0.05)

@@ -154,6 +154,11 @@ class JsonlFile(Backend):
                 # git, and some editors, remove a file a moment before they write it again.
                 if self._rescued or has_waited_enough(started, 0.1, self.stopping):
                     raise StorageError(self._rescue(db)) from None
+            except PermissionError:
+                # Windows denies access to a file while it is being renamed, or saved unshared.
+                is_late = has_waited_enough(started, _SAVE_WAIT_SECONDS, self.stopping)
+                if sys.platform != "win32" or is_late:
+                    raise
             else:
                 self._rescued = None
                 version = Version.of(db)
