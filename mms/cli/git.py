@@ -109,7 +109,9 @@ def _add_lines(path: Path, lines: list[str]) -> bool:
 
 def _git(folder: Path, *words: str, check: bool = True) -> str:
     try:
-        done = subprocess.run(["git", *words], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            ["git", *words], cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+        )
     except FileNotFoundError:
         raise MmsError("git is not installed, or not on the PATH.") from None
     if check and done.returncode:
