@@ -16,9 +16,11 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         python: ["3.11", "3.x"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the upgrade tests run 0.1.0 from the history
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
@@ -36,6 +38,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: scripts/check
+      - run: scripts/check_wheels
       - run: scripts/interop
 
   install:
