@@ -10,7 +10,9 @@ from pathlib import Path
 
 from mms.store.errors import Locked
 
-if sys.platform != "win32":
+if sys.platform == "win32":
+    import msvcrt
+else:
     import fcntl
 
 # The longest wait for a lock while a handshake or a shutdown is held up by it.
@@ -39,22 +41,34 @@ def locked(path: Path, seconds: float, stopping: threading.Event | None = None) 
     try:
         yield
     finally:
-        if sys.platform != "win32":
-            with suppress(OSError):
-                lock.unlink()
-        os.close(descriptor)
+        _unlock(lock, descriptor)
 
 
 if sys.platform == "win32":
 
     def _try_lock(lock: Path) -> int | None:
-        # Windows deletes a temporary file with its last handle, and denies access meanwhile.
         try:
-            return os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
-        except (FileExistsError, PermissionError):
+            descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT)
+        except PermissionError:  # as while the last holder is deleting it
             return None
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except OSError:
+            os.close(descriptor)
+            return None
+        return descriptor
+
+    def _unlock(lock: Path, descriptor: int) -> None:
+        os.close(descriptor)
+        with suppress(OSError):  # Windows refuses if the next holder has it open already
+            lock.unlink()
 
 else:
+
+    def _unlock(lock: Path, descriptor: int) -> None:
+        with suppress(OSError):
+            lock.unlink()
+        os.close(descriptor)
 
     def _try_lock(lock: Path) -> int | None:
         descriptor = os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600)

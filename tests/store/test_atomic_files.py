@@ -1,4 +1,4 @@
-"""What `atomic_write` does on other systems, whose calls are stood in for."""
+"""Where files differ between systems. Another system's calls are stood in for."""
 
 import sys
 from pathlib import Path
@@ -8,6 +8,8 @@ import pytest
 
 from mms.errors import StorageError
 from mms.store import atomic_files
+from mms.store.errors import Locked
+from mms.store.locks import lock_file, locked
 
 
 def write(path, text):
@@ -52,3 +54,10 @@ def test_on_windows_a_file_has_one_version_by_name_and_by_descriptor(monkeypatch
 
     monkeypatch.setattr(atomic_files, "sys", SimpleNamespace(platform="win32"))
     assert version(ctime=3) == version(ctime=5) != version(ctime=5, mtime=6)
+
+
+def test_a_lock_file_left_by_a_power_cut_holds_nobody_up(tmp_path):
+    lock_file(path := tmp_path / "file").touch()
+    with locked(path, 0), pytest.raises(Locked), locked(path, 0):
+        pass
+    assert list(tmp_path.iterdir()) == []
