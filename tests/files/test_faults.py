@@ -35,6 +35,10 @@ from tests.support.process import Process, run_mms
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's limits and modes")
 both_storages = pytest.mark.parametrize("storage", ["sqlite", "jsonl"])
+_on_posix = pytest.mark.skipif(os.name == "nt", reason="Windows can't remove an open database")
+removable_storages = pytest.mark.parametrize(
+    "storage", [pytest.param("sqlite", marks=_on_posix), "jsonl"]
+)
 
 
 @pytest.fixture
@@ -243,8 +247,7 @@ def test_a_held_lock_does_not_keep_a_server_from_ending(file, storage):
         assert server.popen.wait(LOCK_WAIT_SECONDS / 2) == 0
 
 
-@on_linux
-@both_storages
+@removable_storages
 async def test_a_deleted_file_is_rescued_and_can_be_restored(tmp_path, file, storage):
     async with serve(file, storage=storage) as memory:
         await memory.create_entities(entities=[entity("Before")])
@@ -259,8 +262,7 @@ async def test_a_deleted_file_is_rescued_and_can_be_restored(tmp_path, file, sto
     assert names(file, storage=storage) == {"Before", "After"}
 
 
-@on_linux
-@both_storages
+@removable_storages
 async def test_a_file_that_is_moved_away_and_back_is_whole(tmp_path, file, storage):
     async with serve(file, storage=storage) as memory:
         await memory.create_entities(entities=[entity("Before")])
@@ -301,8 +303,7 @@ def test_a_log_deleted_under_a_server(tmp_path):
     assert names(path) == {"Before", "After"}
 
 
-@on_linux
-@both_storages
+@removable_storages
 async def test_a_deletion_just_before_the_end_is_rescued_too(tmp_path, file, storage):
     async with serve(file, storage=storage) as memory:
         await memory.create_entities(entities=[entity("Before")])

@@ -33,7 +33,12 @@ from tests.files.support import (
 from tests.support.graphs import entity
 from tests.support.process import Process
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and limits")
+replaces_open_file = pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows lets nobody replace an open database"
+)
+rescues = pytest.mark.skipif(sys.platform == "win32", reason="Windows can't keep a deleted file")
+idle_or_not = ["idle", pytest.param("never_idle", marks=replaces_open_file)]
 
 GULLS = {f"Gull {number}" for number in range(300)}
 
@@ -66,7 +71,10 @@ def backup(tmp_path_factory):
 
 def copy(source, target, *flags):
     """In another process, since closing a database's file here would drop our locks."""
-    subprocess.run(["cp", *flags, source, target], check=True)
+    if sys.platform == "win32":  # where a lock belongs to its handle
+        (shutil.copy2 if flags else shutil.copyfile)(source, target)
+    else:
+        subprocess.run(["cp", *flags, source, target], check=True)
     return target
 
 
@@ -130,6 +138,7 @@ def test_no_command_leaves_a_wal(path, tmp_path, backup):
         assert not list(tmp_path.glob("*.db-*"))
 
 
+@replaces_open_file
 @pytest.mark.parametrize("last_call", ["write", "search"])
 @pytest.mark.parametrize("second", ["reads", "writes"])
 async def test_a_newer_copy_is_renamed_over_an_open_file(
@@ -156,6 +165,7 @@ async def test_a_newer_copy_is_renamed_over_an_open_file(
     assert not list(tmp_path.glob("*.wal"))
 
 
+@on_linux
 @pytest.mark.parametrize("fate", ["suspended", "killed"])
 def test_a_wal_is_not_applied_to_a_file_from_elsewhere(path, tmp_path, fate):
     newer = add(copy(add(path, "Base"), tmp_path / "newer.db"), "Synced")
@@ -206,6 +216,7 @@ async def test_a_synced_copy_replaces_an_idle_file_without_ado(path, tmp_path, i
     assert rescued(path) == []
 
 
+@rescues
 @pytest.mark.parametrize("mishap", ["deleted", "replaced"])
 async def test_an_idle_file_that_goes_is_rescued(path, tmp_path, backup, idle, mishap):
     async with serve(path) as memory:
@@ -220,6 +231,7 @@ async def test_an_idle_file_that_goes_is_rescued(path, tmp_path, backup, idle, m
     assert rescued(path) == [{"Former"}]
 
 
+@on_linux
 @pytest.mark.parametrize("flags", [(), ("--read-only",)])
 def test_chmod_rewrites_nothing_and_reads_go_on_when_the_disk_is_full(path, flags):
     import resource
@@ -244,7 +256,7 @@ def test_chmod_rewrites_nothing_and_reads_go_on_when_the_disk_is_full(path, flag
     assert rescued(path) == [{"Mira", "Noor"}] * (not flags)
 
 
-@pytest.mark.parametrize("server_is", ["idle", "never_idle"])
+@pytest.mark.parametrize("server_is", idle_or_not)
 async def test_copied_aside_purged_and_copied_back(path, tmp_path, backup, request, server_is):
     pause = request.getfixturevalue(server_is) or trio.lowlevel.checkpoint
     graph(copy(backup, path))
@@ -278,7 +290,7 @@ def test_a_read_can_give_up_on_a_locked_memory(path):
 
 
 @pytest.mark.parametrize("flags", [(), ("-p",)])
-@pytest.mark.parametrize("servers_are", ["idle", "never_idle"])
+@pytest.mark.parametrize("servers_are", idle_or_not)
 async def test_a_server_goes_on_with_a_file_copied_over_its_own(
     path, backup, request, flags, servers_are
 ):
@@ -292,6 +304,7 @@ async def test_a_server_goes_on_with_a_file_copied_over_its_own(
     assert_sound(path)
 
 
+@replaces_open_file
 def test_a_file_copied_over_two_busy_servers_stays_whole(path, backup):
     with Process(path) as first, Process(path) as second:
         for number, server in enumerate((first, second)):
@@ -304,6 +317,7 @@ def test_a_file_copied_over_two_busy_servers_stays_whole(path, backup):
     assert_sound(path)
 
 
+@replaces_open_file
 async def test_a_server_that_gets_no_call_spoils_nothing(path, backup, never_idle):
     async with serve(path) as memory:
         await memory.create_entities(entities=[entity("Former")])
