@@ -3,7 +3,7 @@
 import http.client
 import socket
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -29,26 +29,27 @@ async def _relay(server: Server, scope: Scope, receive: Receive, send: Send) -> 
         raise wrong_method("POST")
     body = await read_message(scope, receive)
     headers = {name: value for name in _MIRRORED_HEADERS if (value := header(scope, name))}
+    opened = ExitStack()
     try:
-        with closing(await trio.to_thread.run_sync(server.connect)) as connection:
-            wait = partial(_wait, connection.sock)
-            with await wait(lambda: server.post(connection, body, headers)) as response:
-                kind = response.getheader("Content-Type", JSON)
-                await start_reply(
-                    send, 200, [("content-type", kind), ("cache-control", "no-store")]
-                )
-                async with trio.open_nursery() as nursery:
-                    nursery.start_soon(cancel_on_disconnect, receive, nursery.cancel_scope)
-                    with suppress(OSError, http.client.HTTPException):  # the page asks again
-                        while chunk := await wait(lambda: response.read1(_CHUNK_BYTES)):
-                            await send(
-                                {"type": "http.response.body", "body": chunk, "more_body": True}
-                            )
-                    nursery.cancel_scope.cancel()
+        connection = opened.enter_context(closing(await trio.to_thread.run_sync(server.connect)))
+        wait = partial(_wait, connection.sock)
+        response = opened.enter_context(await wait(lambda: server.post(connection, body, headers)))
+        kind = response.getheader("Content-Type", JSON)
+        await start_reply(send, 200, [("content-type", kind), ("cache-control", "no-store")])
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(cancel_on_disconnect, receive, nursery.cancel_scope)
+            with suppress(OSError, http.client.HTTPException):  # the page asks again
+                while chunk := await wait(lambda: response.read1(_CHUNK_BYTES)):
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            nursery.cancel_scope.cancel()
     except ServerError as error:
         raise Refusal(502, str(error)) from None
     except (OSError, http.client.HTTPException) as error:
         raise Refusal(502, str(server.no_answer(error))) from None
+    finally:
+        # Closing waits for a read that was abandoned. On Windows, that read outlasts our shutdown
+        # of the socket, until the server hangs up too.
+        trio.lowlevel.start_thread_soon(opened.close, lambda _: None)
     await send({"type": "http.response.body"})
 
 
