@@ -30,10 +30,12 @@ def print_item(
     marker: str, text: str, *, note: str = "", colour: Callable[[str], str] = str
 ) -> None:
     """An item of a list: one line in a pipe, for grep, and an indented paragraph on a terminal."""
-    if not sys.stdout.isatty():
+    try:
+        columns = os.get_terminal_size(sys.stdout.fileno()).columns
+    except OSError:  # Not `isatty`: on Windows that is true of NUL, which has no size.
         print(marker + printable(f"{text}  [{note}]" if note else text))
         return
-    room = max(20, (os.get_terminal_size().columns or 80) - len(marker))
+    room = max(20, (columns or 80) - len(marker))
     lines = [line for part in text.split("\n") for line in wrap(printable(part), room)]
     lines = [*map(colour, lines), *map(dim, wrap(printable(note), room) if note else ())]
     print(colour(marker) + f"\n{' ' * len(marker)}".join(lines))

@@ -57,7 +57,10 @@ def test_an_empty_search_is_refused_in_the_commands_own_words(memory):
     assert "--type" in mms("search", " ", "-m", memory, status=2).stderr
 
 
-@unix_only
+def test_output_can_be_thrown_away(memory):
+    subprocess.run([*MMS, "search", "crowd", "-m", memory], stdout=subprocess.DEVNULL, check=True)
+
+
 def test_since_is_in_local_time_as_the_times_shown_are(memory):
     far_east = {"TZ": "XXX-14"}
     heading = mms("history", "-n", "1", "-m", memory, **far_east).stdout.splitlines()[0]
