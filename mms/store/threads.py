@@ -28,10 +28,10 @@ T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_INLINE_SECONDS = 0.002
-# An overrun wastes what about 15 look-ups save. In a large memory, where most searches would
+_INLINE_SECONDS = 0.005  # as long as a busy thread may keep the GIL from trio anyway
+# An overrun wastes what about 40 look-ups save. In a large memory, where most searches would
 # overrun, only one in this many is tried.
-_OVERRUN_COST = 50
+_OVERRUN_COST = 150
 _READERS = 4
 _WAITING_WRITES = 4096
 _WRITES_PER_COMMIT = 64
