@@ -1,17 +1,21 @@
 import io
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import threading
 from contextlib import closing
+from pathlib import Path
 
 import apsw
 import pytest
 
 from mms.cli.hook import command, state
 from mms.errors import MmsError, StorageError
-from tests.cli.running import call, mms, run_here, unix_only
+from tests.cli.running import call, mms, run_here
 from tests.support.process import MMS, Process
 
 PINNED = "Wants answers in British English"
@@ -220,16 +224,14 @@ def test_a_usage_error_exits_with_0_too(words, event):
     assert (done.stdout, done.stderr.count("\n")) == ("", 1)
 
 
-@unix_only
 def test_the_hook_that_setup_writes_works_and_survives_an_uninstall(memory, tmp_path):
-    program = tmp_path / "Ada's bin/mms"
-    program.parent.mkdir()
-    program.write_text(f"#!{sys.executable}\nfrom mms.cli.main import main\nmain()")
-    program.chmod(0o700)
-    env = {"HOME": str(tmp_path)}
-    setup = [program, "setup", "gemini", "--hooks", "--write", "-m", memory]
+    (folder := tmp_path / "Ada's bin").mkdir()
+    program = Path(shutil.copy(shutil.which("mms", path=sysconfig.get_path("scripts")), folder))
+    env = dict.fromkeys(("HOME", "USERPROFILE"), str(tmp_path))
+    env["SYSTEMROOT"] = os.environ.get("SYSTEMROOT", "")
+    setup = [program, "setup", "codex", "--hooks", "--write", "-m", memory]
     subprocess.run(setup, env=env, check=True, capture_output=True)
-    settings = json.loads((tmp_path / ".gemini/settings.json").read_text())
+    settings = json.loads((tmp_path / ".codex/hooks.json").read_text())
     line = settings["hooks"]["SessionStart"][0]["hooks"][0]["command"]
 
     def run():
@@ -239,7 +241,8 @@ def test_the_hook_that_setup_writes_works_and_survives_an_uninstall(memory, tmp_
     assert PINNED in run()
     program.unlink()
     assert run() == ""
-    assert f"starts {program}, which is gone" in mms("doctor", "-m", memory, **env).stdout
+    diagnosis = mms("doctor", "-m", memory, **env).stdout
+    assert f"starts {program}, which is gone".lower() in diagnosis.lower()
 
 
 @pytest.mark.parametrize(

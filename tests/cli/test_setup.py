@@ -416,7 +416,7 @@ def test_a_hook_on_windows_suits_the_clients_shell():
     launch = Launch([r"C:\Ada L\mms.exe"], {"memory": r"C:\m.db", "read_only": "true"}, {})
     codex, gemini = (known_clients()[name].hooks for name in ("codex", "gemini"))
     line = '"C:/Ada L/mms.exe" hook --memory C:/m.db'
-    assert hooks.command_line(launch, codex, is_windows=True) == f"{line} || true"
+    assert hooks.command_line(launch, codex, is_windows=True) == f"{line} || exit 0"
     assert hooks.command_line(launch, gemini, is_windows=True) == f"& {line} ; exit 0"
 
 

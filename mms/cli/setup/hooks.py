@@ -62,8 +62,8 @@ def command_line(launch: Launch, form: Hooks, *, is_windows: bool) -> str:
         if form.uses_powershell and line.startswith('"'):
             line = f"& {line}"
     # An mms that was uninstalled or downgraded fails with a status that blocks the prompt.
-    # Windows PowerShell has no ||, and cmd has no semicolon.
-    return f"{line} ; exit 0" if form.uses_powershell else f"{line} || true"
+    # Windows PowerShell has no ||, and cmd has neither a semicolon nor `true`.
+    return f"{line} ; exit 0" if form.uses_powershell else f"{line} || exit 0"
 
 
 def _events(document: Document) -> dict[str, list[Any]]:
@@ -94,7 +94,7 @@ def _read(hook: object) -> Launch | None:
         return None
     try:
         words = shlex.split(
-            line.removeprefix("& ").removesuffix(" ; exit 0").removesuffix(" || true")
+            line.removeprefix("& ").removesuffix(" ; exit 0").removesuffix(" || exit 0")
         )
     except ValueError:
         return None
