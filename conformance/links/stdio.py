@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,13 @@ from ..verdicts import Failure
 from .inbox import FLOODED, Exchange, Frame, Inbox, Observer
 
 STDERR_KEPT = 300
+
+
+def _with_extension(line: str) -> str:
+    """Windows itself tries only .exe, and launchers such as npx are .cmd files."""
+    name = shlex.split(line, posix=False)[0]
+    program = shutil.which(name.strip('"'))
+    return line.replace(name, f'"{program}"', 1) if program else line
 
 
 class StdioLink:
@@ -38,7 +46,7 @@ class StdioLink:
         grouped: dict[str, Any] = {} if sys.platform == "win32" else {"start_new_session": True}
         try:
             self._process = await trio.lowlevel.open_process(
-                line if sys.platform == "win32" else shlex.split(line),
+                _with_extension(line) if sys.platform == "win32" else shlex.split(line),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

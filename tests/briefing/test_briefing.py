@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from datetime import date, timedelta
 
@@ -151,6 +152,7 @@ def test_an_unknown_project_is_said_to_be(memory):
     assert 'Did you mean "Heron"' in memory.call("read_briefing", project="Herron")["message"]
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_worktrees_agree_on_the_project(tmp_path):
     def git(*arguments):
         identity = "-c", "user.name=a", "-c", "user.email=a@example.org"

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,11 +14,12 @@ from conformance.target import Target, Transport
 from tests.conformance.small_http import TOKEN, serving
 
 PATIENT = 30  # for runs in which nothing should time out, on a machine however busy
+command_line = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
 
 
 def small_command(fault, folder, *more):
     script = Path(__file__).with_name("small_stdio.py")
-    return shlex.join(
+    return command_line(
         [sys.executable, "-S", str(script), fault, str(folder / "memory.json"), *more]
     )
 

@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import shlex
 import signal
 import socket
 import subprocess
@@ -15,7 +14,7 @@ import pytest
 from conformance.checks import CHECKS
 from conformance.cli import main
 from tests.conformance.faults import on, versioned, when
-from tests.conformance.running import small_command
+from tests.conformance.running import command_line, small_command
 from tests.conformance.small_http import serving
 from tests.support.process import ROOT
 
@@ -102,12 +101,19 @@ def test_a_revision_that_was_asked_for_has_to_be_offered():
         assert main([*arguments, "--revision", "2025-06-18", "--revision", "2025-11-25"]) == 2
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has .cmd files")
+def test_a_launcher_is_found_without_its_extension(tmp_path, monkeypatch):
+    (tmp_path / "launch.cmd").write_text("@" + small_command("", tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert main(["--stdio", "launch", "-k", "modern/discover"]) == 0
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
 def test_what_the_server_started_ends_with_it(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
     line = f"exec 3>{pipe}; sleep 600 >&3 2>&3 & exec {small_command('', tmp_path)}"
-    assert main(["--stdio", shlex.join(["sh", "-c", line]), "-k", "modern/discover"]) == 0
+    assert main(["--stdio", command_line(["sh", "-c", line]), "-k", "modern/discover"]) == 0
     os.set_blocking(reader, True)
     with open(reader, "rb") as file:
         assert file.read() == b""  # which returns only once `sleep` has let go of the pipe
@@ -141,10 +147,10 @@ def test_a_signal_leaves_no_entity_behind(ending, during):
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        ("no-such-program-anywhere", "No such file"),
-        (shlex.join([sys.executable, "-Sc", "import sys; sys.exit('no config')"]), "no config"),
+        ("no-such-program-anywhere", "[WinError 2]" if os.name == "nt" else "No such file"),
+        (command_line([sys.executable, "-Sc", "import sys; sys.exit('no config')"]), "no config"),
         (
-            shlex.join([sys.executable, "-Sc", "import time; time.sleep(600)"]),
+            command_line([sys.executable, "-Sc", "import time; time.sleep(600)"]),
             "nothing within 0.1 s",
         ),
     ],
@@ -197,7 +203,9 @@ def test_list_gives_level_revisions_rule_and_place(capsys):
 
 def test_the_manual_counts_each_group_rightly():
     rows = re.findall(
-        r"^\| (`[^|]+`) \| (\d+) \|", (ROOT / "docs/conformance.md").read_text(), re.M
+        r"^\| (`[^|]+`) \| (\d+) \|",
+        (ROOT / "docs/conformance.md").read_text(encoding="utf-8"),
+        re.M,
     )
     groups = Counter(check.name.partition("/")[0] for check in CHECKS)
     for listed, number in rows:

@@ -1,14 +1,12 @@
 """mms passes every check, in every transport and mode."""
 
-import shlex
-
 import httpx2
 import pytest
 
 from conformance.runner import Status
 from conformance.spec import REVISIONS, V2024_11, V2025_03, V2025_11, V2026_07
 from conformance.target import Target, Transport
-from tests.conformance.running import PATIENT, complaints, names, run
+from tests.conformance.running import PATIENT, command_line, complaints, names, run
 from tests.oauth.flows import PASSWORD, USER, Flows
 from tests.support.process import MMS, http_server
 
@@ -31,7 +29,7 @@ def count(passed, group):
 
 
 def command(path, *flags):
-    return shlex.join([*MMS, "--memory", str(path), *flags])
+    return command_line([*MMS, "--memory", str(path), *flags])
 
 
 async def test_stdio(tmp_path):
