@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -69,6 +70,7 @@ async def test_a_slow_first_start_does_not_hide_the_newest_revision(tmp_path):
         assert names(await run(target, "modern/discover"), Status.PASS) == {"modern/discover"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 async def test_a_server_that_outstays_its_input_is_asked_to_go_before_it_is_killed(tmp_path):
     with small_target(Transport.STDIO, tmp_path, "stays", timeout=3) as target:
         await run(target, "lifecycle/ping", revisions=[V2025_11])

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -70,9 +71,13 @@ class Process:
 def http_server(path, *flags):
     """Yields the URL of a server on a free loopback port."""
     command = [*MMS, "--memory", str(path), "--port", "0", *flags]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    with (
+        subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8") as server,
+        ThreadPoolExecutor() as pool,
+    ):
         try:
-            yield next(url[0] for line in server.stderr if (url := re.search(r"http://\S+", line)))
+            url = next(it[0] for line in server.stderr if (it := re.search(r"http://\S+", line)))
+            pool.submit(server.stderr.read)  # or its log fills the pipe, which is 4 kB on Windows
+            yield url
         finally:
             server.terminate()
-            server.communicate()
