@@ -45,6 +45,7 @@ def configure_libraries() -> None:
     for name in (
         "HF_HUB_DISABLE_TELEMETRY",
         "HF_HUB_DISABLE_PROGRESS_BARS",
+        "HF_HUB_DISABLE_SYMLINKS_WARNING",
         "OPENBLAS_NUM_THREADS",
     ):
         os.environ.setdefault(name, "1")
