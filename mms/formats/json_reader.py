@@ -5,7 +5,7 @@ unused key goes into the report.
 """
 
 import io
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from itertools import compress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -27,6 +27,7 @@ from mms.formats.json_values import (
 )
 from mms.formats.jsonl_writer import as_json
 from mms.formats.records import (
+    NOTHING,
     Details,
     EntityRecord,
     OtherRecord,
@@ -60,15 +61,24 @@ class _Unreadable(Exception):
     pass
 
 
-def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record, None, None]:
-    """Yield the file's records. Raises NotAMemory at the end if none of them was a memory's."""
+def read_records(
+    file: BinaryIO, path: Path, report: Report, known: Mapping[str, Record] = NOTHING
+) -> Generator[Record, None, None]:
+    """Yield the file's records. Raises NotAMemory at the end if none of them was a memory's.
+
+    `known` gives the record to yield for each line that need not be parsed.
+    """
     reader = _Reader(report)
     unreadable, unused = report.unreadable.count, len(report.unused_records)  # of earlier files
     # Escaped, the bytes of a bad line cost that line alone, and can be written back.
     lines = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
     try:
-        for piece in scan(lines):
-            yield from reader.read(piece)
+        for piece in scan(lines, known):
+            if piece.is_known:
+                reader.found_memory = True
+                yield known[piece.text]
+            else:
+                yield from reader.read(piece)
     except RecursionError:
         raise StorageError(f"{path} holds JSON that is nested too deeply to read.") from None
     finally:
@@ -80,6 +90,14 @@ def read_records(file: BinaryIO, path: Path, report: Report) -> Generator[Record
         for place, fault in report.unreadable.kept[unreadable : unreadable + 1]:
             cause += f" ({place}: {fault})"
         raise NotAMemory(f"{path} is not a memory file: {cause}.")
+
+
+def read_again(line: str) -> Record:
+    """The record of a sound line from a file that has been read before."""
+    reader = _Reader(Report())
+    reader.found_memory = True
+    (record,) = reader.read(next(scan([line])))
+    return record
 
 
 def read_rows(rows: Iterable[Fields], report: Report) -> Iterator[Record]:

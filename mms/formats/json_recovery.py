@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 # A byte order mark can sit mid-file where files were joined, and a script may leave \n spelled out.
@@ -23,6 +23,7 @@ class Piece(NamedTuple):
     value: Any = None
     fault: str = ""  # why the text has no value
     repairs: tuple[str, ...] = ()
+    is_known: bool = False  # and so was not decoded
 
 
 class _Lines:
@@ -84,11 +85,17 @@ class _Decoder:
         return second
 
 
-def scan(source: Iterable[str]) -> Iterator[Piece]:
-    """Yield each value and each unreadable stretch. Bytes that were not UTF-8 are surrogates."""
+def scan(source: Iterable[str], known: Container[str] = ()) -> Iterator[Piece]:
+    """Yield each value and each unreadable stretch. Bytes that were not UTF-8 are surrogates.
+
+    A `known` line is not decoded, unless it is part of a longer value.
+    """
     lines, decoder = _Lines(source), _Decoder()
     while numbered := lines.take():
         number, line = numbered
+        if known and (text := line.rstrip("\n")) in known:
+            yield Piece(number, text, is_known=True)
+            continue
         if not is_unicode(line):
             yield Piece(number, line.rstrip("\n"), fault="not UTF-8 text")
             continue

@@ -132,6 +132,19 @@ async def test_an_edit_by_hand_shows_at_once_and_ends_the_history(file):
         ]
 
 
+def test_an_untouched_line_is_read_whole_when_its_neighbour_changes(file):
+    mira, noor = entity_line("Mira", "Sails"), entity_line("Noor", "Rows")
+    links = [relation_line("Mira", "knows", "Noor"), '{"from":"Noor","to":"Mira"}']
+    file.write_text("\n".join([mira, noor, *links]))
+    _, relations = graph(file, **LIVE)
+    assert len(relations) == 2
+
+    file.write_text("\n".join([mira, "[", noor, "]", *links, entity_line("Mira", "Dives")]))
+    entities, relations_after = graph(file, **LIVE)
+    assert [list(entities[name][1]) for name in ("Mira", "Noor")] == [["Sails", "Dives"], ["Rows"]]
+    assert relations_after == relations
+
+
 async def test_a_cursor_outlives_an_edit_by_hand(file):
     lines = [entity_line(name) for name in "ABCD"]
     write(file, *lines)

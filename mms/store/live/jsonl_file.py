@@ -17,7 +17,6 @@ Reading an unchanged file imports neither trio nor the parser, since a hook has 
 import io
 import logging
 import os
-import re
 import sys
 import threading
 import time
@@ -209,13 +208,12 @@ class JsonlFile(Backend):
         return True
 
     def _load(self, db: Connection, content: bytes, modified_ns: int) -> None:
-        from mms.formats.json_reader import read_records
         from mms.formats.report import Report
         from mms.store.live import mirror
 
         report, is_first = Report(), not Version.of(db).digest
-        records = read_records(io.BytesIO(content), self.path, report)
-        mirror.follow(db, records, report, undated=min(times.now(), modified_ns // 1_000_000))
+        undated = min(times.now(), modified_ns // 1_000_000)
+        mirror.follow(db, io.BytesIO(content), self.path, report, undated)
         if is_first:
             mirror.track_changes(db)
             for remark in report.remarks(most=10):
@@ -226,7 +224,7 @@ class JsonlFile(Backend):
             len(content),
             foreign_ns=modified_ns if content or not is_first else 0,
             uses_crlf=content.partition(b"\n")[0].endswith(b"\r"),
-            has_conflict=all(re.search(rb"(?m)^%s{7}" % it, content) for it in (b"<", b">")),
+            has_conflict=all(b"\n" + mark * 7 in b"\n" + content for mark in (b"<", b">")),
             unreadable="; ".join(report.unreadable.describe("unreadable", most=3)),
         ).store(db)
 

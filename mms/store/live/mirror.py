@@ -8,7 +8,8 @@ Only their lines are rendered again, and the file is all the lines joined. So th
 for byte, and keys that mms does not use are carried over from the old line to the new.
 
 Reading. When another program has changed the file, its lines are compared with the table's. What
-a changed line stood for is taken out of the graph and loaded again, under the id that it had.
+a changed line stood for is taken out of the graph and loaded again, under the id that it had. Only
+those lines are parsed.
 
     file    1 Mira: Sails          2 Noor: Rows          3 Mira knows Noor
     mms adds a fact to Noor        line 2 is rendered; 1 and 3 are copied
@@ -18,13 +19,15 @@ a changed line stood for is taken out of the graph and loaded again, under the i
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from mms import times
 from mms.database import Connection
 from mms.database.ids import PAST, POSITION_BITS
 from mms.database.validity import SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS
 from mms.formats.from_graph import entity_record, relation_record, synonym_records
+from mms.formats.json_reader import read_again, read_records
 from mms.formats.jsonl_writer import EMPTY_GRAPH, jsonl_line
 from mms.formats.records import Details, EntityRecord, OtherRecord, Record, RelationRecord
 from mms.formats.report import Report
@@ -172,14 +175,18 @@ def _with_unused(record: EntityRecord, unused: Unused) -> EntityRecord:
 # From the lines to the graph
 
 
-def follow(db: Connection, records: Iterable[Record], report: Report, undated: int) -> None:
+def follow(db: Connection, file: BinaryIO, path: Path, report: Report, undated: int) -> None:
     """Make the graph and the lines those of a file that another program has changed."""
     editor = Editor(db, tool="reload", now=times.now(), keep_history=False)
     editor.make_reversal(0)  # the dates are the file's
     editor.mark_changed()
-    read = [(record, _line_of(record)) for record in records]
+    outlines = _outlines(db)
+    read = [(record, _line_of(record)) for record in read_records(file, path, report, outlines)]
     former = Former({}, {}, {})
     unchanged = _unload_changed(editor, read, former)
+    for number, (_, line) in enumerate(read):
+        if line not in unchanged and (text := line.decode(errors="surrogateescape")) in outlines:
+            read[number] = read_again(text), line
     db.execute("DELETE FROM synonym")
     seed_synonyms(db)
     Loader(editor, report, undated, former=former).load(
@@ -193,6 +200,29 @@ def follow(db: Connection, records: Iterable[Record], report: Report, undated: i
         index.compact(db)  # the edit may have taken out a secret, whose words the index would keep
     _store_lines(db, read, unchanged)
     db.execute("DELETE FROM stale")
+
+
+def _outlines(db: Connection) -> dict[str, Record]:
+    """For each line held, a record with only the names, which is enough unless it is loaded again.
+
+    A line with unused keys or `distinctFrom` is left out, since each reading needs those.
+    """
+    is_plain = "unused IS NULL AND length(text) AND NOT instr(text, CAST('distinctFrom' AS BLOB))"
+    outlines: dict[str, Record] = {}
+    for text, name in db.execute(
+        f"""SELECT CAST(text AS TEXT), name FROM line CROSS JOIN entity USING (id)
+            WHERE kind = 'entity' AND {is_plain}"""
+    ):
+        outlines[text] = EntityRecord(name, None, text=text)
+    for text, from_name, to_name in db.execute(
+        f"""SELECT CAST(text AS TEXT),
+                   (SELECT name FROM entity WHERE id = from_id),
+                   (SELECT name FROM entity WHERE id = to_id)
+            FROM relation CROSS JOIN line ON (kind, line.id) = ('relation', relation.id & ~{PAST})
+            WHERE {is_plain}"""
+    ):
+        outlines[text] = RelationRecord(from_name, to_name, "", text=text)
+    return outlines
 
 
 def _line_of(record: Record) -> bytes:
