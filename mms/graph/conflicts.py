@@ -172,8 +172,11 @@ def conflicts_of(
     `following` is the next fact, which shows whether the first two items of a list are just that.
     """
     may_bear_on, began = fact.statement.may_bear_on, fact.began
-    likely = [it for it in partners if it.began > began or may_bear_on(it.statement)]
-    found = [it for other in likely if (it := _judge(other, fact))]
+    found = [
+        conflict
+        for it in partners
+        if (it.began > began or may_bear_on(it.statement)) and (conflict := _judge(it, fact))
+    ]
     if not found:
         return found
     if doubtful := [it for it in found if it.verdict.may_be_list]:

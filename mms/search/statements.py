@@ -51,7 +51,9 @@ class Statement:
         else:
             rough = content[:_CHARACTERS].encode().translate(_ASCII_WORDS).decode().split()
         self._rough = rough
-        self._topical = set(rough) - _IGNORED
+        topical = [word for word in rough if word not in _IGNORED]
+        self._topical = set(topical)
+        self._opening = topical[0] if topical else None
         self._has_cue = not _CUES.isdisjoint(rough)
 
     def may_bear_on(self, other: "Statement") -> bool:
@@ -64,9 +66,10 @@ class Statement:
             mine, theirs = self._topical, other._topical
         if mine.isdisjoint(theirs):
             return False
-        if len(mine & theirs) * 2 >= min(len(mine), len(theirs)):
+        twice_shared = 2 * len(mine & theirs)
+        if twice_shared >= len(mine) or twice_shared >= len(theirs):
             return True
-        return self._subject is not None and self._subject == other._subject
+        return self._opening == other._opening and self._may_have_value and other._may_have_value
 
     def _tells_of_a_change_to(self, other: "Statement") -> bool:
         if not (self._has_cue and (targets := self._targets)):
@@ -91,23 +94,21 @@ class Statement:
         return {word[:3] for word in self.ended | self.altered} | self._kind
 
     @cached_property
-    def _subject(self) -> str | None:
-        """Its first topical word, if it may have a subject and a value."""
-        if self.content.isascii() and ":" not in self.content and "=" not in self.content:
-            # "Ash is ..." at length is a remark, as opposed to "The status is ...".
-            is_long = len(self._topical) > _REMARK_WORDS
-            if _LINKS.isdisjoint(self._rough) or (
-                is_long and lexicon.ATTRIBUTES.isdisjoint(self._rough[:4])
-            ):
-                return None
-        return next((word for word in self._rough if word in self._topical), None)
+    def _may_have_value(self) -> bool:
+        """Whether it may give a subject and its value."""
+        if not self.content.isascii() or ":" in self.content or "=" in self.content:
+            return True
+        # "Ash is ..." at length is a remark, as opposed to "The status is ...".
+        is_long = len(self._topical) > _REMARK_WORDS
+        is_remark = is_long and lexicon.ATTRIBUTES.isdisjoint(self._rough[:4])
+        return not (is_remark or _LINKS.isdisjoint(self._rough))
 
     @cached_property
     def written(self) -> list[str]:
         """Its words and the marks that divide it, as written. `2.3.1` or a path is one word."""
         text = self.content[:_CHARACTERS]
-        for pattern, plain in lexicon.PARAPHRASES:
-            text = re.sub(pattern, plain, text)
+        for pattern, plain in _paraphrases():
+            text = pattern.sub(plain, text)
         if text.isascii():
             found = _ascii_pieces().findall(text.replace("'", ""))
         else:
@@ -257,6 +258,11 @@ def _clause(words: list[str]) -> list[str]:
 
 def _word_pattern(letter: str) -> str:
     return rf"{letter}+(?:(?:[-./@]|(?<=\d)[:,](?=\d)){letter}+)*[+#]*|[:=,;(]"
+
+
+@cache
+def _paraphrases() -> list[tuple[re.Pattern[str], str]]:
+    return [(re.compile(pattern), plain) for pattern, plain in lexicon.PARAPHRASES]
 
 
 @cache
