@@ -18,6 +18,8 @@ def scores(tmp_path, capsys, store, *arguments):
 
 @pytest.mark.parametrize("command", [[], ["--", sys.executable, "-m", "mms"]])
 def test_each_part_of_a_set_is_scored(tmp_path, capsys, command):
+    if command and sys.platform == "win32":
+        pytest.skip("the benchmark's client needs POSIX pipes")
     queries = ["does Ash like tea?", "zzqxv", "qqq"]
     questions = [{"query": it, "answers": ["Likes tea"], "entities": ["Ash"]} for it in queries]
     assert [recall.part_of(it) for it in questions] == ["tuning", "held-out", "tuning"]
