@@ -203,8 +203,10 @@ class JsonlFile(Backend):
             self._load(db, content, stat.st_mtime_ns)
             self._recent.clear()
             self._keep(stripped + b"".join(it.new_lines for it in at_risk if not it.stands(db)))
-        with suppress(apsw.Error):
-            wal.checkpoint(db)  # nor should the WAL keep what the other program took out
+        # The WAL must not keep what the other program took out. If it only appended, nothing was.
+        if version.size and _digest(content[: version.size]) != version.digest:
+            with suppress(apsw.Error):
+                wal.checkpoint(db)
         return True
 
     def _load(self, db: Connection, content: bytes, modified_ns: int) -> None:
