@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from mms.auth.oauth.logins import list_logins
 from tests.oauth.site import MINUTE, HandClock, open_site
 
@@ -30,8 +32,9 @@ HEAD = {
 UNUSED_CODE = "TrB3ddYzQjsqLEnjxCE91NFZGR5YwjjSAlRDHviFsrXaLOZu"
 
 
-async def test_the_store_of_0_1_0_opens_whole(store):
-    shutil.copy(FIXTURES / "0.1.0" / "memory.oauth.db", store)
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])  # the second was upgraded from the first
+async def test_a_released_store_opens_whole(store, release):
+    shutil.copy(FIXTURES / release / "memory.oauth.db", store)
     async with open_site(store, HandClock(WRITTEN_AT + MINUTE)) as site:
         login = await site.login_of(HEAD)
         assert await site.login_of(RETIRED) == login is not None

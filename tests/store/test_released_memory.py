@@ -1,17 +1,20 @@
-"""The memory that 0.1.0 wrote must open whole in every later release. Never remake the fixture."""
+"""What a release wrote must open whole in every later one. Never remake the fixtures."""
 
 import shutil
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from mms.database import schema
 from mms.database.connection import connect
-from mms.graph import integrity
+from mms.graph import integrity, settings
 from mms.search.integrity import index_problems
 from tests.support.graphs import entity, relation
 from tests.support.service import open_local
 
-RELEASED = Path(__file__).parent.parent / "fixtures" / "0.1.0" / "memory.db"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+RELEASED = FIXTURES / "0.1.0" / "memory.db"
 META = {"source": "chat", "confidence": 0.9, "tags": ["home"]}
 
 
@@ -57,6 +60,37 @@ async def test_its_graph_index_and_history_are_all_there(tmp_path):
                 relation("Elm", "knows", "Ash"),
             ],
         }
+
+
+@pytest.mark.parametrize("name", ["memory.db", "memory.jsonl"])
+async def test_0_2_0_kept_its_past_and_its_dismissals(tmp_path, name):
+    async with open_local(shutil.copy(FIXTURES / "0.2.0" / name, tmp_path)) as local:
+        assert await local.open_nodes(names=["me"]) == {
+            "entities": [entity("Ash", "Lives in Hamburg", aliases=["me"], pastCount=2)],
+            "relations": [relation("Ash", "works on", "Heron")],
+        }
+        then = await local.open_nodes(names=["Ash"], asOf="2025-03-01", details=True)
+        assert then["entities"][0]["observationDetails"] == [
+            META
+            | {
+                "content": "Lives in Berlin",
+                "createdAt": "2026-01-01T00:00:00Z",
+                "validUntil": "2025-04-30",
+            }
+        ]
+        dates = {"validFrom": "2020-02-01", "validUntil": "2025-09-30"}
+        assert relation("Ash", "works at", "Acme") | dates in then["relations"]
+        assert (await local.detect_conflicts())["conflicts"] == []
+        assert (await local.search_nodes(query="部署"))["entities"][0]["name"] == "Heron"
+        for check in (integrity.problems, index_problems):
+            assert await local.service.store.read(check) == []
+        if name == "memory.db":
+            assert await local.service.store.read(settings.PURPOSE.get) == "Work"
+            for change_id in (6, 5, 4):
+                await local.undo_change(changeId=change_id)
+            (ash,) = (await local.open_nodes(names=["Ash"]))["entities"]
+            assert ash == entity("Ash", "Lives in Berlin", aliases=["me"])
+            assert len((await local.detect_conflicts())["conflicts"]) == 1
 
 
 def upgraded_schema(path):
