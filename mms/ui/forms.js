@@ -116,7 +116,8 @@ export async function editEntity(app, { name, entityType, aliases }) {
 }
 
 export async function mergeEntity(app, sourceName, suggestedName) {
-  if (!(await checkUndo(app))) return;
+  // The dialog waits for no request, since a name typed meanwhile would act as shortcuts.
+  let isWarned = !app.canUndo;
   const isDone = await openDialog({
     title: `Merge ${quoted(sourceName)}`,
     body: [
@@ -125,11 +126,18 @@ export async function mergeEntity(app, sourceName, suggestedName) {
         "Its observations and relations move to the other entity, and its name becomes an alias there.",
       ),
       entityField(app, "Merge into", "targetName", { value: suggestedName }),
-      !app.canUndo && h("p.banner", NO_UNDO),
+      isWarned && h("p.banner", NO_UNDO),
     ],
     confirm: "Merge",
     remedies: (problem, typed) => nearNames(app, problem, typed, ["targetName"]),
-    submit: ({ targetName }) => write(app, ...merging(sourceName, targetName)),
+    async submit({ targetName }) {
+      await checkUndo(app);
+      if (!app.canUndo && !isWarned) {
+        isWarned = true;
+        throw new Error(`${NO_UNDO} Press Merge again to go ahead.`);
+      }
+      await write(app, ...merging(sourceName, targetName));
+    },
   });
   if (isDone) await app.reload();
 }

@@ -32,10 +32,9 @@ export async function attempt(app, writing) {
   }
 }
 
-/** History can be turned off while the page is open. Resolves to whether `app.canUndo` is fresh. */
-export function checkUndo(app) {
-  const asking = app.client.keepsHistory().then((isKept) => (app.canUndo = isKept));
-  return attempt(app, asking);
+/** Bring `app.canUndo` up to date: history can be turned off while the page is open. */
+export async function checkUndo(app) {
+  app.canUndo = await app.client.keepsHistory();
 }
 
 /**
@@ -43,7 +42,7 @@ export function checkUndo(app) {
  * "`verb` `what`?". Resolves to whether it was done.
  */
 export async function risk(app, verb, what, ...writing) {
-  if (!(await checkUndo(app))) return false;
+  if (!(await attempt(app, checkUndo(app)))) return false;
   const question = { title: `${verb} ${what}?`, body: h("p", NO_UNDO), confirm: verb };
   const isWanted = app.canUndo || (await openDialog({ ...question, isDangerous: true }));
   const isDone = isWanted && (await attempt(app, write(app, ...writing)));

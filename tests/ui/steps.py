@@ -26,9 +26,13 @@ def type_keys(tab, text):
         tab.keyboard.press("Tab" if key == "\t" else key)
 
 
-def undo_by_key(tab):
-    # A live refresh can show a dialog's change before the dialog has closed.
+def wait_for_keys(tab):
+    """A live refresh can show a dialog's change while the dialog is open and has the keyboard."""
     expect(tab.locator("dialog")).to_have_count(0)
+
+
+def undo_by_key(tab):
+    wait_for_keys(tab)
     tab.keyboard.type("u")
 
 

@@ -10,12 +10,14 @@ from tests.ui.steps import (
     confirm,
     create,
     facts,
+    intercepting,
     press,
     reword,
     stored,
     type_keys,
     undo_by_key,
     visit,
+    wait_for_keys,
 )
 
 
@@ -98,6 +100,7 @@ def test_create_relate_rename_and_merge_by_keyboard(tab, assistant):
     visit(tab, "First")
     type_keys(tab, "nRobin\tbird\tSings\nHops\t\t\n")
     expect(facts(tab)).to_have_text(["Sings", "Hops"])
+    wait_for_keys(tab)
     keys.type("aNests\n")
     expect(facts(tab)).to_have_text(["Sings", "Hops", "Nests"])
     keys.press("Escape")
@@ -115,8 +118,15 @@ def test_create_relate_rename_and_merge_by_keyboard(tab, assistant):
     tab.get_by_role("button", name="Use “Redbreast”").press("Enter")
     expect(tab.locator(".relations a")).to_have_text(["Redbreast"])
 
-    tab.get_by_role("button", name="Merge…").press("Enter")
-    keys.type("Redbreast\n")
+    wait_for_keys(tab)
+    held = []
+    with intercepting(tab, "read_history", lambda route, _: held.append(route)):  # a slow server
+        tab.get_by_role("button", name="Merge…").press("Enter")
+        keys.type("Redbreast")
+        expect(tab.get_by_label("Merge into")).to_have_value("Redbreast")
+        for route in held:
+            route.fallback()
+    keys.press("Enter")
     expect(facts(tab)).to_have_text(["Is round", "Sings", "Hops", "Nests"])
     undo_by_key(tab)
     expect(tab.locator("h1")).to_have_text("Robin")

@@ -212,6 +212,7 @@ def test_a_server_that_stops_keeping_history_or_revokes_the_token_is_noticed(con
     memory = tmp_path / "far.db"
     with Process(memory) as assistant:
         create(assistant, "Far")
+        create(assistant, "Near")
     token = run_mms("access", "add", "laptop", "-m", memory).stdout.strip()
     env = {**os.environ, "MMS_AUTH_BEARER": token}
     with (
@@ -222,10 +223,14 @@ def test_a_server_that_stops_keeping_history_or_revokes_the_token_is_noticed(con
         expect(tab.locator("h1")).to_have_text("Overview")
         visit(tab, "Far")
         assert run_mms("config", "history-days", 0, "-m", memory).returncode == 0
-        for label in ("Merge…", "Delete"):
-            press(tab, label)
-            expect(tab.locator("dialog")).to_contain_text("cannot be undone")
-            confirm(tab, "Cancel")
+        press(tab, "Merge…")
+        tab.keyboard.type("Near\n")
+        expect(tab.locator("dialog")).to_contain_text("cannot be undone")
+        confirm(tab, "Cancel")
+        press(tab, "Delete")
+        expect(tab.locator("dialog")).to_contain_text("cannot be undone")
+        confirm(tab, "Cancel")
+        expect(tab.locator("h1")).to_have_text("Far")
         assert run_mms("access", "revoke", "laptop", "-m", memory).returncode == 0
         tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # connect anew
         expect(tab.locator("header")).to_contain_text("refused the token")
