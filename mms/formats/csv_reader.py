@@ -39,7 +39,12 @@ _ROLES = {
     }.items()
 }
 _NO_NAMES = ("", "id", "no", "index", "unnamed0", *_ROLES["type"])
-_VALUE = re.compile(r"[^@\s]+@[\w.-]+|https?://\S+|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
+# With no meaning to mms, but hardly ever a cell's value.
+_USUAL_HEADERS = """
+    address author category city company country date description email notes phone role status
+    tags type url
+"""
+_VALUE = re.compile(r"[^@\s]+@[\w.-]+|https?://\S+|[-+$€£]?\d[\d.,:/ -]*%?")
 _FENCE = re.compile(r"```\w*")  # around a table that was copied from a chat
 
 
@@ -63,10 +68,11 @@ def parse_table(text: str, file: str, report: Report) -> list[_Row]:
     except _Unclosed as error:
         raise StorageError(f"{file}, line {error}: a quotation mark is never closed.") from None
     header = _header_index(sample) or 0
-    if len(rows) > header + 1 and _is_data(rows[header].cells, rows[header + 1].cells):
+    if rows and not _is_header(rows[header].cells, rows[header + 1 : header + _ROWS_SAMPLED]):
         raise StorageError(
-            f"{file}, line {rows[header].line}: this row holds values, where the columns' names "
-            "should be. Add a header above it, such as Name,Email,City."
+            f"{file}, line {rows[header].line}: nothing shows that this row names the columns, "
+            "so it may hold values. Add a header above it, such as Name,Email,City. If it is the "
+            'header, call the column that says whom or what a row is about "Name".'
         )
     for row in rows[:header]:
         if row.cells[0][:4].lower() != "sep=":
@@ -135,10 +141,21 @@ def _header_index(rows: list[_Row]) -> int | None:
     return next(known, full)
 
 
-def _is_data(cells: list[str], below: list[str]) -> bool:
-    """Dates can head columns, as on a rota, but then those columns hold something else."""
-    pairs = (map(_VALUE.fullmatch, pair) for pair in zip(cells, below, strict=False))
-    return not _names_subject(cells) and any(map(all, pairs))
+def _is_header(cells: list[str], below: list[_Row]) -> bool:
+    """A row of plain words could be the first of the data, which would be lost and garble the rest.
+
+    So it needs a known heading, or a cell unlike all those below it: a word above numbers or, as
+    on a rota, a date above words. A date above dates, say, is a sign against it.
+    """
+    if _names_subject(cells) or (_key(cells[0]) in ("", "id") and any(cells[1:])):
+        return True
+    is_header = not set(map(_key, cells)).isdisjoint(_USUAL_HEADERS.split())
+    for head, *column in zip_longest(cells, *(row.cells for row in below), fillvalue=""):
+        is_value = {bool(_VALUE.fullmatch(cell)) for cell in column if cell}
+        if _VALUE.fullmatch(head) and True in is_value:
+            return False
+        is_header |= bool(head) and is_value == {not _VALUE.fullmatch(head)}
+    return is_header
 
 
 def _key(header: str) -> str:

@@ -134,9 +134,10 @@ def test_utf_16_reads_as_utf_8_does(memory, name, text, encoding):
     assert memory.facts == {"Zoë": ["City: 東京"]}
 
 
-def test_dates_can_head_columns(memory):
-    memory.take_text("rota.csv", "Crew,2025-03-04\nAsh,helm")
-    assert memory.facts == {"Ash": ["2025-03-04: helm"]}
+@pytest.mark.parametrize(("head", "cell"), [("2025-03-04", "helm"), ("Age", "34"), ("City", "Ely")])
+def test_a_header_is_known_by_a_usual_word_or_by_being_unlike_its_column(memory, head, cell):
+    memory.take_text("rota.csv", f"Crew,{head}\nAsh,{cell}")
+    assert memory.facts == {"Ash": [f"{head}: {cell}"]}
 
 
 def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
@@ -155,6 +156,10 @@ def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
         ("a.json", '{"memory": "16 GB", "cores": 4}', "not a memory file"),
         ("a.csv", "Ash,ash@example.com\nBo,bo@example.com", "line 1: .* Add a header"),
         ("a.csv", "Ash,1988-06-02\nBo,1992-11-30", "line 1: .* Add a header"),
+        ("a.csv", "Ash,Leeds,nurse\nBo,York,vet", "line 1: .* may hold values. Add a header"),
+        ("a.csv", "Ash,34\nBo,29", "line 1: .* Add a header"),
+        ("a.csv", "Ash\nBo\nCy", "line 1: .* Add a header"),
+        ("a.tsv", "Ash\tLeeds", "line 1: .* Add a header"),
         ("a.json", "Rows\nSings", "not a memory file"),
         ("a.txt", "<html>\n<body>", "not a memory file"),
     ],
