@@ -42,7 +42,7 @@ _FIRST, _LAST = 5, 25
 # the entity's last facts.
 _SUCCESSORS_SOUGHT = 8
 _REMARK_WORDS = 12
-_NOTE_ENDINGS = (".md", ".markdown", ".mdc", ".mdx", ".txt")
+_UNDATED = tag_word(dates.UNDATED_TAG)
 
 # These mark a preference or a constraint, which holds for every conversation to come. Each of the
 # first kind costs a look-up in a large entity, so the others count only in what is read anyway.
@@ -77,7 +77,9 @@ class Item(NamedTuple):
     id: int
     entity: Entity
     text: str = ""
-    day: str = ""  # when it began or, if that is unknown, was learnt
+    day: str = (
+        ""  # when it began or, if that is unknown, was learnt; empty if a guess would mislead
+    )
     until: str | None = None
     due: str | None = None  # the day for which it is on the agenda
     is_open: bool = False
@@ -90,7 +92,8 @@ class Item(NamedTuple):
 
     @property
     def dates(self) -> str:
-        return f"{self.day} until {self.until}" if self.until else self.day
+        day = self.day or dates.UNDATED_TAG
+        return f"{day} until {self.until}" if self.until else day
 
 
 class Section(NamedTuple):
@@ -183,11 +186,11 @@ class Gatherer:
     def _mentioning_a_day(self) -> Iterator[tuple[PresentFact, date | None]]:
         for day in self._fortnight.days():
             held = self._holding(dates.period_words(Span(day, day)), _CANDIDATES // 2)
-            yield from ((fact, day) for fact in held if _is_plan(fact))
+            yield from ((fact, day) for fact in held if _is_plan(fact, Span(day, day)))
 
     def _is_on_agenda(self, fact: PresentFact) -> bool:
         is_dated = not self._fortnight_words.isdisjoint(fact.words.split())
-        return fact.is_open_item or (is_dated and _is_plan(fact))
+        return fact.is_open_item or (is_dated and _is_plan(fact, self._fortnight))
 
     def _lately(self, but: Sequence[int]) -> Iterator[Item]:
         rows = self._db.execute(_CHANGED, (self._now - _LATELY_DAYS * times.DAY, self._now))
@@ -256,7 +259,7 @@ class Gatherer:
             fact.id,
             entity,
             fact.content,
-            day,
+            "" if _is_undated(fact) else day,
             until,
             is_open=fact.is_open_item,
             is_standing=is_standing(fact),
@@ -278,26 +281,27 @@ def _newest_first(fact: PresentFact) -> tuple[int, int]:
 def _deadline(fact: PresentFact) -> date | None:
     if fact.ends_at is not None:
         return dates.day_at(fact.ends_at - 1)
-    is_dated = dates.DATE_MARK in fact.words and not _has_unknown_today(fact)
-    return dates.last_day(fact.content, fact.learnt) if is_dated else None
+    day = dates.last_day(fact.content, fact.learnt) if dates.DATE_MARK in fact.words else None
+    return day if day and _surely_means(fact, Span(day, day)) else None
 
 
-def _is_plan(fact: PresentFact) -> bool:
-    """Of a fact that mentions a day to come."""
-    return not (fact.statement.is_event or _has_unknown_today(fact))
+def _is_plan(fact: PresentFact, period: Span) -> bool:
+    """Of a fact that mentions a day in this period, which is to come."""
+    return not fact.statement.is_event and _surely_means(fact, period)
 
 
-def _has_unknown_today(fact: PresentFact) -> bool:
-    """Whether its dates all count from a day of writing that was only guessed.
+def _surely_means(fact: PresentFact, period: Span) -> bool:
+    return not _is_undated(fact) or any(
+        mention.is_fixed(fact.content) and mention.within(period)
+        for mention in dates.dates_in(fact.content, fact.learnt)
+    )
 
-    A note with no date of its own is imported with its file's time, which a copy, a clone or an
-    edit elsewhere in the file renews. Its "tomorrow" may be years past. A note's own date is a day.
-    """
-    if not (fact.source or "").lower().endswith(_NOTE_ENDINGS):
-        return False
-    is_own_date = fact.began == times.start_of(times.local_day(fact.began))
-    mentions = dates.dates_in(fact.content, fact.learnt)
-    return not is_own_date and all(mention.is_relative for mention in mentions)
+
+def _is_undated(fact: PresentFact) -> bool:
+    """A new wording keeps the tag, but was written on a known day."""
+    return (
+        _UNDATED in fact.words and _UNDATED in fact.words.split() and fact.began <= fact.created_at
+    )
 
 
 def is_standing(fact: PresentFact) -> bool:

@@ -13,7 +13,7 @@ from mms.briefing.sections import Gatherer, Item, Section
 from mms.database import Connection
 from mms.database.validity import When
 from mms.graph import reads, settings
-from mms.search.dates import day_at
+from mms.search.dates import UNDATED_TAG, day_at
 from mms.wording import plural
 
 DEFAULT_BYTES = 4_000
@@ -102,7 +102,9 @@ class Chosen:
         if self.name != "agenda":
             return fact_line(name, item.text, item.dates)
         notes = ["open"] if item.is_open else []
-        notes += [f"for {item.due}" if item.due else f"since {item.day}"]
+        notes += [
+            f"for {item.due}" if item.due else f"since {item.day}" if item.day else UNDATED_TAG
+        ]
         notes += [f"until {item.until}"] if item.until else []
         return fact_line(name, item.text, ", ".join(notes))
 

@@ -2,6 +2,7 @@
 
 import marshal
 from collections.abc import Iterable, Sequence
+from datetime import date
 from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
@@ -14,6 +15,7 @@ from mms.graph.dismissals import Dismissal
 from mms.graph.editor import Editor
 from mms.graph.facts import adopt
 from mms.graph.records import UNKNOWN_TYPE, Entity, EntityRow, Fact, Observation, Relation
+from mms.search.dates import UNDATED_TAG, dates_in, day_at
 
 _RELATIONS_PER_BATCH = 25_000
 
@@ -29,7 +31,7 @@ class Former(NamedTuple):
     """
 
     entities: dict[str, tuple[int, EntityRow]]
-    fact_dates: dict[tuple[str, str], int]
+    facts: dict[tuple[str, str], Fact]
     relations: dict[tuple[int, int, str], Relation]
 
     def note_entity(self, db: Connection, entity: Entity) -> None:
@@ -37,7 +39,7 @@ class Former(NamedTuple):
         row = EntityRow(*db.execute(query, (entity.id,)).fetchone())
         self.entities[entity.name] = entity.id, row
         for _, fact in reads.observations(db, entity.id, None):
-            self.fact_dates[entity.name, fact.content] = fact.created_at
+            self.facts[entity.name, fact.content] = fact
 
     def note_relation(self, relation: Relation) -> None:
         self.relations.setdefault((relation.from_id, relation.to_id, relation.type), relation)
@@ -97,7 +99,9 @@ class Loader:
         return [*batch_sizes, waiting.write(marshal.dumps(relations))]
 
     def _load_entity(self, record: EntityRecord) -> None:
-        born = self.undated if record.created_at is None else record.created_at
+        born = (
+            (record.updated_at or self.undated) if record.created_at is None else record.created_at
+        )
         facts = self._facts(record, born)
         may_be_held = record.name in self._created or not self._began_empty
         held = self._same_entity(record) if may_be_held else None
@@ -115,15 +119,32 @@ class Loader:
 
     def _facts(self, record: EntityRecord, born: int) -> list[Fact]:
         """An undated fact is as old as its entity."""
-        dates = self._former.fact_dates if record.created_at is None else {}
-        if not record.details and not record.past and not dates:
-            return [Fact(text, born) for text in record.observations]
-        facts = []
-        for text, details in record.facts():
-            stated = details.created_at
-            created_at = dates.get((record.name, text), born) if stated is None else stated
-            facts.append(details.as_fact(text, created_at))
+        if record.details or record.past:
+            facts = [
+                details.as_fact(text, born if details.created_at is None else details.created_at)
+                for text, details in record.facts()
+            ]
+        else:
+            facts = [Fact(text, born) for text in record.observations]
+        if record.created_at is None:
+            day = day_at(born)
+            for at, (_, details) in enumerate(record.facts()):
+                if details.created_at is None:
+                    facts[at] = self._guessed(record.name, facts[at], day)
         return facts
+
+    def _guessed(self, name: str, fact: Fact, day: date) -> Fact:
+        """A fact that the file doesn't date. It is tagged if its meaning hangs on the guess."""
+        if former := self._former.facts.get((name, fact.content)):
+            fact, is_unsure = (
+                fact._replace(created_at=former.created_at),
+                UNDATED_TAG in former.tags,
+            )
+        else:
+            is_unsure = not all(it.is_fixed(fact.content) for it in dates_in(fact.content, day))
+        if is_unsure and UNDATED_TAG not in fact.tags:
+            return fact._replace(tags=(*fact.tags, UNDATED_TAG))
+        return fact
 
     def _update_own_copy(self, entity: Entity, fact: Fact) -> bool:
         """Whether the graph has this very fact, as when two exports of one memory meet.

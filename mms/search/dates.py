@@ -18,6 +18,9 @@ from mms.search.date_patterns import Span as Span
 
 # No text yields a word that starts so, and no tag does.
 DATE_MARK = "::"
+# On a fact from a file that gave no date, if its words count from the day of writing. It is dated
+# by the file's last change, which a copy or any edit renews, so its "tomorrow" may be years past.
+UNDATED_TAG = "undated"
 # "Coming up" and "lately" reach this many days from today.
 _NEAR_DAYS = 30
 # A log pasted as one fact would otherwise put a word in the index for each of its lines.
@@ -48,6 +51,10 @@ class Mention(NamedTuple):
             return next((Span(day, day) for day in days), None)
         overlaps = self.span.first <= period.last and period.first <= self.span.last
         return self.span if overlaps else None
+
+    def is_fixed(self, text: str) -> bool:
+        """Whether it means the same days whenever the text was written."""
+        return self.is_yearly or str(self.span.last.year) in text[self.start : self.end]
 
 
 def day_at(moment: int) -> date:

@@ -185,6 +185,34 @@ def test_the_tomorrow_of_an_undated_note_is_not_coming_up(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        (
+            "a.jsonl",
+            '{{"type":"entity","name":"user","entityType":"person","observations":["{}"]}}',
+        ),
+        ("list", "{}"),
+        ("a.csv", "fact,source\n{},a call"),
+        ("a.md", "---\nmodified: TODAY\n---\n# user\n- {}"),
+    ],
+)
+def test_what_counts_from_an_unknown_day_is_shown_as_undated(tmp_path, name, form):
+    soon, memory = date.today() + timedelta(3), tmp_path / "m.db"
+    text = f"Dentist tomorrow; Rome next week; a gig on {soon.day} {soon:%B}; retires 2090-01-01"
+    (tmp_path / name).write_text(form.format(text).replace("TODAY", str(date.today())))
+    mms("import", tmp_path / name, "-m", memory)
+    mms("export", "-o", tmp_path / "copy.jsonl", "-m", memory)
+    for each in memory, tmp_path / "copy.jsonl":
+        lines = call(each, "read_briefing")["briefing"].splitlines()
+        assert lines[1:3] == ["# The user: user", f"- {text} (undated)"]
+    call(
+        memory, "update_observations", entityName="user", oldContent=text, newContent="Vet tomorrow"
+    )
+    tomorrow = date.today() + timedelta(1)
+    assert f"Vet tomorrow (for {tomorrow})" in call(memory, "read_briefing")["briefing"]
+
+
 def test_a_short_briefing_has_an_open_item_before_names(memory):
     memory.add("Ash", "Prefers short answers", "TODO: renew the parking permit at the town hall")
     memory.create({f"Colleague {number}": [] for number in range(30)})

@@ -133,7 +133,7 @@ def note_records(
     report.unused_keys.update(plumbing)
     properties = _properties([unused[key] for key in unused if key not in plumbing], resolve)
 
-    written_at = created_at or moment_of(note.stem[:10].replace("_", "-")) or updated_at
+    written_at = created_at or moment_of(note.stem[:10].replace("_", "-"))
     details: dict[str, Details] = {}
     for text, own_tags, own_date in properties.facts + body.facts:
         # A note that is tagged todo as a whole has finished tasks too.

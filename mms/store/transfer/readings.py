@@ -155,8 +155,9 @@ def _new_part(
         aliases=[alias for alias in record.aliases if mark(f"alias {alias}") not in known],
         observations=[text for text, details in present if is_news(text, details)],
         past=[fact for fact in record.past if is_news(*fact)],
-        created_at=None if is_edited else record.created_at,
     )
+    if is_edited:
+        news = news._replace(created_at=None, updated_at=None)
     if held:
         if mark(f"type {record.type}") not in known and record.type not in (None, held.type):
             editor.set_type(held.id, str(record.type))
