@@ -38,6 +38,7 @@ def merge_files(base: bytes, ours: bytes, theirs: bytes, now: int) -> bytes:
     versions = free_reused_names([_read(content) for content in (base, ours, theirs)])
     names = FinalNames(*map(entities_by_name, versions))
     old, left, right = (_Version(records, names) for records in versions)
+    _repeat_splits(old, left, right)
 
     relations = _merge_periods(old.relations, left.relations, right.relations)
     related = {end for key in relations for end in key[:2]}
@@ -134,8 +135,63 @@ class _Version:
             return lines if len(lines) == len(members) else []
         return []
 
+    def restate(self, entity: EntityRecord) -> None:
+        self.entities[entity.name] = entity
+        self._members.pop(entity.name, None)  # its lines say something else
+
     def line_for(self, relation: RelationRecord) -> str | None:
         return self._relation_lines.get(jsonl_line(relation))
+
+
+def _repeat_splits(base: _Version, ours: _Version, theirs: _Version) -> None:
+    """A side that undoes a merge takes facts and relations from the whole back to the part.
+
+    On the part they would look like additions, and outlive what the other side did to them on the
+    whole. So they are first moved to it in the other versions too.
+    """
+    splits = [(side, _wholes(base, side)) for side in (ours, theirs)]
+    for version in ours, theirs, base:
+        held, related = dict(version.entities), dict(version.relations)
+        for side, wholes in splits:
+            wholes = {part: it for part, it in wholes.items() if it in held and part not in held}
+            for part, whole in wholes.items():
+                taken, kept = (
+                    _facts_among(held[whole], base.entities[whole], side.entities.get(name))
+                    for name in (part, whole)
+                )
+                blank = EntityRecord(part, side.entities[part].type)
+                had = version.entities.get(part, blank).past
+                version.restate(blank._replace(past=[*had, *(it for it in taken if it not in had)]))
+                rest = [it for it in version.entities[whole].past if it in kept or it not in taken]
+                version.restate(held[whole]._replace(past=rest))
+            for start, end, type in list(side.relations):
+                key = wholes.get(start, start), wholes.get(end, end), type
+                if key in related and wholes.keys() & {start, end}:
+                    moved = [it._replace(from_name=start, to_name=end) for it in related[key]]
+                    version.relations[start, end, type] = moved
+                    if key not in side.relations:
+                        version.relations.pop(key, None)
+
+
+def _wholes(base: _Version, side: _Version) -> dict[str, str]:
+    """By the name of each part. It is older than the merge, which left its name as an alias."""
+    holders = {alias: it for it in base.entities.values() for alias in it.aliases}
+    return {
+        part.name: whole.name
+        for part in side.entities.values()
+        for whole in map(holders.get, (part.name, *part.aliases))
+        if whole and part.name not in base.entities
+        if (part.created_at or 0) <= (whole.updated_at or whole.created_at or 0)
+    }
+
+
+def _facts_among(
+    entity: EntityRecord, base: EntityRecord, other: EntityRecord | None
+) -> list[tuple[str, Details]]:
+    """The facts of `entity` that `base` and `other` both have, with their later wordings."""
+    texts = _by_text(base).keys() & (_by_text(other) if other else ())
+    series = {details.series for text, details in entity.past if text in texts} - {None}
+    return [(text, it) for text, it in entity.past if text in texts or it.series in series]
 
 
 def _substance(entity: EntityRecord) -> object:
@@ -197,6 +253,9 @@ def _merge_entity(
                 present[text] = details
     dismissed = _merge_sets(old.dismissed, left.dismissed, right.dismissed)
     aliases = _merge_sets(old.aliases, left.aliases, right.aliases)
+    updates = {left.updated_at, right.updated_at}
+    if base and len(updates) > 1:  # an undo sets the date back
+        updates.discard(base.updated_at)
     return EntityRecord(
         kept.name,
         _pick(old.type, left.type, right.type),
@@ -204,7 +263,7 @@ def _merge_entity(
         present,
         aliases,
         _pick(old.created_at, left.created_at, right.created_at),
-        max(filter(None, (left.updated_at, right.updated_at)), default=None),
+        max(filter(None, updates), default=None),
         unused=_merge_maps(old.unused, left.unused, right.unused),
         past=past,
         dismissed=[pair for pair in dismissed if present.keys() >= set(pair)],

@@ -124,6 +124,53 @@ async def test_edits_follow_a_renamed_entity_whose_name_was_used_again(tmp_path,
         assert merge_files(base, ours, other, times.now()) == ours
 
 
+@pytest.mark.parametrize("also_undoes", [False, True])
+async def test_edits_follow_the_facts_of_a_merge_that_is_undone(tmp_path, also_undoes):
+    async def merged_then(name, edit):
+        async with serve(tmp_path / name, **LIVE) as memory:
+            change = await memory.merge_entities(sourceName="Bob", targetName="Robert")
+            start = (tmp_path / name).read_bytes()
+            await edit(memory, change["changeId"])
+        return start, (tmp_path / name).read_bytes()
+
+    async def undo(memory, change_id):
+        await memory.undo_change(changeId=change_id)
+        await memory.add_observations(observations=[{"entityName": "Bob", "contents": ["Hums"]}])
+
+    async def edit(memory, change_id):
+        name = "Bob" if also_undoes else "Robert"
+        if also_undoes:
+            await memory.undo_change(changeId=change_id)
+        for each in name, "Robert":
+            deletion = {"entityName": each, "observations": ["Smokes", "Is tall"]}
+            await memory.delete_observations(deletions=[deletion])
+        await memory.update_observations(entityName=name, oldContent="In Ely", newContent="In Rye")
+        await memory.delete_relations(relations=[relation(name, "owes", "Noor")])
+
+    born = {"createdAt": "2026-01-01T00:00:00Z"}
+    for name in "ours", "theirs":
+        write(
+            tmp_path / name,
+            entity_line("Bob", "Smokes", "Is tall", "In Ely", "Sails", **born),
+            entity_line("Robert", "Is tall", "Cooks", **born),
+            NOOR,
+            relation_line("Bob", "owes", "Noor"),
+            relation_line("Noor", "knows", "Bob"),
+        )
+    (_, ours), (base, theirs) = await merged_then("ours", undo), await merged_then("theirs", edit)
+    for sides in (ours, theirs), (theirs, ours):
+        lines = merge_files(base, *sides, times.now()).decode().splitlines()
+        assert {name: set(texts) for name, texts in facts(lines).items()} == {
+            "Bob": {"In Rye", "Sails", "Hums"},
+            "Robert": {"Cooks"},
+            "Noor": {"Rows"},
+        }
+        links = [(it["from"], it["to"]) for it in map(json.loads, lines) if "to" in it]
+        assert links == [("Noor", "Bob")]
+    for other in base, ours:
+        assert merge_files(base, ours, other, times.now()) == ours
+
+
 def state_of(path):
     """Each fact's text and each relation's type is used once, so they name their rows."""
     owners, present, past = {}, set(), set()
