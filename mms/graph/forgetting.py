@@ -15,7 +15,7 @@ from mms.database import Connection
 from mms.graph import journal, lineage, names, periods, reads, writes
 from mms.graph.editor import Editor
 from mms.graph.journal import Edit
-from mms.graph.records import Entity, Observation
+from mms.graph.records import Entity, Fact, Observation
 
 
 def forget_entity(editor: Editor, name: str) -> bool:
@@ -138,6 +138,29 @@ def forget_observations(
     gone = found | {text for text in wordings if not _is_held(db, living, text)}
     _erase_edits(editor, [edit for text in gone for edit in holding.get(text, ())])
     return found
+
+
+def forget_labels(editor: Editor, entity_ids: set[int], labels: set[str]) -> set[str]:
+    """Forget sources and tags, but not the facts that bear them. Returns those that were there."""
+    db = editor.db
+    found: set[str] = set()
+    for row in [row for id in entity_ids for row in reads.observations(db, id, None)]:
+        if borne := labels & labels_of(fact := row.fact):
+            found |= borne
+            source = None if fact.source in borne else fact.source
+            tags = tuple(tag for tag in fact.tags if tag not in borne)
+            editor.replace_observation(
+                row, Observation(row.id, fact._replace(source=source, tags=tags))
+            )
+    for edit in [it for it in journal.edits_of(db, entity_ids) if it.kind == "observation"]:
+        if borne := labels & {it for row in edit.values for it in labels_of(row.fact)}:
+            found |= borne
+            _erase_edits(editor, [edit])
+    return found
+
+
+def labels_of(fact: Fact) -> set[str]:
+    return set(filter(None, (fact.source, *fact.tags)))
 
 
 def _deleted_while_true(

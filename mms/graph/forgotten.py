@@ -15,7 +15,7 @@ from mms import times
 from mms.database import Connection
 from mms.database.ids import PAST, entity_of
 from mms.database.validity import When
-from mms.graph import forgetting, journal, lineage, names, reads, writes
+from mms.graph import forgetting, journal, lineage, names, periods, reads, writes
 from mms.graph.editor import Editor
 from mms.graph.records import Entity
 from mms.search import index
@@ -33,6 +33,7 @@ class Forgotten:
         self._observations: defaultdict[str, set[str]] = defaultdict(set)
         self._entities: set[Identity] = set()
         self._texts: defaultdict[Identity, set[str]] = defaultdict(set)
+        self._labels: defaultdict[Identity, set[str]] = defaultdict(set)
         self._positions: set[Identity] = set()
         self._present_names: dict[str, str] = {}  # of those who had a forgotten name
 
@@ -53,7 +54,19 @@ class Forgotten:
         with self._noting_losses(editor.db, name):
             found = forgetting.forget_observations(editor, name, contents)
         self._positions |= positions - _positions(editor.db, family)
-        return found
+        return found | self._forget_labels(editor, family, set(contents) - found)
+
+    def _forget_labels(self, editor: Editor, family: set[int], texts: set[str]) -> set[str]:
+        """A text that is no fact may be a source or a tag. One that is still in use stays."""
+        if not texts:
+            return set()
+        db, entities = editor.db, _known(editor.db, family)[0]
+        for entity_id in family:
+            for row in periods.unended(list(reads.observations(db, entity_id, None)), editor.now):
+                texts -= forgetting.labels_of(row.fact)
+        for identity in entities:
+            self._labels[identity] |= texts
+        return forgetting.forget_labels(editor, family, texts)
 
     def was_asked(self) -> bool:
         """A snapshot may hold what was asked for, even if the memory did not."""
@@ -81,6 +94,9 @@ class Forgotten:
                 forgetting.forget_observations(editor, known_as, texts, memory)
         for name, texts in self._observations.items():
             forgetting.forget_observations(editor, name, texts, memory)
+        for identity, labels in self._labels.items():
+            if known_as := _name_of(db, identity):
+                forgetting.forget_labels(editor, _family(db, known_as), labels)
         for identity in self._entities:
             if known_as := _name_of(db, identity):
                 forgetting.forget_entity(editor, known_as)
@@ -133,10 +149,11 @@ def preview(editor: Editor, name: str, contents: Collection[str] | None) -> dict
     )
     db.execute("SAVEPOINT preview")
     editor.make_permanent()
+    labels: set[str] = set()
     if contents is None:
         forgetting.forget_entity(editor, name)
     else:
-        forgetting.forget_observations(editor, name, contents)
+        labels = Forgotten().forget_observations(editor, name, contents) - texts
     entities_left, texts_left = _known(db, family)
     db.execute("ROLLBACK TO preview; RELEASE preview")
     lost = texts - texts_left
@@ -144,7 +161,7 @@ def preview(editor: Editor, name: str, contents: Collection[str] | None) -> dict
         "entities": {called[it] for it in entities - entities_left},
         "present": lost & present,
         "past": lost & (held - present),
-        "history": lost - held,
+        "history": (lost - held) | labels,
     }
     return {where: sorted(some) for where, some in doomed.items() if some}
 

@@ -14,6 +14,7 @@ const PLACES = {
 };
 const QUOTED_CHARACTERS = 300;
 const LISTED = 10;
+const GONE = "The memory no longer holds it.";
 
 export function forgetEntity(app, name) {
   const asking = forget(app, target.entity(name), {
@@ -25,9 +26,15 @@ export function forgetEntity(app, name) {
   return attempt(app, asking);
 }
 
-export function forgetObservation(app, entityName, content) {
+/** A source or a tag that was edited out of a fact. */
+export function forgetLabel(app, entityName, label) {
+  const ifAbsent = "A fact of this entity still has it, or it is gone already.";
+  return forgetObservation(app, entityName, label, ifAbsent);
+}
+
+export function forgetObservation(app, entityName, content, ifAbsent = GONE) {
   const asking = forget(app, target.observation(entityName, content), {
-    ifNoTexts: "The memory no longer holds it.",
+    ifAbsent,
     discard: (texts) => app.discard([content, ...texts]),
     showRest: () => app.reload(),
   });
@@ -35,11 +42,11 @@ export function forgetObservation(app, entityName, content) {
 }
 
 /** `discard(texts)` runs as soon as the memory has lost them, and `showRest` after the dialog. */
-async function forget(app, [tool, args, what], { ifNoTexts, discard, showRest }) {
+async function forget(app, [tool, args, what], { ifNoTexts, ifAbsent, discard, showRest }) {
   const call = (more) => app.client.call(tool, { ...args, permanent: true, ...more });
-  app.toast.hide(); // it may quote the text, or tell of an earlier success
   const announced = await app.toast.during(call({ preview: true }));
   const { wouldErase, truncated } = announced;
+  if (ifAbsent && !wouldErase && !truncated) throw new Error(`Nothing was erased. ${ifAbsent}`);
   let isErased = false;
 
   async function erase() {
@@ -48,7 +55,7 @@ async function forget(app, [tool, args, what], { ifNoTexts, discard, showRest })
       throw new Error("Nothing was erased, because it has just changed. Cancel, and look again.");
     }
     const result = await call();
-    if (!result.changeId) throw new Error("Nothing was erased: the memory no longer holds it.");
+    if (!result.changeId) throw new Error(`Nothing was erased. ${GONE}`);
     isErased = true;
     discard(Object.values(wouldErase ?? {}).flat());
     return result;

@@ -118,6 +118,22 @@ async def test_forgetting_follows_a_fact_back_through_renames_and_corrections(pa
     }
 
 
+async def test_a_former_source_or_tag_is_forgotten_without_its_fact(path, next_day):
+    await create(path, entity("Ash", "Sings", source="zebrafish", tags=["xylophone", "art"]))
+    next_day()
+    async with serve(path) as memory:
+        await memory.update_entities(name="Ash", newName="Ashley")
+        change = {"oldContent": "Sings", "newContent": "Hums", "source": "Bo", "tags": ["art"]}
+        await memory.update_observations(entityName="Ashley", **change)
+        for text, count in ("zebrafish", 1), ("xylophone", 1), ("art", 0):
+            assert (await forget(memory, "Ashley", text))["deleted"] == count
+        assert holders(path.parent, "ebrafis", "ylophon") == []
+        (ash,) = (await memory.open_nodes(names=["Ashley"], details=True))["entities"]
+    rows = ash["observationDetails"] + ash["pastObservations"]
+    assert [(it["content"], it["tags"]) for it in rows] == [("Hums", ["art"]), ("Sings", ["art"])]
+    assert graph(snapshots.listed(path)[0], read_only=True)[0] == {"Ash": ("person", ["Sings"])}
+
+
 @pytest.mark.parametrize("change", ["rename", "merge"])
 @pytest.mark.parametrize("forgotten", ["Quokka", "Elm"])
 async def test_forgetting_a_name_or_an_entity_reaches_its_earlier_self(path, change, forgotten):

@@ -239,3 +239,21 @@ def test_history_says_what_was_deleted_or_merged_and_helps_a_refused_undo(tab, a
     expect(tab.locator("dialog li").first).to_have_text(f"#{made + 1} Added “Likes lamps”")
     confirm(tab, "Undo them all")
     assert stored(assistant, "Moth") is None
+
+
+def test_a_source_or_tag_that_was_edited_out_is_forgotten_alone(tab, assistant, memory):
+    create(assistant, "Modem", "Is white", "Hums", source="key=wallaby31", tags=["home"])
+    visit(tab, "Modem")
+    for row, label in (0, "Source"), (0, "Tags"), (1, "Source"):
+        edit = tab.locator(".observations > li").nth(row).get_by_label("Edit this observation")
+        edit.click()
+        tab.get_by_label(label).fill("")
+        press(tab, "Save")
+        expect(edit).to_be_focused()
+    press(tab, "Forget “home”…")
+    expect(tab.locator("#toast")).to_contain_text("Nothing was erased. A fact of this entity still")
+    press(tab.locator(".changes > li").first, "Forget “key=wallaby31”…")
+    expect(tab.locator("dialog li")).to_have_text(["key=wallaby31"])
+    confirm(tab, "Forget permanently")
+    assert files_holding(memory, "wallaby31") == []
+    assert stored(assistant, "Modem")["observations"] == ["Is white", "Hums"]

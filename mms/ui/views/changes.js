@@ -3,7 +3,7 @@
 import { periodInWords } from "../dates.js";
 import { openDialog } from "../dialog.js";
 import { h } from "../dom.js";
-import { forgetObservation } from "../forget.js";
+import { forgetLabel, forgetObservation } from "../forget.js";
 import { Portion, button, empty, entityLink, joined, when } from "../parts.js";
 import { readChange } from "../reads.js";
 import { deed, quoted, shortened } from "../words.js";
@@ -112,10 +112,15 @@ export function changeList(app, { size, isBrief, subject = () => undefined }) {
       const rest = /entity|relation/.test(kind) ? value.replace(`${entityName} `, "") : value;
       return h("bdi", isBrief ? shortened(rest, BRIEF_CHARACTERS) : rest);
     }
-    const canForget = app.canWrite && !isBrief && kind.endsWith("observation");
-    const forgetIt = () => forgetObservation(app, entityName, old);
+    const labelButton = (it) =>
+      button(`Forget ${quoted(it)}…`, () => forgetLabel(app, entityName, it), "plain");
+    const forgetting = () =>
+      kind === "meta"
+        ? [...labelsIn(old)].filter((it) => !labelsIn(now).has(it)).map(labelButton)
+        : kind.endsWith("observation") &&
+          button("Forget…", () => forgetObservation(app, entityName, old), "plain");
     return [
-      old && h("del", label, text(old), canForget && button("Forget…", forgetIt, "plain")),
+      old && h("del", label, text(old), app.canWrite && !isBrief && forgetting()),
       now && h("ins", label, text(now), period && h("small", ` · ${period}`)),
     ];
   }
@@ -130,4 +135,11 @@ export function changeList(app, { size, isBrief, subject = () => undefined }) {
   }
 
   return { load, render };
+}
+
+/** The source and tags on one side of a `meta` edit, which is the fact's text and then JSON. */
+function labelsIn(side) {
+  const json = side.match(/^.* (\{"(?:source|confidence|tags)":.*\}|\{\})$/s)?.[1] ?? "{}";
+  const { source, tags = [] } = JSON.parse(json);
+  return new Set([source, ...tags].filter(Boolean));
 }
