@@ -62,7 +62,11 @@ export class App {
     history.scrollRestoration = "manual";
     addEventListener("popstate", () => this.#arrive());
     addEventListener("pagehide", () => this.#leave());
-    addEventListener("focusin", ({ target }) => this.#visit.isPlaced && this.place.note(target));
+    addEventListener("focusin", ({ target }) => {
+      // A view may be drawn before it has loaded in full. Whoever starts on it then is not moved.
+      if (target !== this.main) this.#visit.isPlaced = true;
+      if (this.#visit.isPlaced) this.place.note(target);
+    });
     addEventListener("resize", () => this.redraw());
     setInterval(() => this.redraw(), 60_000); // "5 min ago" ages
     this.#arrive();
@@ -173,6 +177,7 @@ export class App {
   }
 
   #arrive() {
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     this.#leave();
     const { id, stamp } = history.state ?? { id: crypto.randomUUID(), stamp: forgettings() };
     history.replaceState({ id, stamp }, "");
@@ -189,7 +194,6 @@ export class App {
     this.#visits.set(id, visit);
     if (this.#visits.size > VISITS_KEPT) this.#visits.delete(this.#visits.keys().next().value);
 
-    document.querySelector("dialog")?.close();
     this.redraw();
     scrollTo(0, 0);
     const box = document.querySelector("#query");

@@ -31,6 +31,7 @@ export function openDialog({ title, body, confirm, isDangerous, submit, remedies
     isBusy = false;
     if (!error) {
       dialog.close();
+      dialog.remove(); // the "close" event comes a frame later, when the next one may be open
       return settle(true);
     }
     show(

@@ -1,7 +1,7 @@
 // Keyboard shortcuts. Everything they do can also be reached with Tab.
 
 import { openDialog } from "./dialog.js";
-import { focus, h } from "./dom.js";
+import { h } from "./dom.js";
 import { newEntity } from "./forms.js";
 
 const READING = [
@@ -18,6 +18,8 @@ const WRITING = [
   ["Enter", "Save an observation"],
   ["Shift Enter", "Start a new line in it"],
 ];
+// The longest pause between two letters of a text.
+const TYPING_MS = 1000;
 
 export function showKeys(app) {
   const rows = [...READING, ...(app.canWrite ? WRITING : [])].map(([keys, does]) => [
@@ -31,26 +33,39 @@ export function showKeys(app) {
 }
 
 export function listenForKeys(app) {
+  // Each gives its action, if that can be done now.
+  const on = (selector, act) => {
+    const element = document.querySelector(selector);
+    return element && (() => act(element));
+  };
   const actions = new Map([
-    ["/", () => document.querySelector("#query").select()],
-    ["?", () => showKeys(app)],
-    ["n", () => app.canWrite && newEntity(app)],
-    ["a", () => focus("#new-observation")],
-    ["e", () => document.querySelector("#edit-entity")?.click()],
-    ["u", () => app.toast.act()],
+    ["/", () => on("#query", (it) => it.select())],
+    ["?", () => () => showKeys(app)],
+    ["n", () => app.canWrite && (() => newEntity(app))],
+    ["a", () => on("#new-observation", (it) => it.focus())],
+    ["e", () => on("#edit-entity", (it) => it.click())],
+    ["u", () => () => app.toast.act()],
   ]);
+  // Text meant for a box that is yet to be drawn, or has just gone, must not act as shortcuts: its
+  // first "u" would undo something. So a letter that follows another closely is only text.
+  let typedAt = -Infinity;
+  addEventListener("pointerdown", () => (typedAt = -Infinity));
   addEventListener("keydown", (event) => {
-    const { key, target } = event;
+    const { key, target, timeStamp } = event;
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (document.querySelector("dialog")) return;
+    const isInText = timeStamp - typedAt < TYPING_MS;
+    if (key !== "Shift") typedAt = key.length === 1 || key === "Backspace" ? timeStamp : -Infinity;
+    if (document.querySelector("dialog[open]")) return;
     const isTyping = target.matches("input, textarea, select");
+    const action = !isTyping && !isInText && !event.repeat && actions.get(key)?.();
     if (key === "ArrowDown" || key === "ArrowUp") step(event, key === "ArrowDown" ? 1 : -1);
     else if (key === "Escape" && isTyping) {
       event.preventDefault(); // or a search box would be emptied, with no event to say so
       app.main.focus({ preventScroll: true });
-    } else if (actions.has(key) && !isTyping && !event.repeat) {
+    } else if (action) {
       event.preventDefault();
-      actions.get(key)();
+      typedAt = -Infinity;
+      action();
     }
   });
 }

@@ -34,6 +34,7 @@ export class Toast {
 
   /** Says so if `work` is slow, as undoing a large import is. Resolves to its result. */
   async during(work) {
+    this.hide(); // its Undo would now reverse another change than the latest
     let isShown = false;
     const timer = setTimeout(() => {
       isShown = true;

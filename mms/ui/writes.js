@@ -23,6 +23,7 @@ export async function write(app, tool, args, done, undoLabel = "Undo") {
 
 /** For a control that has nowhere to show an error. Resolves to whether `writing` worked. */
 export async function attempt(app, writing) {
+  app.toast.hide(); // as `during` does, but `writing` may begin with a read
   try {
     await writing;
     return true;

@@ -7,6 +7,7 @@ from tests.support.browser import open_browser
 from tests.support.graphs import entity
 from tests.support.process import Process
 from tests.ui.launching import launch, open_tab
+from tests.ui.steps import wait_for_keys
 
 expect.set_options(timeout=30_000)
 
@@ -44,7 +45,19 @@ def context(browser):
 
 
 @pytest.fixture(scope="package")
-def tab(context, ui):
+def shared_tab(context, ui):
     with open_tab(context, ui.link) as tab:
         expect(tab.locator("h1")).to_have_text("Overview")
         yield tab
+
+
+@pytest.fixture
+def tab(shared_tab):
+    """Tests run in any order, so none may meet the query, dialog or toast of the last."""
+    shared_tab.evaluate("""() => {
+        location.hash = `#/search?visit=${crypto.randomUUID()}`;
+        document.querySelector("#toast [aria-label=Dismiss]")?.click();
+    }""")
+    expect(shared_tab.locator("h1")).to_have_text("Search")
+    wait_for_keys(shared_tab)
+    return shared_tab

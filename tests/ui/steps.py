@@ -33,6 +33,7 @@ def wait_for_keys(tab):
 
 def undo_by_key(tab):
     wait_for_keys(tab)
+    expect(tab.locator("#toast")).to_contain_text("Undo")
     tab.keyboard.type("u")
 
 
@@ -74,6 +75,12 @@ def reword(tab, text, why):
     tab.get_by_label("Observation", exact=True).fill(text)
     press(tab, "Save")
     tab.get_by_label(why).check()
+
+
+def wait_for_any(tab, held):
+    """Intercepted calls are handed over only while Playwright waits."""
+    while not held:
+        tab.wait_for_timeout(10)
 
 
 @contextmanager

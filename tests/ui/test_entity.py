@@ -17,6 +17,7 @@ from tests.ui.steps import (
     type_keys,
     undo_by_key,
     visit,
+    wait_for_any,
     wait_for_keys,
 )
 
@@ -65,8 +66,10 @@ def test_live_writes_keep_drafts_focus_and_scroll(tab, assistant):
     expect(facts(tab).last).to_have_text("Item20 more")
     assert "Reworded" in stored(assistant, "Journal")["observations"]
 
-    scroll = tab.evaluate("scrollY")
-    visit(tab, "First")
+    expect(tab.locator(".editor")).to_have_count(0)
+    leave = "route => { const y = scrollY; location.hash = route; return y }"
+    scroll = tab.evaluate(leave, entity_route("First"))
+    expect(tab.locator("h1")).to_have_text("First")
     tab.go_back()
     expect(tab.locator("h1")).to_have_text("Journal")
     assert tab.evaluate("scrollY") == scroll
@@ -231,3 +234,51 @@ def test_a_refusal_speaks_to_a_person_and_offers_what_helps(tab, assistant):
     press(tab, "Merge “Egret” into “Heron”…")
     confirm(tab, "Merge")
     expect(tab.locator("h1")).to_have_text("Heron")
+
+
+def test_keys_that_outrun_the_server_undo_nothing(tab, assistant):
+    create(assistant, "Hare", "Bolts", "Boxes")
+    visit(tab, "Hare")
+    press(tab.locator(".observations > li").first, "Delete this observation")
+    expect(tab.locator("#toast")).to_contain_text("Undo")
+    expect(facts(tab)).to_have_text(["Boxes"])
+    # In one task, so that all of it comes before the next view has loaded.
+    type_early = """() => {
+        location.hash = "#/entity?name=First";
+        for (const key of "aRuns") {
+            const event = new KeyboardEvent("keydown", { key, bubbles: true });
+            document.activeElement.dispatchEvent(event);
+        }
+        return [!!document.querySelector("dialog"), document.querySelector("#toast").textContent];
+    }"""
+    assert tab.evaluate(type_early) == [False, "Deleted “Bolts”.Undo"]
+
+    visit(tab, "Hare")
+    held = []
+    with intercepting(tab, "delete_observations", lambda route, _: held.append(route)):
+        press(tab, "Delete this observation")
+        tab.keyboard.type("u")
+        wait_for_any(tab, held)
+        held[0].fallback()
+        expect(tab.locator("#toast")).to_have_text("Deleted “Boxes”.Undo")
+    assert stored(assistant, "Hare")["observations"] == []
+
+
+def test_a_view_that_is_still_loading_leaves_the_focus_where_it_is_put(tab, assistant):
+    create(assistant, "Sloth", "Naps")
+    visit(tab, "Sloth")
+    expect(tab.locator(".changes")).to_be_visible()
+    tab.get_by_label("As of").focus()
+    held, is_slow = [], True
+
+    def hold(route, _):
+        return held.append(route) if is_slow else route.fallback()
+
+    with intercepting(tab, "detect_conflicts", hold):
+        tab.reload()
+        tab.locator("#new-observation").fill("Climbs")
+        is_slow = False
+        for route in held:
+            route.fallback()
+        expect(tab.locator(".changes")).to_be_visible()
+    expect(tab.locator("#new-observation")).to_be_focused()

@@ -22,6 +22,7 @@ from tests.ui.steps import (
     stored,
     undo,
     visit,
+    wait_for_any,
 )
 
 
@@ -143,6 +144,7 @@ def test_what_is_forgotten_leaves_drafts_and_earlier_views(tab, assistant):
         tab.keyboard.press("Escape")
         tab.keyboard.press("Escape")
         expect(tab.locator("dialog")).to_be_visible()
+        wait_for_any(tab, held)
         held[0].fallback()
         expect(tab.locator("h1")).to_have_text("Overview")
     assert "bilby42" not in tab.content()
