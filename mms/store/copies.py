@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mms.database import Connection
-from mms.store.atomic_files import sidecar_files
+from mms.store.atomic_files import stat_or_none
 from mms.store.user_files import index_file, secret_key
 
 _WATCHED = "SELECT path, unread, size, modified_ns, digest FROM copy WHERE digest IS NOT NULL"
@@ -70,7 +70,7 @@ def changed_sources(db: Connection) -> list[str]:
         f"{path} has changed since it was migrated, so some client may still be running the old "
         "server. `mms import` on that file brings across only what is new in it."
         for path, _, *earlier in db.execute(_WATCHED).fetchall()
-        if _differs(Path(path), FileSignature(*earlier))
+        if _differs(path, FileSignature(*earlier))
     ]
 
 
@@ -81,7 +81,7 @@ def key_plain_digests(db: Connection) -> list[Path]:
         if not digest.startswith(_KEYED):
             earlier = FileSignature(size, modified_ns, _keyed(digest))
             db.execute("UPDATE copy SET digest = ? WHERE path = ?", (earlier.digest, path))
-            if os.path.isfile(path) and not _differs(Path(path), earlier):
+            if os.path.isfile(path) and not _differs(path, earlier):
                 unchanged.append(Path(path))
     return unchanged
 
@@ -93,7 +93,7 @@ def notices(db: Connection, named: Path | None) -> list[str]:
         f"{path} has records that could not be read ({unread:,}). "
         "`mms import --dry-run` on that file lists them: mend them, then import it."
         for path, unread, *earlier in rows
-        if unread and os.path.exists(path) and not _differs(Path(path), FileSignature(*earlier))
+        if unread and os.path.exists(path) and not _differs(path, FileSignature(*earlier))
     ]
     with suppress(OSError):
         is_known = "SELECT 1 FROM copy WHERE path = ?"
@@ -111,7 +111,8 @@ def notices(db: Connection, named: Path | None) -> list[str]:
     return found
 
 
-def _differs(path: Path, earlier: FileSignature) -> bool:
+def _differs(path: Path | str, earlier: FileSignature) -> bool:
+    """Every look-up asks, and making Paths here would add a third to its work."""
     try:
         size, modified_ns = _size_and_time(path)
         # Copying, syncing and checking out all change a file's time and leave its content.
@@ -124,28 +125,28 @@ def _differs(path: Path, earlier: FileSignature) -> bool:
 
 
 @lru_cache(maxsize=16)
-def _recent_digest(path: Path, *_version: int) -> str:
+def _recent_digest(path: Path | str, *_version: int) -> str:
     """Searches ask each time, and must not each read a file that was merely touched."""
     return _digest(path)
 
 
-def _parts(path: Path) -> list[Path]:
+def _parts(path: Path | str) -> list[Path | str]:
     """A database's latest rows are in its log."""
-    wal = sidecar_files(path).wal
-    return [path, wal] if os.path.exists(wal) and os.path.getsize(wal) else [path]
+    wal = f"{path}-wal"
+    return [path, wal] if (stat := stat_or_none(wal)) and stat.st_size else [path]
 
 
-def _size_and_time(path: Path) -> tuple[int, int]:
-    stats = [part.stat() for part in _parts(path)]
+def _size_and_time(path: Path | str) -> tuple[int, int]:
+    stats = [os.stat(part) for part in _parts(path)]
     return sum(stat.st_size for stat in stats), max(stat.st_mtime_ns for stat in stats)
 
 
-def _digest(path: Path) -> str:
+def _digest(path: Path | str) -> str:
     import hashlib  # slow to load, and an ordinary start has no use for it
 
     digests = []
     for part in _parts(path):
-        with part.open("rb") as file:
+        with open(part, "rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return _keyed(" ".join(digests))
 
