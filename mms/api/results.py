@@ -15,6 +15,8 @@ OUTCOME: Fields = {"success": BOOLEAN, "message": STRING, **CHANGE}
 
 
 def period(of: Period) -> Result:
+    if not any(of):
+        return {}
     bounds = {"validFrom": of.valid_from, "validUntil": of.valid_until}
     return {key: bound for key, bound in bounds.items() if bound}
 

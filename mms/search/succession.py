@@ -92,8 +92,8 @@ def with_successors(
     for row in known.values():
         if (row.since, row.id) > first and len(row.content) <= _LONG:
             words = row.words.split()
-            is_plain = row.content.isascii() and not _announces_change(row)
-            if not (is_plain and _CUES.isdisjoint(words) and openings.isdisjoint(words)):
+            is_plain = _CUES.isdisjoint(words) and openings.isdisjoint(words)
+            if not is_plain or _announces_change(row):
                 rows.add(row)
     if len(rows) < 2:
         return shown

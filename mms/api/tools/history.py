@@ -114,7 +114,7 @@ def _put_change(
 
 def _describe(edit: Edit) -> list[Result]:
     """An edit as a model reads it. Changing both an observation's text and its meta makes two."""
-    old, new = (_text(edit, value) for value in (edit.old, edit.new))
+    old, new = _text(edit, edit.old), _text(edit, edit.new)
     if edit.kind not in ("observation", "relation"):
         return [] if old == new else [_entry(edit, edit.kind, old, new)]
     rows = [it.fact if edit.kind == "observation" else it.relation for it in edit.values]
@@ -160,8 +160,12 @@ def _text(edit: Edit, value: Any) -> str | None:
 
 
 def _entry(edit: Edit, kind: str, old: str | None, new: str | None) -> Result:
-    entry = {"entityName": edit.entity_name, "kind": kind, "old": old, "new": new}
-    return {key: value for key, value in entry.items() if value is not None}
+    entry = {"entityName": edit.entity_name, "kind": kind}
+    if old is not None:
+        entry["old"] = old
+    if new is not None:
+        entry["new"] = new
+    return entry
 
 
 def undo_change(call: Call, arguments: UndoChange) -> Result:
