@@ -60,7 +60,8 @@ _STANDING_UNSPACED = ("好む", "苦手", "アレルギー", "必ず", "禁止",
 _IDS = "SELECT id FROM observation WHERE id BETWEEN ? AND ? ORDER BY id {} LIMIT ?"
 _LINKS = f"""
     SELECT id, (SELECT name FROM entity WHERE id = from_id), type,
-        (SELECT name FROM entity WHERE id = to_id), coalesce(starts_at, created_at), from_id
+        (SELECT name FROM entity WHERE id = to_id), coalesce(starts_at, created_at),
+        ends_at, from_id
     FROM relation WHERE {{}} = :entity AND {PRESENT} ORDER BY id DESC LIMIT {_RELATIONS}"""
 _SCHEDULED = f"""
     SELECT id, iif(starts_at > :at, starts_at, ends_at - 1) AS due FROM {SCHEDULED_OBSERVATIONS}
@@ -84,6 +85,7 @@ class Item(NamedTuple):
     due: str | None = None  # the day for which it is on the agenda
     is_open: bool = False
     is_standing: bool = False
+    is_to_come: bool = False
 
     @property
     def key(self) -> str:
@@ -92,7 +94,7 @@ class Item(NamedTuple):
 
     @property
     def dates(self) -> str:
-        day = self.day or dates.UNDATED_TAG
+        day = f"from {self.day}" if self.is_to_come else self.day or dates.UNDATED_TAG
         return f"{day} until {self.until}" if self.until else day
 
 
@@ -162,9 +164,9 @@ class Gatherer:
         rows = (
             self._db.execute(_LINKS.format(it), values).fetchall() for it in ("from_id", "to_id")
         )
-        for id, origin, type, target, began, from_id in _in_turns(*map(iter, rows)):
+        for id, origin, type, target, began, ends_at, from_id in _in_turns(*map(iter, rows)):
             text = f"{type} {target}" if from_id == entity_id else f"{origin} {type} {target}"
-            yield Item("relation", id, self._entity(entity_id), text, times.local_day(began))
+            yield self._dated(Item("relation", id, self._entity(entity_id), text), began, ends_at)
 
     def _agenda(self) -> Iterator[Item]:
         """Soonest first. Open items without a date come after the next two weeks."""
@@ -252,17 +254,15 @@ class Gatherer:
         return conflicts.read_listed(self._db, self._now, ids) if ids else []
 
     def _item(self, fact: PresentFact) -> Item:
-        entity, day = self._entity(entity_of(fact.id)), times.local_day(fact.began)
-        until = None if fact.ends_at is None else times.local_day(fact.ends_at - 1)
-        return Item(
-            "observation",
-            fact.id,
-            entity,
-            fact.content,
-            "" if _is_undated(fact) else day,
-            until,
-            is_open=fact.is_open_item,
-            is_standing=is_standing(fact),
+        item = Item("observation", fact.id, self._entity(entity_of(fact.id)), fact.content)
+        item = item._replace(is_open=fact.is_open_item, is_standing=is_standing(fact))
+        return self._dated(item, None if _is_undated(fact) else fact.began, fact.ends_at)
+
+    def _dated(self, item: Item, began: int | None, ends_at: int | None) -> Item:
+        return item._replace(
+            day="" if began is None else times.local_day(began),
+            until=None if ends_at is None else times.local_day(ends_at - 1),
+            is_to_come=began is not None and dates.day_at(began) > self._today,
         )
 
     def _entity(self, entity_id: int) -> Entity:
@@ -282,19 +282,25 @@ def _deadline(fact: PresentFact) -> date | None:
     if fact.ends_at is not None:
         return dates.day_at(fact.ends_at - 1)
     day = dates.last_day(fact.content, fact.learnt) if dates.DATE_MARK in fact.words else None
-    return day if day and _surely_means(fact, Span(day, day)) else None
+    return day if day and _mentions(fact, Span(day, day)) else None
 
 
 def _is_plan(fact: PresentFact, period: Span) -> bool:
-    """Of a fact that mentions a day in this period, which is to come."""
-    return not fact.statement.is_event and _surely_means(fact, period)
+    """Whether it tells of something to happen in this period, which starts today or later."""
+    text, learnt = fact.content, fact.learnt
+    for mention in _mentions(fact, period):
+        if fact.statement.is_event:
+            if dates.is_arranged(text, mention, learnt):
+                return True
+        elif mention.span.last != learnt or not dates.has_happened(text, mention, learnt):
+            return True
+    return False
 
 
-def _surely_means(fact: PresentFact, period: Span) -> bool:
-    return not _is_undated(fact) or any(
-        mention.is_fixed(fact.content) and mention.within(period)
-        for mention in dates.dates_in(fact.content, fact.learnt)
-    )
+def _mentions(fact: PresentFact, period: Span) -> list[dates.Mention]:
+    """Of days that are surely in this period."""
+    found = (it for it in dates.dates_in(fact.content, fact.learnt) if it.within(period))
+    return [it for it in found if it.is_fixed(fact.content) or not _is_undated(fact)]
 
 
 def _is_undated(fact: PresentFact) -> bool:

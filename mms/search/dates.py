@@ -31,6 +31,7 @@ _AHEAD = r"\b(?:coming up|upcoming|soon)\b|近々|今後|もうすぐ|即将|即
 # These two are matched against the text around a date, with a bar in the date's place.
 _UNTIL = r"(?:\b(?:until|till|through) (?:the )?(?:end of )?|直到)\||\|(?:まで|为止|為止)"
 _ONWARDS = r"\b(?:since|from|as of|starting|effective)(?: on| in)? \||\|(?:から|以降|起)"
+_SET_FOR = r"\b(?:for|to|until) (?:the |[a-z]+day,? )?\Z"
 # "Bins go out on Tuesday" may be about every Tuesday.
 _MAY_BE_WEEKLY = r"(?:on|is|for) [a-z]+day|の? ?."
 _BEHIND = r"\b(?:lately|recently)\b|最近|최근"
@@ -121,10 +122,22 @@ def last_day(text: str, learnt: date) -> date | None:
     if compiled(_MAY_BE_WEEKLY).fullmatch(text, last.start, last.end):
         return None
     around = f"{text[max(0, last.start - 20) : last.start]}|{text[last.end : last.end + 4]}"
-    if Reference(learnt, text).tells_of_the_past(last.start) or compiled(_ONWARDS).search(around):
+    if has_happened(text, last, learnt) or compiled(_ONWARDS).search(around):
         return None
     was_ahead = last.span.last >= learnt if last.is_relative else last.span.first > learnt
     return last.span.last if was_ahead or compiled(_UNTIL).search(around) else None
+
+
+def has_happened(text: str, mention: Mention, learnt: date) -> bool:
+    return Reference(learnt, text).tells_of_the_past(mention.start) and not is_arranged(
+        text, mention, learnt
+    )
+
+
+def is_arranged(text: str, mention: Mention, learnt: date) -> bool:
+    """ "Booked for 9 May" and "Dentist moved to 9 May" are in the past tense, but look ahead."""
+    is_set = compiled(_SET_FOR).search(text, max(0, mention.start - 20), mention.start)
+    return bool(is_set) and mention.span.first > learnt
 
 
 def date_words(text: str, learnt: date) -> list[str]:

@@ -213,6 +213,25 @@ def test_what_counts_from_an_unknown_day_is_shown_as_undated(tmp_path, name, for
     assert f"Vet tomorrow (for {tomorrow})" in call(memory, "read_briefing")["briefing"]
 
 
+def test_an_arrangement_is_coming_up_and_then_over_whatever_its_tense(memory):
+    plans = ["Booked a table for 12 March 2026", "Dentist moved to Monday 16 March"]
+    memory.add("Ash", "Decided on 2026-03-09 to use cron", *plans)
+    assert facts(memory, "agenda") == plans
+    memory.now += 8 * DAY
+    assert facts(memory, "owner") == ["Decided on 2026-03-09 to use cron"]
+
+
+def test_what_is_yet_to_begin_or_end_says_so(memory):
+    memory.add("Ash", "Lives in York", validFrom="2026-06-01")
+    memory.create({"Acme": []})
+    link = {"from": "Ash", "to": "Acme", "relationType": "works at", "validUntil": "2026-05-31"}
+    memory.call("create_relations", relations=[link])
+    assert lines(memory)[2:4] == [
+        "- Lives in York (from 2026-06-01)",
+        "- works at Acme (2026-03-09 until 2026-05-31)",
+    ]
+
+
 def test_a_short_briefing_has_an_open_item_before_names(memory):
     memory.add("Ash", "Prefers short answers", "TODO: renew the parking permit at the town hall")
     memory.create({f"Colleague {number}": [] for number in range(30)})
