@@ -295,6 +295,18 @@ def test_a_write_that_reached_the_file_is_not_reported_as_failed(file):
             assert [it.name for it in graph_records(db)] == ["Mira"]
 
 
+async def test_only_a_fact_that_never_had_a_date_is_tagged_undated(file):
+    write(file, entity_line("Mira", "Sails tomorrow"))
+    async with serve(file, storage="jsonl") as memory:
+        await memory.add_observations(
+            observations=[{"entityName": "Mira", "contents": ["Rows today"]}]
+        )
+        # An older server drops the dates and tags.
+        write(file, entity_line("Mira", "Sails tomorrow", "Rows today", "Swims"))
+        (mira,) = (await memory.open_nodes(names=["Mira"], details=True))["entities"]
+    assert [it.get("tags") for it in mira["observationDetails"]] == [["undated"], None, None]
+
+
 async def test_an_undated_fact_keeps_its_date_when_a_neighbour_changes(file):
     os.utime(write(file, entity_line("Mira", "Sails")), (1000, 1000))
     records(file, **LIVE)
