@@ -37,7 +37,7 @@ def atomic_write(
             draft.unlink(missing_ok=True)
             make_private_file(draft)
             yield draft
-            _sync(draft, os.O_RDWR)
+            sync_file(draft)
             if keep_mode and path.exists():
                 _copy_mode(path.stat(), draft)
             (rename or replace)(draft, path)
@@ -45,9 +45,7 @@ def atomic_write(
             with suppress(OSError):
                 draft.unlink()
             raise
-        if sys.platform != "win32":
-            with suppress(OSError):  # some network file systems cannot sync a folder
-                _sync(path.parent, os.O_RDONLY)
+        sync_folder(path.parent)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -77,10 +75,21 @@ def _copy_mode(original: os.stat_result, draft: Path) -> None:
     draft.chmod(original.st_mode & 0o7777)
 
 
-def _sync(path: Path, flags: int) -> None:
+def sync_file(path: Path, *, flush_drive: bool = True) -> None:
+    """Flushing the drive is slow and covers all that was synced before, so once serves many."""
+    _sync(path, os.O_RDWR, flush_drive)
+
+
+def sync_folder(folder: Path, *, flush_drive: bool = True) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):  # some network file systems cannot sync a folder
+            _sync(folder, os.O_RDONLY, flush_drive)
+
+
+def _sync(path: Path, flags: int, flush_drive: bool) -> None:
     descriptor = os.open(path, flags)
     try:
-        if sys.platform == "darwin":
+        if sys.platform == "darwin" and flush_drive:
             # There fsync stops at the drive's cache. Some file systems offer nothing better.
             with suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

@@ -82,6 +82,8 @@ def secret_key() -> bytes:
 
 @cache
 def _key_in(path: Path) -> bytes:
+    from mms.store.atomic_files import sync_file, sync_folder  # loads apsw, which a hook may skip
+
     fresh = os.urandom(_KEY_BYTES)
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -89,8 +91,8 @@ def _key_in(path: Path) -> bytes:
             # Appending lets processes that start together agree: the first one's bytes count.
             with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 file.write(fresh)
-                file.flush()
-                os.fsync(file.fileno())
+            sync_file(path)
+            sync_folder(path.parent)
         return path.read_bytes()[:_KEY_BYTES]
     except OSError:
         return fresh  # as good as a key that was lost, which `readings` detects

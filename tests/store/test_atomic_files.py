@@ -1,5 +1,6 @@
 """Where files differ between systems. Another system's calls are stood in for."""
 
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,9 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from mms.errors import StorageError
+from mms.formats.from_graph import graph_records
 from mms.store import atomic_files
 from mms.store.errors import Locked
 from mms.store.locks import lock_file, locked
+from mms.store.transfer.export_notes import export_notes
+from mms.store.user_files import key_file, secret_key
+from tests.files.support import entity_line, options
 
 
 def write(path, text):
@@ -17,14 +22,44 @@ def write(path, text):
         draft.write_text(text)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="has no fcntl")
-def test_macos_flushes_the_drive_for_the_file_and_its_folder(tmp_path, monkeypatch):
-    commands = []
-    fcntl = SimpleNamespace(F_FULLFSYNC=51, fcntl=lambda _, command: commands.append(command))
+@pytest.fixture
+def synced_on_macos(monkeypatch):
+    """The inode of each thing synced, in order, and whether the drive was flushed."""
+    if sys.platform == "win32":
+        pytest.skip("has no fcntl")
+    synced = []
+
+    def sync(descriptor, command=None):
+        synced.append((os.fstat(descriptor).st_ino, command == 51))
+
     monkeypatch.setattr(atomic_files, "sys", SimpleNamespace(platform="darwin"))
-    monkeypatch.setattr(atomic_files, "fcntl", fcntl)
+    monkeypatch.setattr(atomic_files, "fcntl", SimpleNamespace(F_FULLFSYNC=51, fcntl=sync))
+    monkeypatch.setattr(os, "fsync", sync)
+    return synced
+
+
+def flushed(*paths):
+    return [(path.stat().st_ino, True) for path in paths]
+
+
+def test_macos_flushes_the_drive_for_the_file_and_its_folder(tmp_path, synced_on_macos):
     write(tmp_path / "file", "new")
-    assert commands == [51, 51]
+    assert synced_on_macos == flushed(tmp_path / "file", tmp_path)
+
+
+def test_macos_flushes_the_drive_for_a_new_key(tmp_path, monkeypatch, synced_on_macos):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    assert secret_key() == key_file().read_bytes()
+    assert synced_on_macos == flushed(key_file(), key_file().parent)
+
+
+def test_exported_notes_are_each_synced_and_then_flushed_together(tmp_path, synced_on_macos):
+    source, vault = tmp_path / "memory.jsonl", tmp_path / "vault"
+    write(source, f"{entity_line('Ash')}\n{entity_line('Bo')}\n")
+    assert export_notes(options(source), vault, graph_records) == 2
+    notes = [(note.stat().st_ino, False) for note in vault.iterdir()]
+    assert sorted(synced_on_macos[-4:-2]) == sorted(notes)
+    assert synced_on_macos[-2:] == flushed(vault, tmp_path)
 
 
 def test_windows_waits_for_a_reader_but_not_for_ever(tmp_path, monkeypatch):

@@ -7,7 +7,13 @@ from pathlib import Path
 
 from mms.errors import StorageError
 from mms.formats.notes.exported import note_files
-from mms.store.atomic_files import make_private_file, make_private_folder, write_text
+from mms.store.atomic_files import (
+    make_private_file,
+    make_private_folder,
+    sync_file,
+    sync_folder,
+    write_text,
+)
 from mms.store.errors import explained
 from mms.store.open import read_memory
 from mms.store.paths import MemoryOptions, locate
@@ -30,9 +36,13 @@ def export_notes(options: MemoryOptions, folder: Path, select: Selection) -> int
                 make_private_file(draft / name)
                 write_text(draft / name, [text])
                 count += 1
+            for path in draft.rglob("*"):
+                (sync_folder if path.is_dir() else sync_file)(path, flush_drive=False)
+            sync_folder(draft)
             if folder.exists():
                 folder.rmdir()
             draft.rename(folder)
+            sync_folder(folder.parent)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
     note_copy(locate(options), folder, "export")
