@@ -58,7 +58,7 @@ async def open_service(
         require_extra()
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(
-            open_memory(memory_options(settings), create=create)
+            open_memory(memory_options(settings), create=create, is_brief=is_brief)
         )
         semantic = None
         if settings.semantic:

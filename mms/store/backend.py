@@ -20,6 +20,8 @@ class Backend(Protocol):
     read_only: bool
     # Set when the process is about to end, to cut short a migration or a wait for a lock.
     stopping: threading.Event
+    # A server's log is all that its owner sees. A command reports its own call's failure.
+    logs_failed_start = True
 
     def prepare(self) -> None:
         """Do what may take long, such as migrating, which the first transaction sets off."""
@@ -28,7 +30,8 @@ class Backend(Protocol):
                 for notice in self.notices(db):
                     log.warning("%s", notice)
         except StorageError as error:
-            log.error("%s", error)  # each call tries again, and is told the same
+            if self.logs_failed_start:
+                log.error("%s", error)  # each call tries again, and is told the same
 
     def reading(self) -> AbstractContextManager[Connection]:
         """One snapshot, on a read-only connection. Several threads may be reading at once."""

@@ -35,11 +35,14 @@ _QUICK_BYTES = 1_000_000
 
 
 @asynccontextmanager
-async def open_memory(options: MemoryOptions, *, create: bool = True) -> AsyncIterator["Store"]:
+async def open_memory(
+    options: MemoryOptions, *, create: bool = True, is_brief: bool = False
+) -> AsyncIterator["Store"]:
     """Raises MmsError on entry for a path that cannot work. Calls wait for a long migration."""
     from mms.store.threads import open_store
 
     with open_backend(options, create=create) as backend:
+        backend.logs_failed_start = not is_brief
         async with open_store(backend) as store:
             try:
                 yield store

@@ -1,17 +1,20 @@
 """Upgrading a memory that servers of the real 0.1.0 have open."""
 
 import io
+import shutil
 import subprocess
 import sys
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import apsw
 import pytest
 
-from tests.files.support import contents_of, names, serve
+from tests.files.support import contents_of, names, serve, write_go_database
 from tests.support import process
 from tests.support.graphs import entity
-from tests.support.process import ROOT, Process
+from tests.support.process import ROOT, Process, run_mms
 
 RELEASE = "2d426db"
 
@@ -69,3 +72,29 @@ async def test_older_servers_lose_no_write_and_then_refuse_every_call(tmp_path, 
     (kept,) = tmp_path.glob("memory.*-[0-9]*")
     assert "before-upgrade" in kept.name
     assert names(kept, read_only=True) == written
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses")
+def test_windows_refuses_once_while_the_file_is_open_and_upgrades_afterwards(tmp_path):
+    path = shutil.copyfile(ROOT / "tests/fixtures/0.1.0/memory.db", tmp_path / "memory.db")
+    words = "call", "create_entities", '{"entities": [{"name": "New", "entityType": "x"}]}'
+    with closing(apsw.Connection(str(path))) as older:
+        older.execute("PRAGMA journal_mode = WAL").fetchall()
+        older.execute("SELECT * FROM state").fetchall()
+        refused = run_mms(*words, "--memory", path)
+    assert (refused.returncode, refused.stderr.count("probably an older mms")) == (1, 1)
+    assert "Upgraded" in run_mms(*words, "--memory", path).stderr
+    assert "New" in names(path)
+
+
+def test_a_command_reports_a_refused_upgrade_once_and_a_server_logs_it(tmp_path, capfd):
+    path = write_go_database(tmp_path / "memory.db")
+    with closing(apsw.Connection(str(path))) as go:
+        # A small file would be refused before the store opens.
+        go.execute("CREATE TABLE padding AS SELECT zeroblob(1100000)")
+        go.execute("PRAGMA wal_checkpoint").fetchall()
+        command = run_mms("undo", "1", "--memory", path)
+        with Process(path) as server:
+            assert "the Go server" in refusal(server, "read_graph")
+    assert (command.returncode, command.stderr.count("the Go server")) == (1, 1)
+    assert capfd.readouterr().err.count("the Go server") == 1
