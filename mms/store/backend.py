@@ -21,7 +21,7 @@ class Backend(Protocol):
     # Set when the process is about to end, to cut short a migration or a wait for a lock.
     stopping: threading.Event
     # A server's log is all that its owner sees. A command reports its own call's failure.
-    logs_failed_start = True
+    logs_failed_start: bool = True
 
     def prepare(self) -> None:
         """Do what may take long, such as migrating, which the first transaction sets off."""
