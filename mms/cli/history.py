@@ -90,7 +90,7 @@ def _print_edit(edit: Result) -> None:
         return
     # An entity or a relation names itself.
     labels = {"entity": "", "relation": "", "observation": f"{name}: "}
-    label = labels.get(kind, f"{name}, {kind}: ")
+    label = labels.get(kind, f"{name}, {kind}: " if name else f"{kind}: ")
     for side, sign, colour in (("old", "-", red), ("new", "+", green)):
         if side in edit:
             print_item(f"  {sign} ", label + edit[side], colour=colour)

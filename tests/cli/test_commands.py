@@ -238,6 +238,18 @@ def test_synonyms_take_effect_in_a_running_server(tmp_path):
     assert "add A B" in mms("synonyms", "add", "a", "-m", path, status=2).stderr
 
 
+@pytest.mark.parametrize("name", ["a.db", "a.jsonl"])
+def test_a_synonym_is_in_history_and_can_be_undone(tmp_path, name):
+    memory = "-m", tmp_path / name, "--no-auto-migrate"
+    for _ in range(2):
+        mms("synonyms", "add", "elephant", "postgres", *memory)
+    (change,) = json.loads(mms("history", "--json", *memory).stdout)["changes"]
+    assert (change["client"], change["edits"][0]["new"]) == ("command line", "elephant = postgres")
+    assert "\n  + synonym: elephant = postgres" in mms("history", *memory).stdout
+    mms("undo", change["changeId"], *memory)
+    assert "elephant" not in mms("synonyms", *memory).stdout
+
+
 @pytest.fixture(scope="module")
 def life(tmp_path_factory):
     path = tmp_path_factory.mktemp("life") / "memory.db"
