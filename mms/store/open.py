@@ -72,7 +72,8 @@ def open_backend(
     if not location.holds_memory() and (options.read_only or not create):
         raise StorageError(
             f"There is no memory at {location.path} ({location.why}). Name another with "
-            "--memory, or start one: connect an assistant with `mms setup`, or use `mms import`."
+            "--memory. A new one is made by `mms import`, or when an assistant that `mms setup` "
+            "connected first starts."
         )
     with explained(location.path):
         backend = _choose_backend(location, options.read_only, lock_wait)

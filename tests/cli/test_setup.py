@@ -9,6 +9,7 @@ import tomllib
 
 import pytest
 
+from mms.cli import semantic
 from mms.cli.setup import hooks, jsonc
 from mms.cli.setup.clients import claude_desktop_file, known_clients
 from mms.cli.setup.launch import FOLDER_VARIABLES, Launch
@@ -422,3 +423,12 @@ def test_a_hook_on_windows_suits_the_clients_shell():
 
 def test_an_unknown_client_is_refused():
     assert "claude-code" in mms("setup", "claude", status=2).stderr
+
+
+@pytest.mark.parametrize(("module", "is_missing"), [("json", False), ("not_installed", True)])
+def test_setup_says_when_the_semantic_extra_is_missing(
+    home, monkeypatch, capsys, module, is_missing
+):
+    monkeypatch.setattr(semantic, "EXTRA", {module: "package"})
+    run_here("setup", "cursor", "--semantic", "--write")
+    assert ("will not start yet" in capsys.readouterr().out) == is_missing

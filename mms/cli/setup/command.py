@@ -128,6 +128,13 @@ def _steps(client: Client, root: Path | None, launch: Launch, with_hooks: bool) 
         steps.append(f"The token is not saved: set {TOKEN_VARIABLE} where {client.title} starts.")
     elif "url" in launch.flags:
         steps.append(f"If the server needs a token, set {TOKEN_VARIABLE} and run this again.")
+    if launch.flags.get("semantic"):
+        from mms.cli.semantic import require_extra
+
+        try:
+            require_extra()
+        except MmsError as missing:
+            steps.append(f"The server will not start yet: {missing}")
     if root and not shutil.which("mms"):
         steps.append("The project's files start `mms` from the PATH, and it is not on yours.")
     return [step for step in steps if step]
