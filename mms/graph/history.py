@@ -68,6 +68,10 @@ def summary(db: Connection, change: Change) -> str | None:
     query = "SELECT entity_name FROM edit WHERE change_id = ? AND entity_id = ? LIMIT 1"
     _, target_id = removed[0]
     target = db.execute(query, (change.id, target_id)).fetchone()
+    # Forgetting the source's name erases the alias that it left, and puts another in its place.
+    query = "SELECT 1 FROM edit WHERE change_id = ? AND kind = 'alias' AND new ->> 'name' = ?"
+    if not db.execute(query, (change.id, listed)).fetchone():
+        listed = "an entity whose name was forgotten"
     return f"Merged {listed} into {target[0]}" if target else None
 
 

@@ -177,3 +177,13 @@ async def test_a_preview_names_all_that_would_go_and_changes_nothing(local):
     assert await local.read_history() == before
     [found] = (await local.search_nodes(query="PIN"))["entities"]
     assert found["snippets"] == ["PIN 3"]
+
+
+@pytest.mark.parametrize("later_name", ["Robert", "Rob"])
+async def test_a_merge_does_not_give_a_forgotten_source_another_name(local, later_name):
+    await local.create_entities(entities=[entity("Bob", "Sings"), entity("Robert")])
+    await local.merge_entities(sourceName="Bob", targetName="Robert")
+    await local.update_entities(name="Robert", newName=later_name)
+    await local.delete_entities(entityNames=["Bob"], permanent=True)
+    summaries = [it["summary"] for it in (await local.read_history())["changes"] if "summary" in it]
+    assert summaries == ["Merged an entity whose name was forgotten into Robert"]
