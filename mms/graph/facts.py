@@ -98,6 +98,7 @@ class Updated(NamedTuple):
     kept_as_past: bool
     joined_a_repeat: bool
     dropped_end: str | None  # of the old wording, if the new one has none
+    left_behind: list[Fact]  # other facts that end where its start was, before that moved
 
 
 def update(
@@ -135,18 +136,22 @@ def update(
         new = _joined(editor, entity.id, new, repeat.fact, changes)
     if new != old.fact:
         editor.revise_observation(old, new._replace(updated_at=editor.now))
+    left_behind = []
     if succeeds:
         valid_until = periods.earlier_end(old.period, times.end_before(start))
         editor.add_observations(
             entity.id, [old.fact._replace(valid_until=valid_until, series=new.series)]
         )
-    elif new.series and new.valid_from and new.valid_from != old.fact.valid_from:
+    elif new.valid_from and new.valid_from != old.fact.valid_from:
         for before in _ending_as_it_begins(editor, entity.id, old.period):
-            if before.fact.series == new.series and before.fact.content != new.content:
+            if before.fact.content == new.content:
+                continue
+            if new.series and before.fact.series == new.series:
                 _set_end(editor, before, times.end_before(new.valid_from))
-    return Updated(
-        succeeds, joined, old.fact.valid_until if succeeds and not new.valid_until else None
-    )
+            else:  # it may have been replaced by this one, or may end that day by chance
+                left_behind.append(before.fact)
+    dropped_end = old.fact.valid_until if succeeds and not new.valid_until else None
+    return Updated(succeeds, joined, dropped_end, left_behind)
 
 
 def _joined(

@@ -157,6 +157,15 @@ async def test_calling_off_a_plan_names_what_was_to_give_way(ash):
     assert "dates that still stand" in (await add(ash, "Lives in Berlin"))["message"]
 
 
+@pytest.mark.parametrize("start", ["2026-08-20", "2026-09-20"])
+async def test_moving_a_plan_names_what_was_to_give_way(ash, start):
+    await add(ash, "Lives in Hamburg", validFrom="2026-09-01", replaces=["Lives in Berlin"])
+    reply = await update(ash, "Lives in Hamburg", "Lives in Hamburg", validFrom=start)
+    assert '"Lives in Berlin" (2026-08-31)' in reply["message"]
+    reply = await update(ash, "Lives in Hamburg", "Lives in Hamburg", tags=["home"])
+    assert "Berlin" not in reply["message"]
+
+
 @pytest.mark.parametrize("by_update", [True, False])
 async def test_a_plan_can_come_true_early(ash, by_update):
     await add(ash, "Lives in Hamburg", validFrom="2026-09-01")

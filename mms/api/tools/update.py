@@ -108,6 +108,12 @@ def update_observations(call: Call, arguments: UpdateObservations) -> Result:
         sentences.append(f"It was to end at {updated.dropped_end}; the new one has no validUntil.")
     if updated.joined_a_repeat:
         sentences.append("It already held the new text, so one copy remains.")
+    if updated.left_behind:
+        ends = [f"{quoted(it.content)} ({it.valid_until})" for it in updated.left_behind[:_NAMED]]
+        sentences.append(
+            f"Still set to end where it used to begin: {', '.join(ends)}. If one gave way to it, "
+            "move that validUntil too."
+        )
     return results.outcome(call, change_id, " ".join(sentences))
 
 
