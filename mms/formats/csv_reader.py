@@ -41,8 +41,16 @@ _ROLES = {
 _NO_NAMES = ("", "id", "no", "index", "unnamed0", *_ROLES["type"])
 # With no meaning to mms, but hardly ever a cell's value.
 _USUAL_HEADERS = """
-    address author category city company country date description email notes phone role status
-    tags type url
+    address amount author category city colour color comment comments company country date
+    department description details email genre language location note notes owner phone priority
+    purpose relationship role status summary tags type url value version website
+    nom nombre nome naam namn navn имя 이름 住所 役職 会社 備考 地址 职位 公司 备注
+"""
+# These may be values elsewhere, but the first column of data holds names.
+_USUAL_FIRST_HEADERS = """
+    account app book client command component contact customer device employee event feature file
+    friend host item key member movie package person place plant product project recipe repo
+    repository server service setting student system task team term tool topic user vendor who word
 """
 _VALUE = re.compile(r"[^@\s]+@[\w.-]+|https?://\S+|[-+$€£]?\d[\d.,:/ -]*%?")
 _FENCE = re.compile(r"```\w*")  # around a table that was copied from a chat
@@ -145,14 +153,19 @@ def _is_header(cells: list[str], below: list[_Row]) -> bool:
     """A row of plain words could be the first of the data, which would be lost and garble the rest.
 
     So it needs a known heading, or a cell unlike all those below it: a word above numbers or, as
-    on a rota, a date above words. A date above dates, say, is a sign against it.
+    on a rota, a date above words. A date above dates, or a cell that recurs, rules it out.
     """
     if _names_subject(cells) or (_key(cells[0]) in ("", "id") and any(cells[1:])):
         return True
-    is_header = not set(map(_key, cells)).isdisjoint(_USUAL_HEADERS.split())
+    words = re.findall(r"[^\W_]+", " ".join(cells).casefold())
+    is_header = (
+        not {*map(_key, cells)}.isdisjoint(_USUAL_HEADERS.split())
+        or _key(cells[0]).removesuffix("s") in _USUAL_FIRST_HEADERS.split()
+        or "name" in words
+    )
     for head, *column in zip_longest(cells, *(row.cells for row in below), fillvalue=""):
         is_value = {bool(_VALUE.fullmatch(cell)) for cell in column if cell}
-        if _VALUE.fullmatch(head) and True in is_value:
+        if (_VALUE.fullmatch(head) and True in is_value) or (head and head in column):
             return False
         is_header |= bool(head) and is_value == {not _VALUE.fullmatch(head)}
     return is_header

@@ -140,6 +140,12 @@ def test_a_header_is_known_by_a_usual_word_or_by_being_unlike_its_column(memory,
     assert memory.facts == {"Ash": [f"{head}: {cell}"]}
 
 
+@pytest.mark.parametrize("header", ["Services,Runs on", "Host name,Runs on", "Nom,Runs on"])
+def test_a_header_is_known_by_what_its_first_column_is_called(memory, header):
+    memory.take_text("hosts.csv", f"{header}\nHeron,Debian")
+    assert memory.facts == {"Heron": ["Runs on: Debian"]}
+
+
 def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
     memory.take_text("a.csv", TABLE)
     assert memory.take_text("a.csv", "").ended == 0
@@ -157,6 +163,7 @@ def test_a_changed_cell_ends_its_fact_but_an_empty_file_ends_none(memory):
         ("a.csv", "Ash,ash@example.com\nBo,bo@example.com", "line 1: .* Add a header"),
         ("a.csv", "Ash,1988-06-02\nBo,1992-11-30", "line 1: .* Add a header"),
         ("a.csv", "Ash,Leeds,nurse\nBo,York,vet", "line 1: .* may hold values. Add a header"),
+        ("a.csv", "Ash,owner\nBo,guest\nCy,owner", "line 1: .* Add a header"),
         ("a.csv", "Ash,34\nBo,29", "line 1: .* Add a header"),
         ("a.csv", "Ash\nBo\nCy", "line 1: .* Add a header"),
         ("a.tsv", "Ash\tLeeds", "line 1: .* Add a header"),
