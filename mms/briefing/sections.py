@@ -42,7 +42,6 @@ _FIRST, _LAST = 5, 25
 # the entity's last facts.
 _SUCCESSORS_SOUGHT = 8
 _REMARK_WORDS = 12
-_UNDATED = tag_word(dates.UNDATED_TAG)
 
 # These mark a preference or a constraint, which holds for every conversation to come. Each of the
 # first kind costs a look-up in a large entity, so the others count only in what is read anyway.
@@ -78,9 +77,7 @@ class Item(NamedTuple):
     id: int
     entity: Entity
     text: str = ""
-    day: str = (
-        ""  # when it began or, if that is unknown, was learnt; empty if a guess would mislead
-    )
+    day: str = ""  # when it began or else was learnt; empty if it is undated
     until: str | None = None
     due: str | None = None  # the day for which it is on the agenda
     is_open: bool = False
@@ -305,9 +302,7 @@ def _mentions(fact: PresentFact, period: Span) -> list[dates.Mention]:
 
 def _is_undated(fact: PresentFact) -> bool:
     """A new wording keeps the tag, but was written on a known day."""
-    return (
-        _UNDATED in fact.words and _UNDATED in fact.words.split() and fact.began <= fact.created_at
-    )
+    return dates.is_undated(fact.words) and fact.began <= fact.created_at
 
 
 def is_standing(fact: PresentFact) -> bool:

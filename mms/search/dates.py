@@ -15,12 +15,14 @@ from typing import NamedTuple
 from mms import times
 from mms.search.date_patterns import Reference, compiled, rules_for, whole_month
 from mms.search.date_patterns import Span as Span
+from mms.search.text.words import tag_word
 
 # No text yields a word that starts so, and no tag does.
 DATE_MARK = "::"
 # On a fact from a file that gave no date, if its words count from the day of writing. It is dated
 # by the file's last change, which a copy or any edit renews, so its "tomorrow" may be years past.
 UNDATED_TAG = "undated"
+_UNDATED_WORD = tag_word(UNDATED_TAG)
 # "Coming up" and "lately" reach this many days from today.
 _NEAR_DAYS = 30
 # A log pasted as one fact would otherwise put a word in the index for each of its lines.
@@ -56,6 +58,11 @@ class Mention(NamedTuple):
     def is_fixed(self, text: str) -> bool:
         """Whether it means the same days whenever the text was written."""
         return self.is_yearly or str(self.span.last.year) in text[self.start : self.end]
+
+
+def is_undated(words: str) -> bool:
+    """Of a fact's words in the index."""
+    return _UNDATED_WORD in words and _UNDATED_WORD in words.split()
 
 
 def day_at(moment: int) -> date:

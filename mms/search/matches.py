@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mms.database import Connection
 from mms.database.validity import When
 from mms.search.decay import Recency
-from mms.search.postings import Reader, day_of
+from mms.search.postings import Reader
 from mms.search.results import Position, Search
 
 
@@ -15,7 +15,6 @@ class Match(NamedTuple):
     entity_id: int
     name: str
     content: str  # cut as a snippet is
-    day: str
     # The words of the text that the fact or its entity's name or type holds, weighed by rarity.
     # A word that occurs once in the memory counts 1.
     evidence: float
@@ -35,7 +34,7 @@ def matching_facts(db: Connection, text: str, now: int, limit: int) -> list[Matc
         label = scores[candidates.labels.get(hit.entity_id, 0)]
         own = [scores[search.terms_of(row)] for row in hit.rows]
         for place, (row, snippet) in enumerate(zip(hit.rows, hit.snippets, strict=True)):
-            score, day = max(own[place:]), day_of(row.since, row.valid_from)
+            score = max(own[place:])
             weights = score / (unit or 1), score <= label
-            found.append(Match(row.id, hit.entity_id, hit.name, snippet, day, *weights))
+            found.append(Match(row.id, hit.entity_id, hit.name, snippet, *weights))
     return found[:limit]

@@ -15,6 +15,7 @@ from mms import times
 from mms.database import Connection
 from mms.database.ids import LAST_POSITION, PAST, POSITION_BITS
 from mms.database.validity import HELD_THEN, SCHEDULED_OBSERVATIONS, SCHEDULED_RELATIONS, When
+from mms.search.dates import UNDATED_TAG, is_undated
 from mms.search.filters import NO_FILTERS, Conditions, Filters
 from mms.search.query import Term
 from mms.search.rowids import END, NAME_ROWS, ROWS_MATCHING, TYPE_ROWS, matching_rows
@@ -44,6 +45,12 @@ class Row(NamedTuple):
     words: str  # as the index holds them
     since: int  # when it began or, if that is unknown, was learnt
     valid_from: str | None
+
+    @property
+    def day(self) -> str:
+        if not self.valid_from and is_undated(self.words):
+            return UNDATED_TAG
+        return day_of(self.since, self.valid_from)
 
 
 def day_of(since: int, valid_from: str | None) -> str:

@@ -69,6 +69,10 @@ _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")  # inside a sentence, so pr
 _PARTICLES = frozenset(["up", "down", "in", "out", "off", "over", "back"])
 # "How old is Bob?" asks for an age, and not for something old.
 _MEASURES = {"old": "age", "tall": "height", "heavy": "weight", "big": "size", "far": "distance"}
+# These ask for the facts that are tagged todo or begin with TODO, and share no word with them.
+_OPEN_ITEMS = re.compile(
+    r"\b(?:have|need|left) to do\b(?! to\b)|\b(?:open|my|pending|action) (?:tasks|items)\b"
+)
 # By stem, the pairs that answer a verb: "moved to" says where one lives, and "moved the" does not.
 _WAYS_TO_SAY = {"live": ("lives in", "moved to", "moved in", "based in", "relocated to")}
 
@@ -101,6 +105,8 @@ def parse(db: Connection, text: str, fact_count: int) -> Query:
     if "how" in words:
         asked = {b: _MEASURES[b] for a, b in pairwise(words) if a == "how" and b in _MEASURES}
         telling = [Token(asked[it.word]) if it.word in asked else it for it in telling]
+    if asks_for_open_items(text):
+        telling.append(Token("todo"))
     builder = _Builder(db, text, words)
     for token in dict.fromkeys(telling or found):
         if token.unspaced:
@@ -119,6 +125,10 @@ def parse(db: Connection, text: str, fact_count: int) -> Query:
     return Query(
         text, builder.terms, builder.concepts, pairs, keys, builder.corrections, is_keywords
     )
+
+
+def asks_for_open_items(text: str) -> bool:
+    return bool(_OPEN_ITEMS.search(text.lower()))
 
 
 def _is_acronym(token: Token, text: str) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mms.search.candidates import Candidates
 from mms.search.postings import Reader
-from mms.search.query import Query
+from mms.search.query import Query, asks_for_open_items
 from mms.search.roles import Word, keys_of, types_named, words_of
 from mms.search.text.english import STOP_WORDS, VAGUE_WORDS
 from mms.search.text.related_words import related
@@ -81,7 +81,7 @@ def _generations(word: str) -> list[str]:
 
 def is_about_asker(text: str) -> bool:
     """Whether a text in the first person asks nothing else, as "who am I?" doesn't."""
-    return _FRAMING.issuperset(words_of(text))
+    return _FRAMING.issuperset(words_of(text)) and not asks_for_open_items(text)
 
 
 def asks_for_advice(text: str) -> bool:

@@ -68,6 +68,7 @@ export function when(iso) {
 }
 
 export function day(iso) {
+  if (!iso || iso === "undated") return "undated";
   return h("time", { datetime: iso }, dayInWords(iso));
 }
 

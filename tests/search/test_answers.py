@@ -380,7 +380,7 @@ def test_matches_say_how_strong_they_are(memory):
     learn(memory, "Bo", "Sent a package")
     found = matching_facts(memory.db, "package manager", memory.now, 5)
     assert [(it.name, it.evidence) for it in found[:2]] == [("App", found[1].evidence)] * 2
-    assert (found[0].content, found[0].day) == ("Switched to pnpm", "2026-10-15")
+    assert found[0].content == "Switched to pnpm"
     assert 0 < found[2].evidence < found[0].evidence / 2
     longer = matching_facts(memory.db, "rewrite the package manager in Haskell", memory.now, 1)
     assert longer[0].evidence == found[0].evidence
@@ -399,3 +399,31 @@ async def test_everyday_questions_on_an_untidy_memory(story):
     assert sum(each.is_answered for each in outcomes) >= answered
     assert sum(each.is_first for each in outcomes) >= first
     assert max(each.size for each in outcomes) < 2_500
+
+
+@pytest.mark.parametrize(
+    "query", ["what do I have to do", "What do I need to do?", "my open tasks", "action items"]
+)
+def test_a_question_about_open_items_finds_them(memory, query):
+    memory.create({"Ash": ["Likes tea", "Has a dog"]}, type="user")
+    memory.create({"Heron": ["TODO: rotate the keys", "Deploys from main"]})
+    memory.create({"House": ["Call the plumber"]}, tags=["todo"])
+    assert set(memory.snippets(query)[:2]) == {"TODO: rotate the keys", "Call the plumber"}
+    assert "Call the plumber" not in memory.snippets("what do I need to do to deploy?")
+
+
+def test_an_undated_fact_is_given_no_date_until_it_is_reworded(memory):
+    old, new = "Dentist tomorrow", "Dentist on Friday"
+    memory.create({"Ash": [old]}, tags=["undated"])
+    assert memory.search("dentist")["entities"][0]["dates"] == ["undated"]
+    memory.now += DAY
+    memory.call("update_observations", entityName="Ash", oldContent=old, newContent=new)
+    assert memory.search("dentist")["entities"][0]["dates"] == ["2026-10-14"]
+
+
+def test_a_relation_that_is_set_to_end_says_when(memory):
+    memory.create({"Ash": [], "Acme": []})
+    job = {"from": "Ash", "relationType": "works at", "to": "Acme", "validUntil": "2026-10-31"}
+    memory.call("create_relations", relations=[job])
+    [related] = memory.search("where does Ash work?")["relatedEntities"]
+    assert (related["name"], related["until"]) == ("Acme", "2026-10-31")

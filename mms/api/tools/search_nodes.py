@@ -5,7 +5,7 @@ from itertools import accumulate, islice
 from operator import sub
 from typing import Annotated, Any, NotRequired, TypedDict
 
-from mms import limits
+from mms import limits, times
 from mms.api import paging, results
 from mms.api.arguments import Count, Cursor, KnownName, Tags, text
 from mms.api.paging import Page
@@ -155,7 +155,7 @@ def _entity(hit: Hit) -> Result:
         "name": hit.name,
         "entityType": hit.type,
         "snippets": hit.snippets,
-        "dates": [day_of(row.since, row.valid_from) for row in hit.rows],
+        "dates": [row.day for row in hit.rows],
         "observationsCount": hit.observation_count,
         "relationsCount": hit.relation_count,
     }
@@ -165,6 +165,7 @@ def _entity(hit: Hit) -> Result:
 
 
 def _related(link: Link) -> Result:
+    end = {"until": times.day_of(link.valid_until)} if link.valid_until else {}
     return {
         "name": link.other,
         "entityType": link.other_type,
@@ -172,6 +173,7 @@ def _related(link: Link) -> Result:
         "relatedTo": link.origin,
         "direction": "outgoing" if link.is_outgoing else "incoming",
         "since": day_of(link.since, link.valid_from),
+        **end,
     }
 
 
@@ -249,6 +251,7 @@ SEARCH_NODES = Tool(
                         "relatedTo": STRING,
                         "direction": STRING,
                         "since": STRING,
+                        "until": optional(STRING),
                     }
                 )
             )

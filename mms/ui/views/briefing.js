@@ -28,7 +28,7 @@ export function briefing(app) {
       end(app, target.observation(entityName, observation), "now", `Done: ${quoted(text)}.`);
     const dates = due
       ? h("span", { class: open && due < today() && "overdue" }, `for ${dayInWords(due)}`)
-      : [date ? day(date) : "undated", until && ` until ${dayInWords(until)}`];
+      : [day(date), until && ` until ${dayInWords(until)}`];
     return h(
       "li",
       { key: JSON.stringify([entityName, observation, relation, date]) },
