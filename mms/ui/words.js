@@ -14,6 +14,7 @@ const DEEDS = new Map([
   ["dismiss_conflicts", "Reviewed"],
   ["import", "Imported"],
   ["merge_entities", "Merged"],
+  ["synonyms", "Changed"],
   ["undo_change", "Undid"],
   ["update_entities", "Edited"],
   ["update_observations", "Edited"],
