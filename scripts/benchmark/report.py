@@ -261,11 +261,13 @@ def _lead(results: Results, size: int, operation: str, peer: str) -> str:
 
 
 def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Rows with no figure are left out, and so is a table with no rows."""
-    filled = [row for row in rows if any(row[1:])]
-    cells = ([cell.replace("|", "\\|") for cell in row] for row in (header, *filled))
+    """Rows and columns with no figure are left out, and so is a table with no rows."""
+    if not (filled := [row for row in rows if any(row[1:])]):
+        return ""
+    columns = [it for it in zip(header, *filled, strict=True) if any(it[1:])]
+    cells = ([cell.replace("|", "\\|") for cell in row] for row in zip(*columns, strict=True))
     first, *rest = (f"| {' | '.join(row)} |" for row in cells)
-    return "\n".join([f"### {title}", "", first, "|---" * len(header) + "|", *rest]) if rest else ""
+    return "\n".join([f"### {title}", "", first, "|---" * len(columns) + "|", *rest])
 
 
 def main(argv: Sequence[str] | None = None) -> None:

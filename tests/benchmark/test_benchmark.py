@@ -144,10 +144,10 @@ def test_the_report_marks_losses_and_gives_no_ratio_for_a_wrong_answer(invented)
 
     assert "| search_nodes | 2.00 ms (n=1) | 1.00 ms (n=1) | **0.50** |" in text
     assert "| search_nodes | 2.00 ms (n=1) | over 15 s | over 7,500 |" in text
-    assert "| search_nodes | wrong | 1.00 s (n=1) |  |" in text
+    assert "| search_nodes | wrong | 1.00 s (n=1) |\n" in text
     assert text.partition("baseline")[2].splitlines()[4:6] == [
-        "| search_nodes | **1.25** | 1.00 |  |",
-        "| open_nodes | 0.50 |  |  |",
+        "| search_nodes | **1.25** | 1.00 |",
+        "| open_nodes | 0.50 |  |",
     ]
 
 
