@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.files import contents_of
 from tests.transports.proxy import MANUAL, free_port, program, start_nginx
 from tests.transports.servers import logged_url
 
@@ -45,6 +46,6 @@ async def test_the_laptop_uses_the_desktops_memory_and_keeps_its_token_in_one_fi
             output, errors = laptop.communicate(token)
     assert laptop.returncode == 0, errors
     assert b"by laptop (command line)" in output
-    files = {it: it.read_bytes() for it in tmp_path.rglob("*") if it.is_file()}
-    assert [it.name for it in files if token.strip() in files[it]] == [".mms-token"]
-    assert f"{port}/mcp".encode() in files[tmp_path / "laptop/.claude.json"]
+    files = contents_of(tmp_path)
+    assert [it.rpartition("/")[2] for it in files if token.strip() in files[it]] == [".mms-token"]
+    assert f"{port}/mcp".encode() in files["laptop/.claude.json"]

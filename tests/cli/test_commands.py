@@ -5,13 +5,13 @@ import subprocess
 import unicodedata
 from contextlib import closing
 
-import apsw
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mms.cli.terminal import printable, wrap
 from tests.cli.running import call, mms, on_terminal, run_here, unix_only
+from tests.support.files import connect
 from tests.support.process import MMS, Process
 
 HOSTILE = "Eve\x1b]0;owned\x07\x9b2J\u202e\r"
@@ -199,7 +199,7 @@ def test_a_call_is_recorded_can_be_undone_and_prunes_nothing(tmp_path):
     path = tmp_path / "a.db"
     entities = '{"entities": [{"name": "Ada", "entityType": "person"}]}'
     assert json.loads(mms("call", "create_entities", entities, "-m", path).stdout)["changeId"] == 1
-    with closing(apsw.Connection(str(path))) as db, db:
+    with closing(connect(path)) as db, db:
         db.execute("UPDATE change SET at = 0")
     assert "This is change 2" in mms("undo", "#1", "-m", path).stdout
     assert call(path, "read_graph")["totalEntities"] == 0

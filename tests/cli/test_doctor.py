@@ -2,10 +2,10 @@ import json
 import shutil
 from contextlib import closing
 
-import apsw
 import pytest
 
 from tests.cli.running import call, mms, unix_only
+from tests.support.files import connect
 
 ENTITIES = [
     {"name": f"Person {n}", "entityType": "person", "observations": [f"Likes tea number {n}"]}
@@ -45,7 +45,7 @@ def test_it_says_which_file_why_and_what_it_holds(memory):
     ],
 )
 def test_it_notices_damage_and_repair_mends_it(memory, damage, check):
-    with closing(apsw.Connection(str(memory))) as db, db:
+    with closing(connect(memory)) as db, db:
         db.execute(damage)
     done = mms("doctor", "-m", memory, status=1)
     [verdict] = [line for line in done.stdout.splitlines() if line.startswith(check)]
@@ -59,7 +59,7 @@ def test_it_notices_damage_and_repair_mends_it(memory, damage, check):
 
 
 def test_repair_leaves_a_damaged_file_untouched(memory):
-    with closing(apsw.Connection(str(memory))) as db:
+    with closing(connect(memory)) as db:
         [(page,)] = db.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'observation'")
         [(size,)] = db.execute("PRAGMA page_size")
     with memory.open("r+b") as file:

@@ -10,12 +10,12 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
-import apsw
 import pytest
 
 from mms.cli.hook import command, state
 from mms.errors import MmsError, StorageError
 from tests.cli.running import call, mms, run_here
+from tests.support.files import connect
 from tests.support.process import MMS, Process
 
 PINNED = "Wants answers in British English"
@@ -167,7 +167,7 @@ def test_a_cache_that_cannot_be_written_costs_only_repeats(context, cache):
 def test_a_locked_memory_is_given_up_on(context, tmp_path):
     path = tmp_path / "a.db"
     call(path, "create_entities", entities=[{"name": "Ada", "entityType": "user"}])
-    with closing(apsw.Connection(str(path))) as holder:
+    with closing(connect(path)) as holder:
         holder.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
         holder.execute("BEGIN EXCLUSIVE")
         with pytest.raises(StorageError, match="locked"):

@@ -5,13 +5,12 @@ import os
 import time
 from contextlib import asynccontextmanager, closing
 
-import apsw
-
 from mms.api.service import open_service
 from mms.formats.from_graph import graph_records
 from mms.formats.records import EntityRecord, RelationRecord
 from mms.store.open import open_backend, open_memory
 from mms.store.paths import MemoryOptions
+from tests.support.files import connect
 from tests.support.service import Local
 
 
@@ -62,11 +61,6 @@ def notices(path, **more):
         return backend.notices(db)
 
 
-def contents_of(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
-
-
 def wait_until_idle(path):
     """Until every other process has closed the database."""
     deadline = time.monotonic() + 30
@@ -89,7 +83,7 @@ async def serve(path, **more):
 
 def write_go_database(path, *, is_old=False):
     """Mira, with her project, and what the deletion of a third entity left behind."""
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         db.execute("""
             PRAGMA journal_mode = WAL;
             CREATE TABLE entities

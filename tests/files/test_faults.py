@@ -5,7 +5,6 @@ import shutil
 import sys
 from contextlib import ExitStack, closing
 
-import apsw
 import pytest
 
 from mms.database.connection import LOCK_WAIT_SECONDS
@@ -18,7 +17,6 @@ from mms.store.sqlite.sqlite_file import SqliteFile
 from mms.store.transfer.backup import restore
 from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
-    contents_of,
     entity_line,
     graph,
     names,
@@ -30,6 +28,7 @@ from tests.files.support import (
     write_many,
 )
 from tests.support import process
+from tests.support.files import connect, contents_of
 from tests.support.graphs import entity
 from tests.support.process import Process, run_mms
 
@@ -66,12 +65,12 @@ def hold_lock(stack, file, storage):
     if storage == "jsonl":
         stack.enter_context(locked(file, 0))
     else:
-        db = stack.enter_context(closing(apsw.Connection(str(file.with_suffix(".db")))))
+        db = stack.enter_context(closing(connect(file.with_suffix(".db"))))
         db.execute("BEGIN IMMEDIATE")
 
 
 def write_foreign_database(path):
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         db.execute("PRAGMA journal_mode = WAL; CREATE TABLE entities (x)").fetchall()
 
 

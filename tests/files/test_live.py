@@ -7,7 +7,6 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 
-import apsw
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -23,7 +22,6 @@ from mms.search.synonyms import add_synonym, list_synonyms, remove_synonym
 from mms.store.open import open_backend
 from mms.store.user_files import index_file
 from tests.files.support import (
-    contents_of,
     entity_line,
     graph,
     names,
@@ -33,6 +31,7 @@ from tests.files.support import (
     serve,
     write,
 )
+from tests.support.files import connect, contents_of
 from tests.support.graphs import entity
 from tests.support.process import Process, run_mms
 
@@ -268,7 +267,7 @@ def test_the_index_is_only_a_cache(file, monkeypatch, mishap):
     elif mishap == "damaged":
         index_file(file).write_bytes(b"x" * 9000)
     elif mishap == "another release's":
-        with closing(apsw.Connection(str(index_file(file)))) as db:
+        with closing(connect(index_file(file))) as db:
             db.execute("PRAGMA user_version = 99")
     else:
         monkeypatch.setenv("XDG_CACHE_HOME", str(file))

@@ -4,7 +4,6 @@ import sys
 import time
 from contextlib import ExitStack, closing
 
-import apsw
 import pytest
 
 from mms import times
@@ -18,7 +17,6 @@ from mms.store.sqlite.migrate import migrate
 from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
     GO_GRAPH,
-    contents_of,
     entity_line,
     graph,
     names,
@@ -30,6 +28,7 @@ from tests.files.support import (
     write_go_database,
     write_many,
 )
+from tests.support.files import connect, contents_of
 from tests.support.graphs import entity
 from tests.support.process import MMS, Process, run_mms
 
@@ -143,7 +142,7 @@ def test_force_replaces_a_database_that_was_never_served(tmp_path):
 def test_a_go_database_is_kept_and_then_upgraded(tmp_path, is_old):
     path = write_go_database(tmp_path / "memory.db", is_old=is_old)
     assert graph(path) == GO_GRAPH
-    with closing(apsw.Connection(str(tmp_path / "memory.go-backup"))) as kept:
+    with closing(connect(tmp_path / "memory.go-backup")) as kept:
         assert kept.execute("SELECT count(*) FROM observations").fetchone() == (3,)
     assert sorted(contents_of(tmp_path)) == ["memory.db", "memory.go-backup"]
 
@@ -161,7 +160,7 @@ def test_migrating_the_file_beside_a_go_database_upgrades_that(tmp_path, later):
 
 def test_go_rows_that_are_left_unread_get_a_notice(tmp_path):
     path = write_go_database(tmp_path / "memory.db")
-    with closing(apsw.Connection(str(path))) as db, db:
+    with closing(connect(path)) as db, db:
         db.execute("INSERT INTO entities (id, name) VALUES (9, '')")
     (notice,) = notices(path)
     assert "memory.go-backup has records that could not be read (1)" in notice

@@ -14,7 +14,6 @@ from mms.store.live import jsonl_file, mirror
 from mms.store.transfer.import_paths import import_paths
 from mms.store.user_files import index_file
 from tests.files.support import (
-    contents_of,
     entity_line,
     names,
     options,
@@ -23,6 +22,7 @@ from tests.files.support import (
     write,
     write_many,
 )
+from tests.support.files import contents_of
 from tests.support.graphs import entity
 from tests.support.process import run_mms
 

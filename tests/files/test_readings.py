@@ -4,7 +4,6 @@ import hashlib
 import shutil
 from contextlib import closing
 
-import apsw
 import pytest
 
 from mms.errors import InvalidRequest
@@ -12,6 +11,7 @@ from mms.store.open import open_backend
 from mms.store.sqlite.migrate import adopt_sources
 from mms.store.transfer.import_paths import import_paths
 from tests.files.support import entity_line, graph, names, options, relation_line, serve, write
+from tests.support.files import connect
 
 MIRA = entity_line("Mira", "PIN is 4711", "Lives in Oslo", aliases=["M"])
 NOOR = entity_line("Noor", "Rows")
@@ -110,7 +110,7 @@ async def test_the_memory_alone_confirms_no_guess(tmp_path, file, monkeypatch):
 async def test_a_source_that_0_1_0_migrated(tmp_path, file, changed_before_upgrade):
     async with serve(file) as memory:
         await forget_the_pin(memory)
-    with closing(apsw.Connection(str(tmp_path / "memory.db"))) as db:
+    with closing(connect(tmp_path / "memory.db")) as db:
         db.execute("DELETE FROM reading")
         db.execute("UPDATE copy SET digest = ?", (hashlib.sha256(file.read_bytes()).hexdigest(),))
         if changed_before_upgrade:

@@ -23,7 +23,6 @@ from mms.store.transfer.import_export import FORMATS, export_to_file
 from mms.store.transfer.import_paths import import_paths
 from tests.files.support import (
     GO_GRAPH,
-    contents_of,
     entity_line,
     graph,
     names,
@@ -34,6 +33,7 @@ from tests.files.support import (
     write,
     write_go_database,
 )
+from tests.support.files import contents_of
 from tests.support.graphs import entity
 from tests.support.process import run_mms
 

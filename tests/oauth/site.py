@@ -4,7 +4,6 @@ from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import apsw
 import httpx2
 
 from mms.auth.oauth.app import open_oauth
@@ -13,6 +12,7 @@ from mms.cli.settings import Settings
 from mms.protocol.asgi import TEXT, reply
 from mms.transports.exchange import complete_exchanges
 from tests.oauth.flows import PASSWORD, USER, Flows, bearer
+from tests.support.files import connect
 
 ISSUER = "https://memory.example"
 SECOND = 1000
@@ -41,7 +41,7 @@ class Site(Flows):
         return response.text if response.status_code == 200 else None
 
     def count(self, rows):
-        with closing(apsw.Connection(str(self.store))) as db:
+        with closing(connect(self.store)) as db:
             return db.execute(f"SELECT count(*) FROM mms_oauth_{rows}").fetchone()[0]
 
 

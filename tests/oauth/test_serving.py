@@ -7,7 +7,6 @@ import sys
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
-import apsw
 import httpx2
 import pytest
 from mcp import Client
@@ -18,6 +17,7 @@ from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 from tests.oauth.flows import CALLBACK, PASSWORD, Flows, bearer, query_of, refusal
 from tests.oauth.process import run_server
 from tests.oauth.site import HOUR
+from tests.support.files import connect, contents_of
 
 PAGE_ORIGIN = "https://inspector.example"
 PING = {"jsonrpc": "2.0", "id": 2, "method": "ping"}
@@ -84,7 +84,7 @@ class Owner:
 
 
 def age_access_tokens_by_an_hour(server):
-    with closing(apsw.Connection(str(server.store))) as db, db:
+    with closing(connect(server.store)) as db, db:
         db.execute("UPDATE mms_oauth_access_token SET expires_at = expires_at - ?", (HOUR,))
 
 
@@ -122,7 +122,7 @@ async def test_the_sdk_registers_signs_in_calls_and_refreshes(
 
     secrets = [PASSWORD, owner.callbacks[0]["code"], owner.client.client_secret or PASSWORD]
     secrets += [token for t in owner.issued for token in (t.access_token, t.refresh_token)]
-    written = b"".join(path.read_bytes() for path in server.store.parent.iterdir())
+    written = b"".join(contents_of(server.store.parent).values())
     assert b"Signed" in written
     assert not [secret for secret in secrets if secret.encode() in written]
 

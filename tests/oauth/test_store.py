@@ -6,7 +6,6 @@ import sys
 import threading
 from contextlib import closing
 
-import apsw
 import pytest
 import trio
 import trio.testing
@@ -18,17 +17,18 @@ from mms.errors import StorageError
 from mms.times import DAY
 from tests.oauth.flows import PASSWORD, VERIFIER, bearer, refusal
 from tests.oauth.site import GRACE, HandClock, open_site
+from tests.support.files import connect, contents_of
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
 
 
 def run_sql(path, script):
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         db.execute(script).fetchall()
 
 
 def bytes_on_disk(store):
-    return b"".join(path.read_bytes() for path in store.parent.iterdir())
+    return b"".join(contents_of(store.parent).values())
 
 
 def modes(folder):
@@ -79,7 +79,7 @@ async def test_an_existing_file_is_tightened_and_its_tables_are_left_alone(store
     async with open_site(store) as site:
         assert await site.login_of(await site.sign_in(await site.register()))
         assert set(modes(store.parent).values()) == {0o600}
-    with closing(apsw.Connection(str(store))) as db:
+    with closing(connect(store)) as db:
         assert db.execute("SELECT * FROM client, pragma_user_version").fetchall() == [("theirs", 7)]
 
 
@@ -142,7 +142,7 @@ def test_the_sweep_erases_salts_then_expired_rows_every_fifteen_minutes(store):
             client = await site.register()
             first = await site.sign_in(client)
             await site.refresh(client, first)
-            with closing(apsw.Connection(str(store))) as db:
+            with closing(connect(store)) as db:
                 [(salt,)] = db.execute("SELECT max(salt) FROM mms_oauth_refresh_token")
             site.clock.now += GRACE
             await pass_a_sweep(site)
@@ -175,7 +175,7 @@ async def test_a_busy_store_is_503_and_loses_nothing(store, monkeypatch):
     async with open_site(store) as site:
         client = await site.register()
         tokens = await site.sign_in(client)
-        with closing(apsw.Connection(str(store))) as other:
+        with closing(connect(store)) as other:
             other.execute("BEGIN IMMEDIATE")
             busy = await site.try_refresh(client, tokens)
             assert refusal(busy) == (503, "temporarily_unavailable")

@@ -2,7 +2,6 @@
 
 from contextlib import asynccontextmanager, closing
 
-import apsw
 import httpx2
 import pytest
 import trio
@@ -10,6 +9,7 @@ import trio
 from tests.oauth.flows import PASSWORD, USER, Flows, bearer
 from tests.protocol.conftest import service as service
 from tests.protocol.messages import ADA, create, initialize, listen, request
+from tests.support.files import connect
 from tests.transports.servers import mirrored, serving
 
 RECHECK_SECONDS = 0.02
@@ -34,7 +34,7 @@ def signed_in(service, store, monkeypatch):
 
 
 def expire_access_tokens(store):
-    with closing(apsw.Connection(str(store))) as db, db:
+    with closing(connect(store)) as db, db:
         db.execute("UPDATE mms_oauth_access_token SET expires_at = 0")
 
 

@@ -2,13 +2,12 @@
 
 from contextlib import asynccontextmanager, closing
 
-import apsw
-
 from mms.api.semantic import Semantic
 from mms.api.service import open_service
 from mms.search.semantic.files import DEFAULT_MODEL
 from mms.store.open import open_memory
 from mms.store.paths import MemoryOptions
+from tests.support.files import connect
 from tests.support.service import Local
 
 WIFE, EDITOR, DOG = "His wife is called Maria", "Uses Neovim", "Has a golden retriever"
@@ -29,7 +28,7 @@ def entities(facts, type="thing", **meta):
 
 
 def rows(path, query):
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         return db.execute(query).fetchall()
 
 

@@ -11,6 +11,7 @@ from mms.store.sqlite.purge import purge_database
 from mms.store.transfer.backup import back_up, restore
 from mms.store.transfer.import_export import export_to_file
 from tests.semantic.memories import COUNT, DOG, FACTS, WIFE, entities, open_semantic, rows
+from tests.support.files import contents_of
 from tests.support.service import open_local
 
 pytestmark = pytest.mark.usefixtures("model_files")
@@ -78,7 +79,7 @@ async def test_a_purge_leaves_no_trace_of_a_deleted_vector(path):
         await trio.to_thread.run_sync(purge_database, path)
         assert await memory.pending() == 0
         assert await memory.snippets("labrador") == [DOG]
-    content = b"".join(file.read_bytes() for file in path.parent.rglob("*") if file.is_file())
+    content = b"".join(contents_of(path.parent).values())
     assert vectors[DOG] in content
     assert vectors[WIFE] not in content
 

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-import apsw
 import pytest
 
 from mms.errors import StorageError
@@ -13,7 +12,6 @@ from mms.store.sqlite.purge import purge_database
 from mms.store.transfer.backup import back_up, restore
 from mms.store.transfer.import_export import export_to_file
 from tests.files.support import (
-    contents_of,
     entity_line,
     graph,
     names,
@@ -22,6 +20,7 @@ from tests.files.support import (
     write,
     write_many,
 )
+from tests.support.files import connect, contents_of
 from tests.support.graphs import entity
 from tests.support.process import Process, run_mms
 
@@ -60,7 +59,7 @@ def test_force_amid_writes_leaves_each_in_the_database_or_in_the_copy(tmp_path, 
     (kept,) = tmp_path.glob("memory.replaced-*")
     assert change_ids == sorted(set(change_ids))
     assert names(path) ^ names(kept) == {"Migrated", *map(str, range(101))}
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         ids = dict(db.execute("SELECT name, id FROM entity"))
     assert ids["Migrated"] > 1
     assert ids["100"] >= 101

@@ -3,7 +3,6 @@
 import random
 from contextlib import closing, suppress
 
-import apsw
 import pytest
 
 from mms.errors import MmsError
@@ -11,6 +10,7 @@ from mms.store.errors import Damaged
 from mms.store.transfer.import_export import exported
 from tests.files.support import options, serve
 from tests.store.test_released_memory import RELEASED
+from tests.support.files import connect
 from tests.support.graphs import entity
 
 
@@ -30,7 +30,7 @@ async def path(tmp_path):
     ],
 )
 async def test_a_bad_value_is_called_damage(path, damage):
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         db.execute(damage)
     async with serve(path) as memory:
 

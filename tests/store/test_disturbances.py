@@ -8,7 +8,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-import apsw
 import pytest
 import trio
 
@@ -30,6 +29,7 @@ from tests.files.support import (
     write,
     write_many,
 )
+from tests.support.files import connect
 from tests.support.graphs import entity
 from tests.support.process import Process
 
@@ -86,7 +86,7 @@ def add(path, name):
 
 
 def assert_sound(path):
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
 
 
@@ -279,7 +279,7 @@ def test_a_suspended_holder_of_the_lock_file_holds_up_no_server(path):
 
 
 def test_a_read_can_give_up_on_a_locked_memory(path):
-    with closing(apsw.Connection(str(add(path, "Mira")))) as db:
+    with closing(connect(add(path, "Mira"))) as db:
         db.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").fetchall()
         with (
             open_backend(options(path, read_only=True), lock_wait=0.01) as backend,

@@ -3,7 +3,6 @@
 import shutil
 from contextlib import closing
 
-import apsw
 import pytest
 import trio
 
@@ -15,8 +14,9 @@ from mms.store.sqlite import snapshots
 from mms.store.sqlite.sqlite_file import SqliteFile
 from mms.store.transfer.backup import back_up, restore
 from mms.store.user_files import index_file
-from tests.files.support import contents_of, graph, names, options, records, serve
+from tests.files.support import graph, names, options, records, serve
 from tests.store.test_released_memory import RELEASED
+from tests.support.files import connect, contents_of
 from tests.support.graphs import entity
 from tests.support.process import run_mms
 
@@ -200,7 +200,7 @@ async def test_restore_lists_snapshots_and_says_what_would_change(path):
 async def test_no_stale_row_is_left_in_the_pages_of_a_copy(path):
     """Copying splits pages, and SQLite clears the space that a row leaves only if told to."""
     shutil.copy(RELEASED, path)
-    with closing(apsw.Connection(str(path))) as db:
+    with closing(connect(path)) as db:
         for number in range(100):
             insert = "INSERT INTO change VALUES (?, 0, ?, NULL, NULL, NULL, 0)"
             db.execute(insert, (-number, f"marker {number:03} " + "x" * 100))

@@ -8,11 +8,11 @@ import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import apsw
 import pytest
 
-from tests.files.support import contents_of, names, serve, write_go_database
+from tests.files.support import names, serve, write_go_database
 from tests.support import process
+from tests.support.files import connect, contents_of
 from tests.support.graphs import entity
 from tests.support.process import ROOT, Process, run_mms
 
@@ -78,7 +78,7 @@ async def test_older_servers_lose_no_write_and_then_refuse_every_call(tmp_path, 
 def test_windows_refuses_once_while_the_file_is_open_and_upgrades_afterwards(tmp_path):
     path = shutil.copyfile(ROOT / "tests/fixtures/0.1.0/memory.db", tmp_path / "memory.db")
     words = "call", "create_entities", '{"entities": [{"name": "New", "entityType": "x"}]}'
-    with closing(apsw.Connection(str(path))) as older:
+    with closing(connect(path)) as older:
         older.execute("PRAGMA journal_mode = WAL").fetchall()
         older.execute("SELECT * FROM state").fetchall()
         refused = run_mms(*words, "--memory", path)
@@ -89,7 +89,7 @@ def test_windows_refuses_once_while_the_file_is_open_and_upgrades_afterwards(tmp
 
 def test_a_command_reports_a_refused_upgrade_once_and_a_server_logs_it(tmp_path, capfd):
     path = write_go_database(tmp_path / "memory.db")
-    with closing(apsw.Connection(str(path))) as go:
+    with closing(connect(path)) as go:
         # A small file would be refused before the store opens.
         go.execute("CREATE TABLE padding AS SELECT zeroblob(1100000)")
         go.execute("PRAGMA wal_checkpoint").fetchall()

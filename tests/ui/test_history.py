@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from playwright.sync_api import expect
 
 from mms.api.service import _erase
+from tests.support.files import contents_of
 from tests.support.graphs import entity, relation
 from tests.support.process import run_mms
 from tests.ui.launching import entity_route
@@ -31,8 +32,7 @@ def forget_line(tab, text):
 
 
 def files_holding(memory, text):
-    files = [it for it in memory.parent.rglob("*") if it.is_file()]
-    return [it.name for it in files if text.encode() in it.read_bytes()]
+    return [name for name, it in contents_of(memory.parent).items() if text.encode() in it]
 
 
 def test_deleting_has_undo_and_forgetting_asks(tab, assistant):
