@@ -23,7 +23,8 @@ class UseLog:
         self._token = trio.lowlevel.current_trio_token()
         self._has_unsaved = trio.Event()
         # By entity id. Readers add these to the stored ones, so that a use counts at once. Other
-        # threads change it: look entries up, or iterate over a copy.
+        # threads change it: look entries up, or iterate over a copy. Between a save's commit and
+        # its removal from here a use counts twice; a lock would make reads wait for the writer.
         self.unsaved: dict[int, Use] = {}
 
     def add(self, entity_id: int, at: int) -> None:
